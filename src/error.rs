@@ -13,6 +13,9 @@ pub enum Error {
     /// The input is sound, but the device or the system failed.
     #[error("{0}")]
     Run(String),
+    /// The user stopped it.
+    #[error("{0}")]
+    Interrupted(String),
 }
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;
@@ -34,14 +37,21 @@ impl Span {
 /// Something wrong at one place of a text. [`Source::error`] turns it into a message.
 #[derive(Clone, Debug)]
 pub struct Fault {
-    pub span: Span,
+    /// `None` if it lies in another file, and the message is ready to print.
+    pub span: Option<Span>,
     pub message: String,
     pub help: Option<String>,
 }
 
+impl From<Error> for Fault {
+    fn from(error: Error) -> Self {
+        Self { span: None, message: error.to_string(), help: None }
+    }
+}
+
 impl Fault {
     pub fn new(span: Span, message: impl Into<String>) -> Self {
-        Self { span, message: message.into(), help: None }
+        Self { span: Some(span), message: message.into(), help: None }
     }
 
     pub fn help(self, help: impl Into<String>) -> Self {
@@ -89,10 +99,11 @@ pub struct Source {
 impl Source {
     /// The fault as `name:line:column: message`, over an excerpt with the place underlined.
     pub fn error(&self, fault: Fault) -> Error {
+        let Some(span) = fault.span else { return Error::Input(fault.message) };
         let inside = |at: usize| (0..=at).rev().find(|&at| self.text.is_char_boundary(at));
-        let start = inside(fault.span.start).unwrap_or(0);
+        let start = inside(span.start).unwrap_or(0);
         let line_end = self.text[start..].find('\n').map_or(self.text.len(), |at| start + at);
-        let end = inside(fault.span.end.clamp(start, line_end)).unwrap_or(start);
+        let end = inside(span.end.clamp(start, line_end)).unwrap_or(start);
         let line_start = self.text[..start].rfind('\n').map_or(0, |at| at + 1);
         let line = self.text[..start].matches('\n').count() + 1;
         let column = self.text[line_start..start].chars().count() + 1;
@@ -112,4 +123,10 @@ impl Source {
     pub fn general_error(&self, message: impl Display) -> Error {
         Error::Input(format!("{}: {message}", self.name))
     }
+}
+
+/// A point for a message.
+pub fn shown(point: glam::DVec3, dims: usize) -> String {
+    let parts = point.as_vec3().to_array().map(|coordinate| coordinate.to_string());
+    format!("({})", parts[..dims].join(", "))
 }

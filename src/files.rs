@@ -1,12 +1,15 @@
 //! Reading users' files within a limit, and writing results so that none is left half done.
 
-use std::fs::File;
+use std::fs::{File, TryLockError};
 use std::io::{self, Read, Write};
 use std::path::Path;
 
 use tempfile::NamedTempFile;
 
 use crate::error::{Error, Result, Source};
+
+/// How the name of a file that is still being written starts.
+const DRAFT: &str = ".gpupinn";
 
 pub fn read(path: &Path, limit: u64) -> io::Result<Vec<u8>> {
     let too_large =
@@ -23,10 +26,16 @@ pub fn read(path: &Path, limit: u64) -> io::Result<Vec<u8>> {
     Ok(bytes)
 }
 
-/// The file as UTF-8, or as its byte order mark says.
-pub fn read_text(path: &Path, limit: u64) -> io::Result<Source> {
-    let text = encoding_rs::UTF_8.decode(&read(path, limit)?).0.into_owned();
-    Ok(Source { name: path.display().to_string(), text })
+/// Bytes as UTF-8, or as their byte order mark says.
+pub fn text(name: String, bytes: &[u8]) -> Source {
+    Source { name, text: encoding_rs::UTF_8.decode(bytes).0.into_owned() }
+}
+
+/// A file that the command line names: what to call it, and its bytes.
+pub fn read_named(path: &Path, limit: u64) -> Result<(String, Vec<u8>)> {
+    let bytes = read(path, limit)
+        .map_err(|error| Error::Input(format!("cannot read {}: {error}", path.display())))?;
+    Ok((path.display().to_string(), bytes))
 }
 
 /// Makes the folder, and shows that files can be written in it.
@@ -38,10 +47,37 @@ pub fn prepare_folder(folder: &Path) -> Result<()> {
     })
 }
 
+/// Makes the file and its folder, and holds it against other processes while it is open.
+pub fn lock(path: &Path) -> Result<File> {
+    let folder = path.parent().unwrap_or(Path::new("."));
+    prepare_folder(folder)?;
+    let file = File::options()
+        .append(true)
+        .create(true)
+        .open(path)
+        .map_err(|error| cannot_write(path, error))?;
+    // Some network file systems have no locks, and then runs are not kept apart.
+    match file.try_lock() {
+        Err(TryLockError::WouldBlock) => {
+            Err(Error::Input(format!("another gpupinn is working in {}", folder.display())))
+        }
+        _ => Ok(file),
+    }
+}
+
+/// Removes the drafts that a killed process left in a folder that we hold.
+pub fn remove_drafts(folder: &Path) {
+    let entries = folder.read_dir().into_iter().flatten().flatten();
+    for entry in entries.filter(|entry| entry.file_name().to_string_lossy().starts_with(DRAFT)) {
+        std::fs::remove_file(entry.path()).ok();
+    }
+}
+
 /// Writes all the files in full before it replaces any.
-pub fn write_together(files: &[(impl AsRef<Path>, Vec<u8>)]) -> Result<()> {
-    let drafts =
-        files.iter().map(|(path, bytes)| draft(path.as_ref(), |file| file.write_all(bytes)));
+pub fn write_together(files: &[(impl AsRef<Path>, impl AsRef<[u8]>)]) -> Result<()> {
+    let drafts = files
+        .iter()
+        .map(|(path, bytes)| draft(path.as_ref(), |file| file.write_all(bytes.as_ref())));
     let drafts = drafts.collect::<Result<Vec<_>>>()?;
     drafts
         .into_iter()
@@ -79,5 +115,5 @@ fn temporary_beside(path: &Path) -> io::Result<NamedTempFile> {
     let folder =
         path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
     // Unlike the crate's own way to create it, this gives the permissions of an ordinary file.
-    tempfile::Builder::new().prefix(".gpupinn").make_in(folder, |path| File::create_new(path))
+    tempfile::Builder::new().prefix(DRAFT).make_in(folder, |path| File::create_new(path))
 }

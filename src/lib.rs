@@ -2,20 +2,38 @@
 //!
 //! Every statement of a scenario is a formula that should vanish on a set of points. Each becomes
 //! a block of residual rows, and training is least squares over all rows. `docs/architecture.md`
-//! shows how the modules depend on each other. The command line is the stable interface.
+//! shows how the modules depend on each other.
+//!
+//! The library reads a [`Problem`], opens a [`Gpu`], and has [`solve`] give a [`Report`] and a
+//! [`Model`]. [`Model::load`] reads one that `gpupinn train` wrote.
+//!
+//! ```
+#![doc = include_str!("../examples/solve.rs")]
+//! ```
 
-pub mod analysis;
+mod analysis;
+#[doc(hidden)]
 pub mod cli;
-pub mod cores;
-pub mod error;
+mod cores;
+mod error;
 mod files;
-pub mod formula;
-pub mod geometry;
-pub mod gpu;
-pub mod limits;
-pub mod network;
-pub mod report;
-pub mod rows;
-pub mod scenario;
-pub mod seed;
-pub mod train;
+mod formula;
+mod geometry;
+mod gpu;
+mod limits;
+mod minimum;
+mod network;
+mod report;
+mod rows;
+mod scenario;
+mod seed;
+mod solve;
+mod train;
+
+pub use error::{Error, Result};
+pub use gpu::Gpu;
+pub use network::Model;
+pub use report::{Errors, Estimate, Report, Results};
+pub use scenario::Problem;
+pub use solve::solve;
+pub use train::Status;

@@ -8,7 +8,7 @@ pub const NESTING: usize = 32;
 /// Operations in all of a scenario's formulas, with their derivatives.
 pub const OPERATIONS: usize = 200_000;
 pub const BESSEL_ORDER: f64 = 1000.0;
-/// Entries of `regions`, of `boundary`, of `data`, of one `holds`, and of `stages`.
+/// Entries of any list or map of a scenario but `define`.
 pub const ENTRIES: usize = 256;
 /// Boxes, balls, ellipses, polygons and curves in one shape, with regions written out.
 pub const PRIMITIVES: usize = 1000;
@@ -19,6 +19,13 @@ pub const CURVE_PIECES: usize = 500_000;
 pub const LEAST_FILL: f64 = 1e-4;
 /// Residual rows of one problem, and rows of one table.
 pub const ROWS: usize = 4_000_000;
+/// Parts into which sharp interfaces cut the domain. Each has a network.
+pub const SIDES: usize = 128;
+/// Markers of one smeared interface. The kernel loops over them.
+pub const MARKERS: usize = 20_000;
+/// Panels of the potential of one open curve.
+pub const PANELS: usize = 4096;
+pub const UNKNOWNS: usize = 16;
 pub const DEPTH: usize = 64;
 /// One invocation owns one neuron, and a workgroup has at most 256 on baseline devices.
 pub const WIDTH: usize = 256;
@@ -28,5 +35,5 @@ pub const PARAMETERS: usize = 1_500_000;
 /// Levenberg-Marquardt factors a dense matrix with this many rows and columns.
 pub const LM_PARAMETERS: usize = 8000;
 pub const STEPS: usize = 100_000_000;
-/// Points a side of `eval --grid`.
-pub const GRID: usize = 4096;
+/// Points of `eval --grid` and `--line`.
+pub const GRID: usize = 4096 * 4096;

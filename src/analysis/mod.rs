@@ -1,10 +1,14 @@
 //! What kind of problem this is, judged from its statements at sample points: whether anything
-//! pins the field down, how large the field is, and how fast it varies.
+//! pins the field down, how large it is, how fast it varies, and where it is singular.
 
+mod contrast;
+mod corners;
 mod scales;
+mod terms;
 mod uniqueness;
 mod waves;
 
-pub use scales::Scales;
+pub use scales::{Scales, blank};
+pub use terms::terms;
 pub use uniqueness::check_pinned;
 pub use waves::Waves;

@@ -2,35 +2,43 @@
 //! them, and a field that means nothing.
 
 use crate::error::{Fault, Result};
-use crate::rows::{Role, Samples};
+use crate::formula::Part;
+use crate::network::Solution;
+use crate::rows::{Block, Role, Samples};
 use crate::scenario::{Form, Problem};
 
-pub fn check_pinned(problem: &Problem, samples: &Samples) -> Result<()> {
+pub fn check_pinned(problem: &Problem, samples: &Samples, blank: &Solution) -> Result<()> {
+    check_unknowns(problem, samples).map_err(|fault| problem.source.error(fault))?;
     let refuse = |cause: &str, help: &str| {
-        let fault = Fault::new(problem.equation.span, format!("nothing pins u down: {cause}"));
+        let fault = Fault::new(problem.equation[0].span, format!("nothing pins u down: {cause}"));
         Err(problem.source.error(fault.help(help)))
     };
-    let equation = || samples.forms(Role::Equation);
-    if equation().all(|form| !form.has_derivatives() && form.value == 0.0) {
+    let real_parts = samples.with_role(Role::Equation).filter(|block| block.part == 0);
+    let forms: Vec<Form> =
+        real_parts.flat_map(|block| block.linear(blank).forms().collect::<Vec<_>>()).collect();
+    let is_algebraic = !problem.equation[0].varies()
+        && forms.iter().all(|form| form.drift() == 0.0 && !form.has_second_order());
+    if is_algebraic && forms.iter().all(|form| form.value() == 0.0.into()) {
         return refuse("the equation's factors are zero everywhere", "check the `equation`");
     }
-    if !problem.data.is_empty() || equation().all(|form| !form.has_derivatives()) {
+    if !problem.data.is_empty() || is_algebraic {
         return Ok(());
     }
-    let conditions = || problem.boundary.iter().map(|part| part.holds.len());
+    let boundary = || problem.borders.iter().filter(|border| !border.is_interface());
+    let conditions = || boundary().map(|border| border.holds.len());
     if conditions().all(|count| count == 0) {
         return refuse(
             "the scenario has no `boundary` condition and no `data`",
             "add a `boundary`, such as [(holds: \"u = 0\")], or `data`",
         );
     }
-    if equation().chain(samples.forms(Role::Boundary)).all(|form| form.value == 0.0) {
+    if samples.blocks.iter().all(|block| ignores_constants(block, blank)) {
         return refuse(
-            "the equation and the `boundary` hold only derivatives of u, so any constant can be added to it",
+            "the equation and the `boundary` hold only derivatives of u, as in a pure Neumann problem, so any constant can be added to it",
             "give u itself on a part of the `boundary`, or add `data`",
         );
     }
-    if equation().all(is_elliptic)
+    if forms.iter().all(|form| form.principal(problem.dims).is_some())
         && conditions().any(|count| count == 0)
         && conditions().all(|count| count < 2)
     {
@@ -42,7 +50,44 @@ pub fn check_pinned(problem: &Problem, samples: &Samples) -> Result<()> {
     Ok(())
 }
 
-fn is_elliptic(form: &Form) -> bool {
-    let (x, y) = (form.second.x_axis, form.second.y_axis);
-    (x.x / x.length()) * (y.y / y.length()) > (x.y / x.length()) * (y.x / y.length())
+/// Whether the block stays as it is when one constant is added to u on every side.
+fn ignores_constants(block: &Block, blank: &Solution) -> bool {
+    let values = || block.parts().filter(|(_, slot, part)| slot.field == 0 && *part == Part::Value);
+    if block.statement.varies() {
+        return values().next().is_none() || block.is_interface();
+    }
+    let linear = block.linear(blank);
+    let sum = |row: usize, output: usize| {
+        values()
+            .filter(|part| part.1.output == output)
+            .map(|part| linear.factors(row)[part.0])
+            .sum::<f64>()
+    };
+    (0..block.points.len()).all(|row| sum(row, 0) == 0.0 && sum(row, 1) == 0.0)
+}
+
+fn check_unknowns(problem: &Problem, samples: &Samples) -> Result<(), Fault> {
+    let variables = || samples.blocks.iter().flat_map(|block| &block.statement.variables);
+    for unknown in problem.unknowns.constants.iter().chain(&problem.unknowns.fields) {
+        let owns = |&variable| {
+            problem.unknowns.owner(variable).is_some_and(|(owner, _)| owner.name == unknown.name)
+        };
+        if !variables().any(owns) {
+            let message =
+                format!("`{}` appears in no statement, so nothing can determine it", unknown.name);
+            return Err(Fault::new(unknown.span, message));
+        } else if problem.data.is_empty()
+            && problem
+                .borders
+                .iter()
+                .all(|border| border.holds.len() < 2 + usize::from(border.is_interface()))
+        {
+            return Err(Fault::new(
+                unknown.span,
+                format!("nothing can determine `{}`: the scenario has no `data`", unknown.name),
+            )
+            .help("add `data`, or a second condition on a part of the `boundary`"));
+        }
+    }
+    Ok(())
 }

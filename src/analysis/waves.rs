@@ -1,49 +1,61 @@
 //! Whether the equation has waves, and how short they are.
 
-use glam::{DMat2, DVec2};
+use glam::{DMat3, DVec3};
 
-use crate::network::Frame;
-use crate::rows::{Role, Samples};
+use crate::network::{Frame, Solution};
+use crate::rows::Block;
+use crate::scenario::Form;
 
 /// The waves of A : Hessian u + c u = f, in the network's coordinates: the wave vectors w with
-/// w . A w = c.
+/// w . A w = Re c.
 #[derive(Clone, Copy, Debug)]
 pub struct Waves {
-    /// The longest wave vector along each axis, over the whole domain.
-    pub reach: DVec2,
-    /// A / c, if it is the same everywhere and there is no first-order term. Plane waves then
-    /// solve the equation exactly, but for its source.
-    pub uniform: Option<DMat2>,
-    pub has_source: bool,
+    /// The longest wave vector along each axis, over the whole side.
+    pub reach: DVec3,
+    /// A / c, if it is real and the same everywhere, and there is no first-order term. Plane waves
+    /// then solve the equation exactly, but for its source. In the plane, it has a 1 for z.
+    pub uniform: Option<DMat3>,
 }
 
 impl Waves {
-    /// `None` unless the equation has waves in most of the domain.
-    pub fn find(samples: &Samples, frame: &Frame) -> Option<Self> {
-        let (mut reaches, mut first, mut uniform) = (Vec::new(), None, true);
-        for form in samples.forms(Role::Equation) {
-            let row = form.row(frame);
-            let ratio =
-                DMat2::from_cols(row.metric.x_axis.truncate(), row.metric.y_axis.truncate())
-                    * (row.factors[0].second / form.value);
-            let first = *first.get_or_insert(ratio);
-            uniform &= form.first == glam::DVec3::ZERO
-                && ratio.abs_diff_eq(first, 1e-12 * first.x_axis.x.abs());
-            if ratio.is_finite() && ratio.x_axis.x > 0.0 && ratio.determinant() > 0.0 {
-                reaches.push(
-                    (DVec2::new(ratio.y_axis.y, ratio.x_axis.x) / ratio.determinant()).sqrt(),
-                );
-            }
-        }
-        if 2 * reaches.len() <= samples.forms(Role::Equation).count() {
+    /// `None` unless the equation has waves at most of the block's points.
+    pub(super) fn find(block: &Block, solution: &Solution, frame: &Frame) -> Option<Self> {
+        let dims = solution.patches[0].network.architecture.dims;
+        let shrink = DMat3::from_diagonal(frame.half.recip());
+        // A / Re c, and whether it is all there is to the operator.
+        let ratio = |form: Form| {
+            let (factor, shape) = form.principal(dims)?;
+            let square = Some(form.value() / factor).filter(|square| square.re > 0.0)?;
+            let mut ratio = shrink * shape * shrink / square.re;
+            ratio.z_axis.z = if dims == 2 { 1.0 } else { ratio.z_axis.z };
+            Some((ratio, square.im == 0.0 && form.drift() == 0.0))
+                .filter(|_| ratio.inverse().is_finite())
+        };
+        let ratios: Vec<(DMat3, bool)> = block.linear(solution).forms().filter_map(ratio).collect();
+        if 2 * ratios.len() <= block.points.len() {
             return None;
         }
+        let first = ratios[0].0;
+        let is_uniform = ratios.len() == block.points.len()
+            && !block.statement.nonlinear
+            && ratios
+                .iter()
+                .all(|&(ratio, pure)| pure && ratio.abs_diff_eq(first, 1e-12 * first.x_axis.x));
+        let reach = |(ratio, _): &(DMat3, bool)| {
+            let inverse = ratio.inverse();
+            DVec3::new(inverse.x_axis.x, inverse.y_axis.y, (dims - 2) as f64 * inverse.z_axis.z)
+                .map(f64::sqrt)
+        };
         // Where A vanishes the waves are arbitrarily short, but only on a sliver of the domain.
+        let mut reaches: Vec<DVec3> = ratios.iter().map(reach).collect();
         reaches.sort_by(|a, b| a.length().total_cmp(&b.length()));
         Some(Self {
             reach: reaches[reaches.len() * 98 / 100].min(2.0 * reaches[reaches.len() / 2]),
-            uniform: first.filter(|_| uniform),
-            has_source: samples.forms(Role::Equation).any(|form| form.target != 0.0),
+            uniform: is_uniform.then_some(first),
         })
+    }
+
+    pub fn wavenumber(self) -> f64 {
+        self.reach.max_element()
     }
 }

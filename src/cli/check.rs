@@ -5,18 +5,42 @@ use std::io::Write;
 use super::scenario::ScenarioArguments;
 use crate::error::Result;
 use crate::files;
-use crate::report::{self, Truth};
-use crate::train::Prepared;
+use crate::report;
+use crate::solve::Run;
 
 pub fn run(arguments: &ScenarioArguments) -> Result<()> {
     let problem = arguments.load()?;
-    let samples = Prepared::new(&problem, arguments.seed)?.first_samples()?;
-    Truth::new(&problem)?;
-    let path = arguments.prepare_folder()?.join("check.png");
-    files::write_together(&[(&path, report::sketch(&problem, &samples)?)])?;
+    let prepared = Run::new(&problem, arguments.seed, std::time::Instant::now())?.prepared;
+    let samples = prepared.first_samples()?;
+    files::prepare_folder(&arguments.folder())?;
+    let path = arguments.folder().join("check.png");
+    files::write_together(&[(&path, report::sketch(&problem, &samples, prepared.terms())?)])?;
+
+    let mut counts: Vec<(&str, usize)> = Vec::new();
+    for block in samples.blocks.iter().filter(|block| block.part == 0) {
+        match counts.iter_mut().find(|known| known.0 == block.name) {
+            Some(known) => known.1 += block.points.len(),
+            None => counts.push((&block.name, block.points.len())),
+        }
+    }
     super::output(|out| {
-        for block in &samples.blocks {
-            writeln!(out, "{:<12} {} points", block.name, block.forms.len())?;
+        counts.iter().try_for_each(|(name, count)| writeln!(out, "{name:<12} {count} points"))?;
+        for (name, marks) in &problem.sources.marks {
+            match problem.sources.smeared.iter().find(|smeared| smeared.name == *name) {
+                Some(smeared) => writeln!(
+                    out,
+                    "{name:<12} smeared from {} markers, h = {:.3e}",
+                    marks.len(),
+                    smeared.smear.h
+                ),
+                None => writeln!(out, "{name:<12} sharp: its singular field is subtracted"),
+            }?;
+        }
+        if problem.parts.len() > 1 {
+            writeln!(out, "{:<12} {}, each with its network", "sides", problem.parts.len())?;
+        }
+        for terms in prepared.terms() {
+            writeln!(out, "{:<12} {terms}", "terms")?;
         }
         writeln!(out, "{:<12} {}", "picture", path.display())
     })

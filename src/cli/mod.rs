@@ -8,6 +8,7 @@ mod train;
 
 use std::io::{self, Write};
 use std::process::ExitCode;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use clap::{Parser, Subcommand};
 
@@ -19,7 +20,7 @@ use crate::{cores, gpu};
 #[derive(Parser)]
 #[command(
     version,
-    after_help = "Exit codes: 0 done; 1 the run failed or its result is unreliable; 2 bad input."
+    after_help = "Exit codes: 0 done; 1 the run failed or its result is unreliable; 2 bad input; 130 interrupted."
 )]
 struct Arguments {
     #[command(subcommand)]
@@ -30,7 +31,7 @@ struct Arguments {
 enum Command {
     /// Solve a scenario, and write its pictures, report and model
     Train(train::Arguments),
-    /// Evaluate a trained model at points or on a grid
+    /// Evaluate a trained model at points, on a grid or along a line
     Eval(eval::Arguments),
     /// Validate a scenario, and draw its geometry and its points; needs no adapter
     Check(scenario::ScenarioArguments),
@@ -51,11 +52,30 @@ pub fn run() -> ExitCode {
         Command::Examples { name } => examples(name.as_deref()),
     };
     let Err(error) = done else { return ExitCode::SUCCESS };
-    tell(&format!("error: {error}"));
+    tell(&if let Error::Interrupted(_) = error {
+        error.to_string()
+    } else {
+        format!("error: {error}")
+    });
     ExitCode::from(match error {
         Error::Run(_) => 1,
         Error::Input(_) => 2,
+        Error::Interrupted(_) => 130,
     })
+}
+
+/// Is set by the first Ctrl-C, or a request to terminate. A second ends the process at once.
+fn interrupt() -> &'static AtomicBool {
+    static FLAG: AtomicBool = AtomicBool::new(false);
+    let handler = || {
+        if FLAG.swap(true, Ordering::Relaxed) {
+            std::process::exit(130);
+        }
+        tell("stopping after this step; Ctrl-C again quits at once");
+    };
+    // Without a handler, the signal still ends the run, and the last checkpoint stays.
+    ctrlc::set_handler(handler).ok();
+    &FLAG
 }
 
 /// A message on stderr. If that is closed, there is nowhere left to say so.

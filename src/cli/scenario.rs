@@ -3,7 +3,6 @@
 use std::path::{Path, PathBuf};
 
 use crate::error::Result;
-use crate::files;
 use crate::scenario::Problem;
 
 #[derive(clap::Args)]
@@ -26,10 +25,9 @@ impl ScenarioArguments {
         Problem::load(&self.scenario, &self.set)
     }
 
-    /// The folder for the results, which now exists and can be written in.
-    pub fn prepare_folder(&self) -> Result<PathBuf> {
-        let usual = || Path::new("out").join(self.scenario.file_stem().unwrap_or_default());
-        let folder = self.out.clone().unwrap_or_else(usual);
-        files::prepare_folder(&folder).map(|()| folder)
+    pub fn folder(&self) -> PathBuf {
+        self.out
+            .clone()
+            .unwrap_or_else(|| Path::new("out").join(self.scenario.file_stem().unwrap_or_default()))
     }
 }

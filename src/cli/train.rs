@@ -7,13 +7,17 @@ use super::progress::Bar;
 use super::scenario::ScenarioArguments;
 use crate::error::{Error, Result};
 use crate::gpu::Gpu;
-use crate::report::{Results, Truth};
-use crate::train::{self, Prepared};
+use crate::report::Folder;
+use crate::solve::Run;
+use crate::train::{Control, Journal, Status};
 
 #[derive(clap::Args)]
 pub struct Arguments {
     #[command(flatten)]
     scenario: ScenarioArguments,
+    /// Go on from the checkpoint in DIR/partial, if there is one
+    #[arg(long)]
+    resume: bool,
     /// Use the adapter whose name holds this, in any letter case
     #[arg(long, value_name = "NAME")]
     adapter: Option<String>,
@@ -26,20 +30,46 @@ pub fn run(arguments: &Arguments) -> Result<()> {
     let start = Instant::now();
     let seed = arguments.scenario.seed;
     let problem = arguments.scenario.load()?;
-    let prepared = Prepared::new(&problem, seed)?;
-    let truth = Truth::new(&problem)?;
+    let run = Run::new(&problem, seed, start)?;
     let gpu = Gpu::open(arguments.adapter.as_deref())?;
-    let folder = arguments.scenario.prepare_folder()?;
+    let folder = Folder::open(arguments.scenario.folder(), &problem)?;
+    let mut journal = Journal::new(folder.checkpoint(), &problem, seed);
+    match (arguments.resume, folder.checkpoint().exists()) {
+        (true, true) => journal = journal.resume()?,
+        (true, false) => {
+            super::tell("there is no checkpoint to resume from, so training starts afresh")
+        }
+        (false, true) => super::tell(
+            "starting afresh, in the place of an unfinished run that --resume would have continued",
+        ),
+        (false, false) => {}
+    }
 
     let bar = Bar::new(arguments.quiet);
-    let trained = train::train(prepared, &gpu, &mut |progress| bar.show(progress))?;
+    let progress = |progress: crate::train::Progress| bar.show(progress);
+    let mut results = run.train(
+        &gpu,
+        Control {
+            progress: Some(&progress),
+            interrupt: Some(super::interrupt()),
+            journal: Some(journal),
+        },
+    )?;
     drop(bar);
-    let results = Results::new(&problem, &truth, trained, gpu.adapter(), seed, start)?;
-    results.write(&folder)?;
+    let (files, report) = (results.files(Some((&problem, &gpu)))?, &mut results.report);
+    let interrupted = report.status == Status::Interrupted;
+    let path = if interrupted {
+        folder.write_partial(report, &files)
+    } else {
+        folder.write(report, &files)
+    }?;
 
-    super::output(|out| writeln!(out, "{}\nresults    {}", results.report, folder.display()))?;
-    results
-        .report
-        .trouble
-        .map_or(Ok(()), |trouble| Err(Error::Run(format!("the result is unreliable: {trouble}"))))
+    super::output(|out| writeln!(out, "{report}\nresults    {}", path.display()))?;
+    match &report.trouble {
+        _ if interrupted => {
+            Err(Error::Interrupted("interrupted; the same command with --resume goes on".into()))
+        }
+        Some(trouble) => Err(Error::Run(format!("the result is unreliable: {trouble}"))),
+        None => Ok(()),
+    }
 }

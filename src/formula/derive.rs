@@ -1,9 +1,10 @@
-//! Exact derivatives, in space and with respect to the parts of the field.
+//! Exact derivatives, in space and with respect to variables.
 
 use std::collections::HashMap;
 use std::f64::consts::LN_10;
 
-use super::graph::{Graph, Id, Op, Part};
+use super::graph::{Graph, Id};
+use super::op::{Op, Part, Variable};
 use crate::error::Fault;
 
 /// A derivative; `None` is one that is zero by construction, so that it never multiplies a
@@ -13,22 +14,36 @@ type Slope = Option<Id>;
 impl Graph {
     /// The derivative along an axis. The normal is held fixed.
     pub fn derivative(&mut self, root: Id, axis: usize) -> Result<Id, Fault> {
-        self.chain(root, |graph, leaf| match leaf {
-            Op::Coordinate(along) if along == axis => Ok(Some(graph.number(1.0))),
-            Op::Field(Part::Value) => Ok(Some(graph.field(Part::First(axis)))),
-            Op::Field(Part::First(other)) => {
-                Ok(Some(graph.field(Part::Second(axis.min(other), axis.max(other)))))
-            }
-            Op::Field(Part::Second(..)) => {
-                Err(Fault::new(graph.span, "derivatives of u go up to second order only"))
-            }
-            _ => Ok(None),
+        self.chain(root, |graph, leaf| {
+            let raised = |part: Part, of: &str| match part {
+                Part::Value => Ok(Part::First(axis)),
+                Part::First(other) => Ok(Part::Second(axis.min(other), axis.max(other))),
+                Part::Second(..) => Err(Fault::new(
+                    graph.span,
+                    format!("derivatives of {of} go up to second order only"),
+                )),
+            };
+            let op = match leaf {
+                Op::Coordinate(along) if along == axis => Op::Number(1f64.to_bits()),
+                Op::Variable(Variable::Field(slot, part)) => {
+                    let of = if slot.field == 0 { "u" } else { "an unknown field" };
+                    Op::Variable(Variable::Field(slot, raised(part, of)?))
+                }
+                Op::Table(ix, output, part) => Op::Table(ix, output, raised(part, "a table")?),
+                _ => return Ok(None),
+            };
+            Ok(Some(graph.make(op, &[])))
         })
     }
 
-    /// The factor that multiplies `part` in an expression that is linear in the field.
-    pub fn coefficient(&mut self, root: Id, part: Part) -> Result<Id, Fault> {
-        self.partial(root, Op::Field(part))
+    /// The derivative by a variable: its factor, if the expression is linear.
+    pub fn coefficient(&mut self, root: Id, variable: Variable) -> Result<Id, Fault> {
+        self.partial(root, Op::Variable(variable))
+    }
+
+    /// The derivative along a curve.
+    pub fn velocity(&mut self, root: Id) -> Result<Id, Fault> {
+        self.partial(root, Op::Parameter)
     }
 
     /// The derivative with respect to one leaf, all others held fixed.
@@ -72,6 +87,7 @@ impl Graph {
         }
         let (condition, yes, no) = match op {
             Op::Less | Op::Within => return None,
+            Op::Slope(_) => return inner[0],
             Op::If => (args[0], inner[1], inner[2]),
             Op::Min => (self.make(Op::Less, args), inner[0], inner[1]),
             Op::Max => (self.make(Op::Less, args), inner[1], inner[0]),

@@ -3,6 +3,7 @@
 
 use std::collections::{BTreeSet, HashMap};
 
+use super::op::{Op, Variable};
 use crate::error::{Fault, Span};
 use crate::limits;
 
@@ -10,109 +11,27 @@ use crate::limits;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Id(pub(super) u32);
 
-/// The field or one of its derivatives. `Second` has its axes in rising order.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Part {
-    Value,
-    First(usize),
-    Second(usize, usize),
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(super) enum Op {
-    /// The bits of an f64.
-    Number(u64),
-    Coordinate(usize),
-    Normal(usize),
-    /// The distance within which two points count as one.
-    Rounding,
-    Field(Part),
-    Inside(usize),
-    Neg,
-    Sin,
-    Cos,
-    Tan,
-    Sinh,
-    Cosh,
-    Tanh,
-    Exp,
-    Ln,
-    Log10,
-    Sqrt,
-    Abs,
-    BesselJ(i32),
-    BesselY(i32),
-    Add,
-    Sub,
-    Mul,
-    Div,
-    Pow,
-    Min,
-    Max,
-    Atan2,
-    Less,
-    /// The size of the first argument is at most the second.
-    Within,
-    If,
-}
-
-impl Op {
-    /// The operation on numbers. Truth is 1 or 0, and a NaN is never dropped, except with the
-    /// branch of an `If` that is not taken.
-    pub(super) fn apply(self, [a, b, c]: [f64; 3]) -> f64 {
-        match self {
-            Op::Number(bits) => f64::from_bits(bits),
-            Op::Coordinate(_) | Op::Normal(_) | Op::Rounding | Op::Field(_) | Op::Inside(_) => {
-                unreachable!("a site gives the value of {self:?}")
-            }
-            Op::Neg => -a,
-            Op::Sin => a.sin(),
-            Op::Cos => a.cos(),
-            Op::Tan => a.tan(),
-            Op::Sinh => a.sinh(),
-            Op::Cosh => a.cosh(),
-            Op::Tanh => a.tanh(),
-            Op::Exp => a.exp(),
-            Op::Ln => a.ln(),
-            Op::Log10 => a.log10(),
-            Op::Sqrt => a.sqrt(),
-            Op::Abs => a.abs(),
-            Op::BesselJ(order) => libm::jn(order, a),
-            Op::BesselY(order) => libm::yn(order, a),
-            Op::Add => a + b,
-            Op::Sub => a - b,
-            Op::Mul => a * b,
-            Op::Div => a / b,
-            Op::Atan2 => a.atan2(b),
-            _ if a.is_nan() => a,
-            Op::Within => f64::from(a == 0.0 || (a.abs() <= b && b.is_finite())),
-            Op::If if a != 0.0 => b,
-            Op::If => c,
-            _ if b.is_nan() => b,
-            Op::Pow if b == 2.0 => a * a,
-            Op::Pow => a.powf(b),
-            Op::Min => a.min(b),
-            Op::Max => a.max(b),
-            Op::Less => f64::from(a < b),
-        }
-    }
-
-    /// Whether the value or its slope may change in a step.
-    fn is_switch(self) -> bool {
-        matches!(self, Op::Less | Op::Inside(_) | Op::Abs | Op::Atan2)
-    }
-}
-
 /// What an expression depends on.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Uses {
     pub position: bool,
+    /// The normal, or the parameter of an interface.
     pub normal: bool,
+    /// u or an unknown field.
     pub field: bool,
-    /// It is not of the form c . (u and its derivatives) + d.
+    /// An unknown constant.
+    pub unknown: bool,
+    /// It is not of the form c . (the fields and their derivatives) + d.
     pub nonlinear: bool,
     /// It holds a condition, a kink or a branch cut that depends on position.
     pub switch: bool,
+}
+
+impl Uses {
+    /// Whether it changes in training.
+    pub fn varies(self) -> bool {
+        self.field || self.unknown
+    }
 }
 
 pub(super) struct Node {
@@ -164,8 +83,36 @@ impl Graph {
         self.intern(Op::Number(value.to_bits()), &[])
     }
 
-    pub fn field(&mut self, part: Part) -> Id {
-        self.intern(Op::Field(part), &[])
+    pub fn variable(&mut self, variable: Variable) -> Id {
+        self.intern(Op::Variable(variable), &[])
+    }
+
+    /// The variables that an expression holds, in their order.
+    pub fn variables(&self, root: Id) -> Vec<Variable> {
+        let leaves = self.reachable(&[root]).into_iter().filter_map(|id| match self.node(id).op {
+            Op::Variable(variable) => Some(variable),
+            _ => None,
+        });
+        leaves.collect::<BTreeSet<_>>().into_iter().collect()
+    }
+
+    /// The expression built anew from its leaves up. `replace` gets each old node with its new
+    /// arguments, and may give what stands for it.
+    pub(super) fn rebuild(
+        &mut self,
+        root: Id,
+        mut replace: impl FnMut(&mut Graph, Id, &[Id]) -> Option<Id>,
+    ) -> Id {
+        let (asked_at, mut rebuilt) = (self.span, HashMap::new());
+        for id in self.reachable(&[root]) {
+            let args: Vec<Id> = self.node(id).args.iter().map(|arg| rebuilt[arg]).collect();
+            self.span = self.node(id).span;
+            let new =
+                replace(self, id, &args).unwrap_or_else(|| self.make(self.node(id).op, &args));
+            rebuilt.insert(id, new);
+        }
+        self.span = asked_at;
+        rebuilt[&root]
     }
 
     /// The expressions that a user differentiated and that might jump, with their places.
@@ -237,18 +184,22 @@ impl Graph {
         let any = |flag: fn(Uses) -> bool| args.iter().any(|&arg| flag(self.uses(arg)));
         let field = |ix: usize| self.uses(args[ix]).field;
         let bends = match op {
-            Op::Add | Op::Sub | Op::Neg => false,
+            Op::Add | Op::Sub | Op::Neg | Op::Slope(_) => false,
             Op::Mul => field(0) && field(1),
             Op::Div => field(1),
             Op::If => field(0),
             _ => any(|uses| uses.field),
         };
         let position = any(|uses| uses.position)
-            || matches!(op, Op::Coordinate(_) | Op::Inside(_) | Op::Rounding);
+            || matches!(
+                op,
+                Op::Coordinate(_) | Op::Beside(..) | Op::Inside(..) | Op::Table(..) | Op::Rounding
+            );
         Uses {
             position,
-            normal: any(|uses| uses.normal) || matches!(op, Op::Normal(_)),
-            field: any(|uses| uses.field) || matches!(op, Op::Field(_)),
+            normal: any(|uses| uses.normal) || matches!(op, Op::Normal(_) | Op::Parameter),
+            field: any(|uses| uses.field) || matches!(op, Op::Variable(Variable::Field(..))),
+            unknown: any(|uses| uses.unknown) || matches!(op, Op::Variable(Variable::Constant(_))),
             nonlinear: any(|uses| uses.nonlinear) || bends,
             switch: any(|uses| uses.switch) || (op.is_switch() && position),
         }

@@ -1,14 +1,20 @@
-//! Formulas: parsed into one shared graph, differentiated exactly, and evaluated in f64.
+//! Formulas: parsed into one shared graph, differentiated exactly, and evaluated in f64. The graph
+//! is real; a complex expression is a pair of its nodes.
 
+mod complex;
 mod derive;
 mod graph;
+mod jumps;
 mod lex;
 mod names;
+mod op;
 mod parse;
 mod program;
 
-pub use graph::{Graph, Id, Part, Uses};
-pub use names::{Formula, Scope};
+pub use complex::Complex;
+pub use graph::{Graph, Id};
+pub use names::{Formula, Given, Scope};
+pub use op::{Face, Part, Slot, Variable};
 pub use parse::Context;
 pub use program::{Program, Site, Surroundings};
 

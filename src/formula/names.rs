@@ -2,8 +2,10 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use super::graph::{Graph, Id, Op};
+use super::complex::Complex;
+use super::graph::{Graph, Id};
 use super::lex::{self, Token};
+use super::op::{Op, Part, Slot, Variable};
 use super::parse::{Context, Parser, Value};
 use crate::error::{Fault, Span};
 
@@ -16,6 +18,11 @@ pub struct Formula {
 }
 
 impl Formula {
+    /// Whether it holds the imaginary unit itself, not through a definition.
+    pub fn has_i(&self) -> bool {
+        lex::tokens(self).is_ok_and(|tokens| tokens.iter().any(|token| token.0 == Token::Name("i")))
+    }
+
     /// The place of some bytes of the text. Escapes shift them, and then it is the whole formula.
     pub(super) fn place(&self, start: usize, end: usize) -> Span {
         if self.span.end - self.span.start != self.text.len() {
@@ -49,57 +56,107 @@ pub(super) const PLAIN_FUNCTIONS: [(&str, Op, usize); 15] = [
 const OTHER_FUNCTIONS: [&str; 12] =
     ["if", "inside", "besselj", "bessely", "dx", "dy", "dz", "dn", "lap", "grad", "div", "jump"];
 
+/// Functions of complex numbers. Their names are common, so `define` may use them too.
+pub(super) const PARTS: [&str; 4] = ["re", "im", "conj", "arg"];
+
 pub(super) fn functions<'a>() -> impl Iterator<Item = &'a str> {
     PLAIN_FUNCTIONS.iter().map(|function| function.0).chain(OTHER_FUNCTIONS)
+}
+
+/// A name that stands for something other than a formula.
+#[derive(Clone, Copy, Debug)]
+pub enum Given {
+    /// An unknown constant, by its number. An imaginary part has the next.
+    Constant(usize),
+    /// An unknown field, counted from 1.
+    Field(usize),
+    Table(usize),
 }
 
 /// A scenario's definitions and region names, over the graph that its formulas go into.
 pub struct Scope {
     pub graph: Graph,
+    /// Whether u is complex.
+    pub complex: bool,
+    /// Whether a formula has used `i` although u is real. The scenario is then to be read again.
+    pub wants_complex: bool,
     pub(super) values: BTreeMap<String, Value>,
     pub(super) regions: Vec<String>,
 }
 
 impl Scope {
+    pub fn new(dims: usize, complex: bool, regions: Vec<String>) -> Self {
+        Self {
+            graph: Graph::new(dims),
+            complex,
+            wants_complex: false,
+            values: BTreeMap::new(),
+            regions,
+        }
+    }
+
+    pub fn give(&mut self, name: &Formula, given: Given, complex: bool) -> Result<(), Fault> {
+        self.check_free(name)?;
+        let leaf = |output: usize| match given {
+            Given::Constant(ix) => Op::Variable(Variable::Constant(ix + output)),
+            Given::Field(field) => Op::Variable(Variable::Field(
+                Slot { field, output, ..Slot::default() },
+                Part::Value,
+            )),
+            Given::Table(ix) => Op::Table(ix, output, Part::Value),
+        };
+        self.wants_complex |= complex && !self.complex;
+        self.graph.span = name.span;
+        let value = self.graph.leaves(complex, leaf);
+        self.values.insert(name.text.clone(), Value::Scalar(value));
+        Ok(())
+    }
+
     /// Reads the definitions and `exact`, which may use each other in any order.
-    pub fn new(
-        dims: usize,
+    pub fn define(
+        &mut self,
         definitions: &[(Formula, Formula)],
         exact: Option<&Formula>,
-        regions: Vec<String>,
-    ) -> Result<Self, Fault> {
+    ) -> Result<(), Fault> {
         let mut entries = Vec::new();
         for (name, formula) in definitions {
-            check_name(name)?;
+            self.check_free(name)?;
             entries.push((name.text.as_str(), formula));
         }
         entries.extend(exact.map(|formula| ("exact", formula)));
 
-        let mut scope = Self { graph: Graph::new(dims), values: BTreeMap::new(), regions };
         // Every name is known from the start, so that a typo is offered any of them.
-        let pending = Value::Scalar(scope.graph.number(0.0));
-        scope.values.extend(entries.iter().map(|(name, _)| (name.to_string(), pending.clone())));
+        let pending = Value::Scalar(self.graph.number(0.0).into());
+        self.values.extend(entries.iter().map(|(name, _)| (name.to_string(), pending.clone())));
         for ix in dependency_order(&entries)? {
             let (name, formula) = entries[ix];
-            let value = Parser::new(&mut scope, formula, Context::Plain)?.whole_value()?;
-            scope.values.insert(name.to_string(), value);
+            let value = Parser::new(self, formula, Context::Plain)?.whole_value()?;
+            self.values.insert(name.to_string(), value);
         }
-        Ok(scope)
+        Ok(())
     }
 
     /// An expression with one value.
-    pub fn expression(&mut self, formula: &Formula, context: Context) -> Result<Id, Fault> {
-        Parser::new(self, formula, context)?.whole_scalar()
+    pub fn expression(&mut self, formula: &Formula, context: Context) -> Result<Complex, Fault> {
+        let marked = Parser::new(self, formula, context)?.whole_scalar()?;
+        Ok(marked.map(|id| self.graph.unmarked(id)))
     }
 
-    /// `left = right`, as left - right.
-    pub fn equation(&mut self, formula: &Formula) -> Result<Id, Fault> {
-        Parser::new(self, formula, Context::Plain)?.whole_equation()
+    /// An expression with one real value.
+    pub fn real(&mut self, formula: &Formula, context: Context) -> Result<Id, Fault> {
+        match self.expression(formula, context)? {
+            Complex { re, im: None } => Ok(re),
+            _ => Err(Fault::new(formula.span, "this must be real").help("use re(...) or abs(...)")),
+        }
+    }
+
+    /// `left = right`, as left - right. Its derivatives of u stay marked, for [`Graph::delta`].
+    pub fn equation(&mut self, formula: &Formula, context: Context) -> Result<Complex, Fault> {
+        Parser::new(self, formula, context)?.whole_equation()
     }
 
     /// The value of an expression that depends on nothing.
-    pub fn constant(&mut self, formula: &Formula) -> Result<f64, Fault> {
-        let id = self.expression(formula, Context::Plain)?;
+    pub fn constant(&self, id: Id, formula: &Formula) -> Result<f64, Fault> {
         self.graph.as_number(id).ok_or_else(|| {
             if self.graph.uses(id) == Default::default() {
                 let cause = self.graph.constant_cause(id);
@@ -107,17 +164,24 @@ impl Scope {
             } else {
                 Fault::new(
                     formula.span,
-                    "this must be a constant: it cannot depend on position or on u",
+                    "this must be a constant: it cannot depend on position, on u or on an unknown",
                 )
             }
         })
+    }
+
+    fn check_free(&self, name: &Formula) -> Result<(), Fault> {
+        if self.values.contains_key(&name.text) {
+            return Err(Fault::new(name.span, format!("`{}` is defined twice", name.text)));
+        }
+        check_name(name)
     }
 }
 
 fn check_name(name: &Formula) -> Result<(), Fault> {
     let text = name.text.as_str();
     if VALUES.contains(&text) || functions().any(|function| function == text) {
-        let message = format!("`{text}` is a reserved name, so `define` cannot use it");
+        let message = format!("`{text}` is a reserved name, so it cannot be defined");
         return Err(Fault::new(name.span, message).help("choose another name"));
     }
     if !text.starts_with(lex::starts_name) || !text.chars().all(lex::continues_name) {

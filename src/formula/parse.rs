@@ -2,9 +2,11 @@
 
 mod calls;
 
-use super::graph::{Id, Op, Part};
+use super::complex::Complex;
+use super::graph::{Graph, Id};
 use super::lex::{self, Token};
 use super::names::{self, Formula, Scope};
+use super::op::{Op, Part, Slot, Variable};
 use crate::error::{Fault, Span};
 use crate::limits;
 
@@ -14,14 +16,18 @@ pub enum Context {
     Plain,
     /// A boundary entry's `when`: inequalities allow for rounding, as `==` does everywhere.
     Selector,
-    /// A curve's coordinate. Its parameter `t` is read from the first coordinate of the site.
+    /// A curve's coordinate, which depends on its parameter `t` alone.
     Curve,
+    /// A condition or a force on an interface: it may use `jump`, and on a curve `t`.
+    Interface {
+        is_curve: bool,
+    },
 }
 
 #[derive(Clone, Debug)]
 pub(super) enum Value {
-    Scalar(Id),
-    Vector(Vec<Id>),
+    Scalar(Complex),
+    Vector(Vec<Complex>),
 }
 
 /// Operators that group to the left, loosest first. `^` and signs bind tighter than all.
@@ -55,13 +61,13 @@ impl<'a> Parser<'a> {
         Ok(value)
     }
 
-    pub fn whole_scalar(mut self) -> Parsed<Id> {
+    pub fn whole_scalar(mut self) -> Parsed<Complex> {
         let id = self.scalar_expression()?;
         self.end()?;
         Ok(id)
     }
 
-    pub fn whole_equation(mut self) -> Parsed<Id> {
+    pub fn whole_equation(mut self) -> Parsed<Complex> {
         let left = self.scalar_expression()?;
         if self.peek().0 == Token::End {
             let fault = Fault::new(self.since(0), "an equation needs `=` between its two sides");
@@ -71,7 +77,7 @@ impl<'a> Parser<'a> {
         let right = self.scalar_expression()?;
         self.end()?;
         self.scope.graph.span = self.since(0);
-        Ok(self.make(Op::Sub, &[left, right]))
+        Ok(self.scope.graph.subtract(left, right))
     }
 
     fn peek(&self) -> (Token<'a>, Span) {
@@ -126,7 +132,7 @@ impl<'a> Parser<'a> {
         self.scope.graph.number(value)
     }
 
-    fn scalar(&self, value: Value) -> Parsed<Id> {
+    fn scalar(&self, value: Value) -> Parsed<Complex> {
         match value {
             Value::Scalar(id) => Ok(id),
             Value::Vector(_) => {
@@ -136,7 +142,18 @@ impl<'a> Parser<'a> {
         }
     }
 
-    fn scalar_expression(&mut self) -> Parsed<Id> {
+    /// `what` is the operation that needs a real number.
+    fn real(&self, value: Complex, what: &str) -> Parsed<Id> {
+        value.im.map_or(Ok(value.re), |_| {
+            Err(Fault::new(
+                self.scope.graph.span,
+                format!("`{what}` takes real numbers, and this is complex"),
+            )
+            .help("use re(...), im(...) or abs(...)"))
+        })
+    }
+
+    fn scalar_expression(&mut self) -> Parsed<Complex> {
         let value = self.binary(0)?;
         self.scalar(value)
     }
@@ -170,7 +187,11 @@ impl<'a> Parser<'a> {
         let value = if let Some(sign) = self.take(&["+", "-"]) {
             let operand = self.signed()?;
             self.scope.graph.span = self.since(first);
-            if sign == "-" { self.each(operand, |id| (Op::Neg, vec![id])) } else { operand }
+            if sign == "-" {
+                self.each(operand, |graph, value| graph.negate(value))
+            } else {
+                operand
+            }
         } else {
             let base = self.atom()?;
             if self.take(&["^"]).is_some() {
@@ -193,7 +214,7 @@ impl<'a> Parser<'a> {
         self.at += 1;
         self.scope.graph.span = span;
         match token {
-            Token::Number(value) => Ok(Value::Scalar(self.number(value))),
+            Token::Number(value) => Ok(Value::Scalar(self.number(value).into())),
             Token::Name(name) if self.take(&["("]).is_some() => self.call(name, span),
             Token::Name(name) => self.named(name, span),
             _ => {
@@ -207,10 +228,10 @@ impl<'a> Parser<'a> {
     fn named(&mut self, name: &str, span: Span) -> Parsed {
         let refuse = |message: &str| Err(Fault::new(span, message));
         let op = match name {
-            "t" if self.context == Context::Curve => Op::Coordinate(0),
+            "t" if self.context == Context::Curve => Op::Parameter,
             _ if self.scope.values.contains_key(name) => {
                 let value = self.scope.values[name].clone();
-                let constant = matches!(value, Value::Scalar(id) if self.scope.graph.uses(id) == Default::default());
+                let constant = matches!(value, Value::Scalar(value) if value.parts().all(|id| self.scope.graph.uses(id) == Default::default()));
                 if self.context == Context::Curve && !constant {
                     return refuse("a curve depends on `t` and on constants only");
                 }
@@ -218,15 +239,25 @@ impl<'a> Parser<'a> {
             }
             "pi" => Op::Number(std::f64::consts::PI.to_bits()),
             "exact" => return refuse("`exact` is used here, but the scenario has no `exact`"),
+            "t" if self.context == (Context::Interface { is_curve: true }) => Op::Parameter,
             "i" => {
-                return refuse("`i` makes the field complex, and only real fields are supported");
+                self.scope.wants_complex |= !self.scope.complex;
+                return Ok(Value::Scalar(Complex {
+                    re: self.number(0.0),
+                    im: Some(self.number(1.0)),
+                }));
             }
             "x" | "y" | "z" | "nx" | "ny" | "nz" | "u" if self.context == Context::Curve => {
                 return refuse("a curve depends on `t` and on constants only");
             }
             "x" | "y" | "z" => Op::Coordinate(self.axis(name, span)?),
             "nx" | "ny" | "nz" => Op::Normal(self.axis(name, span)?),
-            "u" => Op::Field(Part::Value),
+            "u" => {
+                let leaf = |output| {
+                    Op::Variable(Variable::Field(Slot { output, ..Slot::default() }, Part::Value))
+                };
+                return Ok(Value::Scalar(self.scope.graph.leaves(self.scope.complex, leaf)));
+            }
             _ if names::functions().any(|function| function == name) => {
                 return refuse(&format!("`{name}` is a function: write {name}(...)"));
             }
@@ -235,7 +266,7 @@ impl<'a> Parser<'a> {
                 return Err(Fault::unknown(span, "name", name, known));
             }
         };
-        Ok(Value::Scalar(self.make(op, &[])))
+        Ok(Value::Scalar(self.make(op, &[]).into()))
     }
 
     /// The axis that the last letter of `name` stands for.
@@ -250,11 +281,8 @@ impl<'a> Parser<'a> {
     }
 
     /// Applies an operation to a scalar, or to each component of a vector.
-    fn each(&mut self, value: Value, operation: impl Fn(Id) -> (Op, Vec<Id>)) -> Value {
-        let mut apply = |id| {
-            let (op, args) = operation(id);
-            self.make(op, &args)
-        };
+    fn each(&mut self, value: Value, operation: impl Fn(&mut Graph, Complex) -> Complex) -> Value {
+        let mut apply = |value| operation(&mut self.scope.graph, value);
         match value {
             Value::Scalar(id) => Value::Scalar(apply(id)),
             Value::Vector(ids) => Value::Vector(ids.into_iter().map(apply).collect()),
@@ -265,9 +293,11 @@ impl<'a> Parser<'a> {
         use Value::{Scalar, Vector};
         match (symbol, left, right) {
             ("*", Scalar(factor), other) | ("*", other, Scalar(factor)) => {
-                Ok(self.each(other, |id| (Op::Mul, vec![factor, id])))
+                Ok(self.each(other, |graph, value| graph.multiply(factor, value)))
             }
-            ("/", top, Scalar(bottom)) => Ok(self.each(top, |id| (Op::Div, vec![id, bottom]))),
+            ("/", top, Scalar(bottom)) => {
+                Ok(self.each(top, |graph, value| graph.divide(value, bottom)))
+            }
             ("+" | "-", Vector(left), Vector(right)) => {
                 let pairs = left.into_iter().zip(right);
                 pairs.map(|(a, b)| self.operator(symbol, a, b)).collect::<Parsed<_>>().map(Vector)
@@ -279,13 +309,19 @@ impl<'a> Parser<'a> {
         }
     }
 
-    fn operator(&mut self, symbol: &str, a: Id, b: Id) -> Parsed<Id> {
+    fn operator(&mut self, symbol: &str, a: Complex, b: Complex) -> Parsed<Complex> {
+        Ok(match symbol {
+            "+" => self.scope.graph.add(a, b),
+            "-" => self.scope.graph.subtract(a, b),
+            "^" => self.scope.graph.power(a, b),
+            _ => self.condition(symbol, self.real(a, symbol)?, self.real(b, symbol)?)?.into(),
+        })
+    }
+
+    fn condition(&mut self, symbol: &str, a: Id, b: Id) -> Parsed<Id> {
         let (no, yes) = (self.number(0.0), self.number(1.0));
         let not = |parser: &mut Self, truth| parser.make(Op::If, &[truth, no, yes]);
         Ok(match symbol {
-            "+" => self.make(Op::Add, &[a, b]),
-            "-" => self.make(Op::Sub, &[a, b]),
-            "^" => self.make(Op::Pow, &[a, b]),
             "&&" | "||" => {
                 let b = self.make(Op::If, &[b, yes, no]);
                 self.make(Op::If, &if symbol == "&&" { [a, b, no] } else { [a, yes, b] })

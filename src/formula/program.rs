@@ -2,7 +2,8 @@
 
 use glam::DVec3;
 
-use super::graph::{Graph, Id, Op, Part};
+use super::graph::{Graph, Id};
+use super::op::{Face, Op, Part, Variable};
 use crate::error::{Fault, Span};
 
 /// A point, and the unit normal there if it lies on an outline.
@@ -10,11 +11,13 @@ use crate::error::{Fault, Span};
 pub struct Site {
     pub point: DVec3,
     pub normal: DVec3,
+    /// The `t` of a curve.
+    pub parameter: f64,
 }
 
 impl From<DVec3> for Site {
     fn from(point: DVec3) -> Self {
-        Self { point, normal: DVec3::ZERO }
+        Self { point, ..Self::default() }
     }
 }
 
@@ -29,8 +32,29 @@ pub trait Surroundings: Sync {
         0.0
     }
 
-    fn field(&self, _part: Part) -> f64 {
+    /// How far from an interface a point is clearly on one side.
+    fn clearance(&self) -> f64 {
         0.0
+    }
+
+    fn table(&self, _table: usize, _output: usize, _part: Part, _point: DVec3) -> f64 {
+        0.0
+    }
+
+    fn variable(&self, _variable: Variable) -> f64 {
+        0.0
+    }
+
+    /// See [`Graph::staged`].
+    fn input(&self, _ix: usize) -> f64 {
+        0.0
+    }
+}
+
+/// The inputs of the second program of [`Graph::staged`]: the first's values, and the variables'.
+impl Surroundings for [&[f64]; 2] {
+    fn input(&self, ix: usize) -> f64 {
+        self[0].get(ix).copied().unwrap_or_else(|| self[1][ix - self[0].len()])
     }
 }
 
@@ -55,12 +79,40 @@ pub struct Program {
 
 impl Graph {
     pub fn program(&self, roots: &[Id]) -> Program {
-        let ids = self.reachable(roots);
+        self.program_of(&self.reachable(roots), roots, |_| None)
+    }
+
+    /// The roots as two programs. The first gives the parts that stay as they are in training,
+    /// and so runs once for each point. The second takes those and the `variables` as inputs.
+    pub fn staged(&self, roots: &[Id], variables: &[Variable]) -> [Program; 2] {
+        let mut ids = self.reachable(roots);
+        ids.retain(|&id| self.uses(id).varies());
+        let used = ids.iter().flat_map(|&id| &self.node(id).args).chain(roots).copied();
+        let mut fixed: Vec<Id> = used.filter(|&id| !self.uses(id).varies()).collect();
+        fixed.sort();
+        fixed.dedup();
+        ids.extend(&fixed);
+        ids.sort();
+        let input = |id: Id| match self.node(id).op {
+            Op::Variable(variable) => Some(fixed.len() + variables.binary_search(&variable).ok()?),
+            _ => fixed.binary_search(&id).ok(),
+        };
+        [self.program(&fixed), self.program_of(&ids, roots, input)]
+    }
+
+    /// `ids` rise, and hold the arguments of all of them that are not inputs.
+    fn program_of(&self, ids: &[Id], roots: &[Id], input: impl Fn(Id) -> Option<usize>) -> Program {
         let position = |id: &Id| ids.partition_point(|other| other < id);
         let step = |&id: &Id| {
             let node = self.node(id);
-            let args = std::array::from_fn(|ix| node.args.get(ix).map_or(0, position));
-            Step { op: node.op, args, arg_count: node.args.len(), span: node.span }
+            let (op, args) = input(id).map_or((node.op, &node.args[..]), |ix| (Op::Input(ix), &[]));
+            let (arg_count, span) = (args.len(), node.span);
+            Step {
+                op,
+                args: std::array::from_fn(|ix| args.get(ix).map_or(0, position)),
+                arg_count,
+                span,
+            }
         };
         let roots = roots.iter().map(position).collect();
         Program { steps: ids.iter().map(step).collect(), roots, dims: self.dims }
@@ -75,6 +127,10 @@ impl Graph {
 }
 
 impl Program {
+    pub fn outputs(&self) -> usize {
+        self.roots.len()
+    }
+
     /// The value of each root, finite or not.
     pub fn values(&self, site: Site, around: &dyn Surroundings) -> Vec<f64> {
         let values = self.run(site, around);
@@ -88,25 +144,32 @@ impl Program {
             return Ok(self.roots.iter().map(|&root| values[root]).collect());
         };
         let cause = self.cause(&values, root);
-        let point = &site.point.to_array().map(|coordinate| coordinate as f32)[..self.dims];
-        let point: Vec<String> = point.iter().map(f32::to_string).collect();
         let message = format!(
-            "this formula, or its derivative, is not finite where it is used: it is {} at ({})",
+            "this formula, or its derivative, is not finite where it is used: it is {} at {}",
             values[cause],
-            point.join(", ")
+            crate::error::shown(site.point, self.dims)
         );
         Err(Fault::new(self.steps[cause].span, message))
     }
 
     fn run(&self, site: Site, around: &dyn Surroundings) -> Vec<f64> {
         let mut values = vec![0.0; self.steps.len()];
+        let seen_from = |face: Face| match face {
+            Face::Here => site.point,
+            Face::Behind => site.point - around.clearance() * site.normal,
+            Face::Ahead => site.point + around.clearance() * site.normal,
+        };
         for (ix, step) in self.steps.iter().enumerate() {
             values[ix] = match step.op {
                 Op::Coordinate(axis) => site.point[axis],
                 Op::Normal(axis) => site.normal[axis],
                 Op::Rounding => around.rounding(),
-                Op::Field(part) => around.field(part),
-                Op::Inside(region) => f64::from(around.inside(region, site.point)),
+                Op::Parameter => site.parameter,
+                Op::Beside(axis, face) => seen_from(face)[axis],
+                Op::Inside(region, face) => f64::from(around.inside(region, seen_from(face))),
+                Op::Table(table, output, part) => around.table(table, output, part, site.point),
+                Op::Variable(variable) => around.variable(variable),
+                Op::Input(ix) => around.input(ix),
                 op => op.apply(step.args.map(|arg| values[arg])),
             };
         }

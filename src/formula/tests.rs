@@ -1,7 +1,7 @@
 use glam::DVec3;
 use proptest::prelude::*;
 
-use super::{Context, Formula, Part, Scope, Site, Surroundings};
+use super::{Context, Formula, Part, Scope, Site, Slot, Surroundings, Variable};
 use crate::error::{Fault, Span};
 use crate::seed::property_config;
 
@@ -12,7 +12,8 @@ fn formula(text: &str) -> Formula {
 fn scope(definitions: &[(&str, &str)]) -> Result<Scope, Fault> {
     let definitions: Vec<_> =
         definitions.iter().map(|(name, text)| (formula(name), formula(text))).collect();
-    Scope::new(2, &definitions, None, Vec::new())
+    let mut scope = Scope::new(2, false, Vec::new());
+    scope.define(&definitions, None).map(|()| scope)
 }
 
 struct Rounded;
@@ -25,8 +26,9 @@ impl Surroundings for Rounded {
 
 fn value_in(context: Context, text: &str, x: f64, y: f64) -> f64 {
     let mut scope = scope(&[]).unwrap();
-    let id = scope.expression(&formula(text), context).unwrap();
-    let site = Site { point: DVec3::new(x, y, 0.0), normal: DVec3::new(0.6, 0.8, 0.0) };
+    let id = scope.real(&formula(text), context).unwrap();
+    let site =
+        Site { point: DVec3::new(x, y, 0.0), normal: DVec3::new(0.6, 0.8, 0.0), parameter: 0.0 };
     scope.graph.program(&[id]).values(site, &Rounded)[0]
 }
 
@@ -75,6 +77,34 @@ fn functions_have_their_values() {
 }
 
 #[test]
+fn complex_functions_match_the_library() {
+    use num_complex::Complex64 as C;
+    let (z, w) = (C::new(-0.7, 0.4), C::new(0.3, -1.2));
+    for (text, expected) in [
+        ("A * B - A / B + 2 / A", z * w - z / w + 2.0 / z),
+        (
+            "A^3 + A^-2 + A^B + 2^A + A^0.3",
+            z.powi(3) + z.powi(-2) + z.powc(w) + z.expf(2.0) + z.powf(0.3),
+        ),
+        (
+            "exp(A) + 2*ln(A) + 3*log10(B) + 4*sqrt(A)",
+            z.exp() + 2.0 * z.ln() + 3.0 * w.log10() + 4.0 * z.sqrt(),
+        ),
+        ("sin(A) + 2*cos(A) + 3*tan(A)", z.sin() + 2.0 * z.cos() + 3.0 * z.tan()),
+        ("sinh(A) + 2*cosh(A) + 3*tanh(A)", z.sinh() + 2.0 * z.cosh() + 3.0 * z.tanh()),
+        (
+            "abs(A) + 2*arg(A) + 3*re(B) + 4*im(B) + conj(A)",
+            z.norm() + 2.0 * z.arg() - 3.9 + z.conj(),
+        ),
+        ("dy(exp(A^2)) + if(x < 0, B, 1)", 2.0 * C::I * z * (z * z).exp() + w),
+    ] {
+        let text = text.replace('A', "(x + i*y)").replace('B', "(0.3 - 1.2*i)");
+        let [re, im] = ["re", "im"].map(|part| value(&format!("{part}({text})"), z.re, z.im));
+        assert!((C::new(re, im) - expected).norm() < 1e-13, "{text}");
+    }
+}
+
+#[test]
 fn equality_allows_for_rounding_of_the_point_in_any_units() {
     for text in ["x == 1", "1e9 * x == 1e9", "x^2 + y^2 == 1", "1e-9 * (x - 1) == 0"] {
         assert_eq!(value(text, 1.0 + 5e-7, 0.0), 1.0, "{text}");
@@ -101,17 +131,19 @@ fn definitions_come_in_any_order_and_are_shared() {
         &chain.iter().rev().map(|(name, text)| (name.as_str(), text.as_str())).collect::<Vec<_>>(),
     )
     .unwrap();
-    let id = scope.expression(&formula("a4999 + dx(a4999)"), Context::Plain).unwrap();
+    let id = scope.real(&formula("a4999 + dx(a4999)"), Context::Plain).unwrap();
     assert_eq!(scope.graph.program(&[id]).values(DVec3::splat(3.0).into(), &()), [4.0]);
 }
 
 #[test]
 fn a_variable_coefficient_is_differentiated_exactly() {
     let mut scope = scope(&[("a", "x^2 * y")]).unwrap();
-    let id = scope.equation(&formula("div(a * grad(u)) + dy(dx(u)) = 3*u")).unwrap();
+    let id =
+        scope.equation(&formula("div(a * grad(u)) + dy(dx(u)) = 3*u"), Context::Plain).unwrap().re;
     let parts =
         [Part::Value, Part::First(0), Part::First(1), Part::Second(0, 0), Part::Second(0, 1)];
-    let roots = parts.map(|part| scope.graph.coefficient(id, part).unwrap());
+    let roots = parts
+        .map(|part| scope.graph.coefficient(id, Variable::Field(Slot::default(), part)).unwrap());
     let found = scope.graph.program(&roots).values(DVec3::new(2.0, 5.0, 0.0).into(), &());
     assert_eq!(found, [-3.0, 20.0, 4.0, 20.0, 1.0]);
 }
@@ -120,7 +152,7 @@ fn a_variable_coefficient_is_differentiated_exactly() {
 fn nonlinearity_is_seen() {
     let mut scope = scope(&[]).unwrap();
     let mut is_nonlinear = |text: &str| {
-        let id = scope.expression(&formula(text), Context::Plain).unwrap();
+        let id = scope.real(&formula(text), Context::Plain).unwrap();
         scope.graph.uses(id).nonlinear
     };
     for text in ["u^2", "u * dx(u)", "1 / u", "sin(u)", "if(u > 0, x, y)", "abs(u)", "2^u"] {
@@ -149,6 +181,8 @@ fn faults_point_at_their_cause() {
         ("1 + grad(u)", "1 + grad(u)", "vector"),
         ("besselj(0.5, x)", "besselj(0.5, x)", "whole number"),
         ("z", "z", "2 dimensions"),
+        ("min(i, 1)", "min(i, 1)", "real numbers"),
+        ("jump(u)", "jump", "`interfaces`"),
         ("inside(a)", "a", "unknown region"),
         (&deep, "(", "limit of 32"),
     ] {
@@ -156,7 +190,7 @@ fn faults_point_at_their_cause() {
             .unwrap()
             .expression(&formula(text), Context::Plain)
             .unwrap_err();
-        assert_eq!(&text[fault.span.start..fault.span.end], place, "{fault:?}");
+        assert_eq!(&text[fault.span.unwrap().start..fault.span.unwrap().end], place, "{fault:?}");
         assert!(format!("{} {:?}", fault.message, fault.help).contains(says), "{fault:?}");
     }
     let message = |definitions: &[(&str, &str)]| scope(definitions).err().unwrap().message;
@@ -218,9 +252,9 @@ proptest! {
     }
 
     #[test]
-    fn any_text_gives_a_value_or_a_fault_within_it(text in r"([-+*/^(),=<>!&|.' 0-9exyué]|sin\(|grad\(|div\(|if\(|inside\(){0,20}") {
-        if let Err(fault) = scope(&[]).unwrap().equation(&formula(&text)) {
-            prop_assert!(text.get(fault.span.start..fault.span.end).is_some());
+    fn any_text_gives_a_value_or_a_fault_within_it(text in r"([-+*/^(),=<>!&|.' 0-9exyiué]|jump\(|sin\(|grad\(|div\(|if\(|inside\(){0,20}") {
+        if let Err(fault) = scope(&[]).unwrap().equation(&formula(&text), Context::Interface { is_curve: true }) {
+            prop_assert!(fault.span.and_then(|span| text.get(span.start..span.end)).is_some());
         }
     }
 }

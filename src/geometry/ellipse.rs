@@ -37,15 +37,15 @@ impl Ellipse {
     pub(super) fn bounds(&self) -> Bounds {
         let (first, second) = (self.axis * self.radii.x, self.axis.perp() * self.radii.y);
         let reach = DVec2::new(first.x.hypot(second.x), first.y.hypot(second.y));
-        Bounds { min: self.center - reach, max: self.center + reach }
+        Bounds { min: (self.center - reach).extend(0.0), max: (self.center + reach).extend(0.0) }
     }
 
     /// The outline after this share of a full turn.
-    pub(super) fn at(&self, share: f64) -> Mark {
+    pub fn at(&self, share: f64) -> Mark {
         let unit = DVec2::from_angle(share * std::f64::consts::TAU);
-        Mark {
-            point: self.center + self.axis.rotate(unit * self.radii),
-            normal: self.axis.rotate(unit / self.radii).normalize(),
-        }
+        Mark::plane(
+            self.center + self.axis.rotate(unit * self.radii),
+            self.axis.rotate(unit / self.radii).normalize(),
+        )
     }
 }

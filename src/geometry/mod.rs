@@ -1,18 +1,30 @@
-//! Plane shapes: what is inside, where the outline runs, its normals, and points on both.
+//! Shapes in the plane and in space: what is inside, where the outline runs, its normals, and
+//! points on both. A point of the plane has z = 0.
 
+mod bounds;
 mod ellipse;
 mod outline;
 mod polygon;
 mod region;
 mod sample;
 mod shape;
+mod sides;
+mod solid;
+mod stretch;
+mod surface;
+mod track;
 
+pub use bounds::Bounds;
 pub use ellipse::Ellipse;
 pub use outline::{Mark, Outline};
 pub use polygon::{Polygon, distance_to_edge};
 pub use region::Region;
-pub use sample::Sampler;
-pub use shape::{Bounds, Shape};
+pub use sample::{Sampler, sobol, sphere_points};
+pub use shape::Shape;
+pub use sides::{Seam, Sides};
+pub use solid::Solid;
+pub use stretch::End;
+pub use track::Track;
 
 #[cfg(test)]
 mod tests;

@@ -5,17 +5,7 @@ use std::sync::Arc;
 use glam::DVec2;
 use serde::{Deserialize, Serialize};
 
-use super::{Bounds, Mark};
-use crate::limits;
-
-/// How far a curve may stray from its polygon, as a share of its size.
-const CURVE_TOLERANCE: f64 = 2e-8;
-/// How far, in radians, its normal may stray from one interpolated along a piece.
-const NORMAL_TOLERANCE: f64 = 5e-7;
-/// A curve starts as this many pieces, and each is halved until it is flat.
-const FIRST_PIECES: usize = 1024;
-/// Halving stops here, which is where a curve has a corner or a gap.
-const MOST_HALVINGS: u32 = 30;
+use super::{Bounds, Mark, Track};
 
 /// The points that a closed chain of edges winds around an odd number of times.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -28,6 +18,8 @@ struct Chain {
     vertices: Vec<DVec2>,
     /// For a curve, its exact unit tangent at each vertex; otherwise empty.
     tangents: Vec<DVec2>,
+    /// For a curve, its parameter at each vertex.
+    parameters: Vec<f64>,
     /// The length of the chain up to each vertex.
     lengths: Vec<f64>,
     bounds: Bounds,
@@ -39,7 +31,7 @@ impl From<Vec<DVec2>> for Polygon {
     fn from(mut vertices: Vec<DVec2>) -> Self {
         vertices.extend(vertices.first().copied());
         vertices.dedup();
-        Self::closed(vertices, Vec::new())
+        Self::closed(Track { vertices, tangents: Vec::new(), parameters: Vec::new() })
     }
 }
 
@@ -50,50 +42,13 @@ impl From<Polygon> for Vec<DVec2> {
 }
 
 impl Polygon {
-    pub fn rectangle(Bounds { min, max }: Bounds) -> Self {
+    pub fn rectangle(min: DVec2, max: DVec2) -> Self {
         vec![min, DVec2::new(max.x, min.y), max, DVec2::new(min.x, max.y)].into()
     }
 
-    /// Follows a closed curve. `curve` gives the point and the velocity for a parameter from
-    /// 0 to 1. `None` means that it needs more than [`limits::CURVE_PIECES`] pieces.
-    pub fn along<E>(curve: impl Fn(f64) -> Result<(DVec2, DVec2), E>) -> Result<Option<Self>, E> {
-        let knot = |at: f64, halvings: u32| {
-            curve(at).map(|(point, velocity)| (at, point, velocity, halvings))
-        };
-        let mut ahead = (0..=FIRST_PIECES)
-            .rev()
-            .map(|ix| knot(ix as f64 / FIRST_PIECES as f64, 0))
-            .collect::<Result<Vec<_>, E>>()?;
-        let tolerance = CURVE_TOLERANCE * Bounds::around(ahead.iter().map(|knot| knot.1)).size();
-
-        let (mut vertices, mut tangents) = (Vec::new(), Vec::new());
-        while let Some((at, point, velocity, _)) = ahead.pop() {
-            if vertices.len() > limits::CURVE_PIECES {
-                return Ok(None);
-            }
-            while let Some(next) = ahead.last_mut().filter(|next| next.3 < MOST_HALVINGS) {
-                let middle = knot(at.midpoint(next.0), next.3 + 1)?;
-                let [first, between, last] =
-                    [velocity, middle.2, next.2].map(DVec2::normalize_or_zero);
-                let turns_evenly = between.perp_dot(first.midpoint(last)).abs() <= NORMAL_TOLERANCE;
-                if turns_evenly && distance_to_edge(middle.1, (point, next.1)) <= tolerance {
-                    break;
-                }
-                next.3 += 1;
-                ahead.push(middle);
-            }
-            if vertices.last() != Some(&point) {
-                vertices.push(point);
-                tangents.push(velocity.normalize_or_zero());
-            }
-        }
-        let last = vertices.len() - 1;
-        vertices[last] = vertices[0];
-        Ok(Some(Self::closed(vertices, tangents)))
-    }
-
-    fn closed(vertices: Vec<DVec2>, tangents: Vec<DVec2>) -> Self {
-        let bounds = Bounds::around(vertices.iter().copied());
+    /// Closes a track. It gives its tangents and parameters to the marks of the outline.
+    pub(super) fn closed(Track { vertices, tangents, parameters }: Track) -> Self {
+        let bounds = Bounds::around(vertices.iter().map(|vertex| vertex.extend(0.0)));
         let mut lengths = vec![0.0];
         let mut climb = 0.0;
         for (ix, edge) in vertices.windows(2).enumerate() {
@@ -103,7 +58,7 @@ impl Polygon {
         // With this many bands an edge lies in three of them on average, however it zigzags.
         let count = (2.0 * vertices.len() as f64 * bounds.extent().y / climb) as usize;
         let bands = vec![Vec::new(); count.clamp(1, vertices.len() + 1)];
-        let mut chain = Chain { vertices, tangents, lengths, bounds, bands };
+        let mut chain = Chain { vertices, tangents, parameters, lengths, bounds, bands };
         for ix in 1..chain.vertices.len() {
             let (a, b) = (chain.vertices[ix - 1].y, chain.vertices[ix].y);
             for band in chain.band(a.min(b))..=chain.band(a.max(b)) {
@@ -157,12 +112,12 @@ impl Polygon {
         let crosses = |&(a, b): &(DVec2, DVec2)| {
             (a.y > point.y) != (b.y > point.y) && ((b - a).perp_dot(point - a) > 0.0) == (b.y > a.y)
         };
-        self.0.bounds.reaches(point, 0.0)
+        self.0.bounds.reaches(point.extend(0.0), 0.0)
             && self.0.edges_near(point.y, 0.0).filter(crosses).count() % 2 == 1
     }
 
     pub(super) fn borders(&self, point: DVec2, rounding: f64) -> bool {
-        self.0.bounds.reaches(point, rounding)
+        self.0.bounds.reaches(point.extend(0.0), rounding)
             && self
                 .0
                 .edges_near(point.y, rounding)
@@ -171,7 +126,7 @@ impl Polygon {
 
     /// The curve after this share of its length.
     pub(super) fn at(&self, share: f64) -> Mark {
-        let Chain { vertices, tangents, lengths, .. } = &*self.0;
+        let Chain { vertices, tangents, parameters, lengths, .. } = &*self.0;
         let length = share * self.length();
         let end = lengths.partition_point(|&reached| reached < length).clamp(1, vertices.len() - 1);
         let along = (length - lengths[end - 1]) / (lengths[end] - lengths[end - 1]);
@@ -179,9 +134,10 @@ impl Polygon {
         // At a corner or a cusp the tangent says nothing of this piece, and the chord does.
         let smooth = |tangent: DVec2| if tangent.dot(chord) > 0.9999 { tangent } else { chord };
         let tangent = smooth(tangents[end - 1]).lerp(smooth(tangents[end]), along);
+        let point = vertices[end - 1].lerp(vertices[end], along);
         Mark {
-            point: vertices[end - 1].lerp(vertices[end], along),
-            normal: -tangent.perp().normalize_or_zero(),
+            parameter: parameters[end - 1] + along * (parameters[end] - parameters[end - 1]),
+            ..Mark::plane(point, -tangent.perp().normalize_or_zero())
         }
     }
 }

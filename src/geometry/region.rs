@@ -1,6 +1,6 @@
 //! A shape that is known to have an inside, with its measurements.
 
-use glam::DVec2;
+use glam::DVec3;
 
 use super::{Bounds, Outline, Shape};
 
@@ -10,29 +10,42 @@ pub struct Region {
     pub outline: Outline,
     /// The smallest box around the shape.
     pub bounds: Bounds,
-    pub area: f64,
+    /// The area, or in space the volume.
+    pub measure: f64,
 }
 
 impl Region {
     /// `None` if the shape is empty.
     pub fn new(shape: Shape) -> Option<Self> {
-        let outline = Outline::of(&shape);
-        let (bounds, area) = (outline.bounds(), outline.area());
-        (area > bounds.size() * bounds.rounding() / 4.0).then_some(Self {
-            shape,
-            outline,
-            bounds,
-            area,
-        })
+        let (outline, dims) = (Outline::of(&shape), shape.dims());
+        let (mut bounds, measure) = (outline.bounds(), outline.enclosed(dims));
+        if dims == 3 {
+            // The marks of a surface fall a little short of its extremes.
+            let (rough, slack) = (shape.rough_bounds(), 0.02 * bounds.extent());
+            let widen = |found: DVec3, rough: DVec3, slack: DVec3| {
+                DVec3::select((found - rough).abs().cmple(slack.abs()), rough, found + slack / 4.0)
+            };
+            bounds = Bounds {
+                min: widen(bounds.min, rough.min, -slack),
+                max: widen(bounds.max, rough.max, slack),
+            };
+        }
+        let least = bounds.size().powi(dims as i32 - 1) * bounds.rounding() / 4.0;
+        (measure > least).then_some(Self { shape, outline, bounds, measure })
     }
 
     /// The share of its bounding box that the region fills.
     pub fn fill(&self) -> f64 {
-        self.area / self.bounds.extent().element_product()
+        self.measure / self.bounds.measure()
+    }
+
+    /// The distance between neighbours among this many evenly spread points.
+    pub fn spacing(&self, count: f64) -> f64 {
+        (self.measure / count).powf(1.0 / self.bounds.dims() as f64)
     }
 
     /// Whether the point is inside, or on the outline to within rounding.
-    pub fn covers(&self, point: DVec2) -> bool {
+    pub fn covers(&self, point: DVec3) -> bool {
         self.shape.covers(point, self.bounds.rounding())
     }
 }

@@ -1,61 +1,17 @@
 //! Shapes as sets of points.
 
-use glam::DVec2;
+use glam::{DVec2, DVec3};
 use serde::{Deserialize, Serialize};
 
-use super::{Ellipse, Polygon};
+use super::{Bounds, Ellipse, Polygon, Solid};
 
-/// A box with its sides along the axes.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Bounds {
-    pub min: DVec2,
-    pub max: DVec2,
-}
-
-impl Bounds {
-    const EMPTY: Self = Self { min: DVec2::INFINITY, max: DVec2::NEG_INFINITY };
-
-    pub fn around(points: impl IntoIterator<Item = DVec2>) -> Self {
-        points.into_iter().fold(Self::EMPTY, |bounds, point| Self {
-            min: bounds.min.min(point),
-            max: bounds.max.max(point),
-        })
-    }
-
-    pub fn center(self) -> DVec2 {
-        self.min.midpoint(self.max)
-    }
-
-    pub fn extent(self) -> DVec2 {
-        (self.max - self.min).max(DVec2::ZERO)
-    }
-
-    /// The longer side.
-    pub fn size(self) -> f64 {
-        self.extent().max_element()
-    }
-
-    /// The distance within which two points count as one: what seven typed digits resolve.
-    pub fn rounding(self) -> f64 {
-        1e-6 * self.size()
-    }
-
-    /// The point at these shares of the sides.
-    pub fn at(self, shares: DVec2) -> DVec2 {
-        self.min + shares * self.extent()
-    }
-
-    pub fn reaches(self, point: DVec2, margin: f64) -> bool {
-        point.cmpge(self.min - margin).all() && point.cmple(self.max + margin).all()
-    }
-}
-
-/// A set of points in the plane. Model files hold this type as JSON.
+/// A set of points in the plane or in space. Model files hold this type as JSON.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Shape {
     Ellipse(Ellipse),
     Polygon(Polygon),
+    Solid(Solid),
     Union(Vec<Shape>),
     Intersection(Vec<Shape>),
     /// The first shape without the others.
@@ -63,12 +19,38 @@ pub enum Shape {
 }
 
 impl Shape {
+    /// A box with its sides along the axes.
+    pub fn block(min: DVec3, max: DVec3, dims: usize) -> Self {
+        match dims {
+            2 => Shape::Polygon(Polygon::rectangle(min.truncate(), max.truncate())),
+            _ => Shape::Solid(Solid::Box { min, max }),
+        }
+    }
+
+    /// The shapes that it combines. A primitive has none.
+    fn parts(&self) -> Option<&[Shape]> {
+        match self {
+            Shape::Ellipse(_) | Shape::Polygon(_) | Shape::Solid(_) => None,
+            Shape::Union(parts) | Shape::Intersection(parts) | Shape::Difference(parts) => {
+                Some(parts)
+            }
+        }
+    }
+
+    pub fn dims(&self) -> usize {
+        match self.parts() {
+            Some(parts) => parts.first().map_or(2, Shape::dims),
+            None => 2 + usize::from(matches!(self, Shape::Solid(_))),
+        }
+    }
+
     /// Points on the outline may go either way; see [`Shape::covers`].
-    pub fn contains(&self, point: DVec2) -> bool {
+    pub fn contains(&self, point: DVec3) -> bool {
         let holds = |shape: &Shape| shape.contains(point);
         match self {
-            Shape::Ellipse(ellipse) => ellipse.contains(point),
-            Shape::Polygon(polygon) => polygon.contains(point),
+            Shape::Ellipse(ellipse) => ellipse.contains(point.truncate()),
+            Shape::Polygon(polygon) => polygon.contains(point.truncate()),
+            Shape::Solid(solid) => solid.distance(point) < 0.0,
             Shape::Union(parts) => parts.iter().any(holds),
             Shape::Intersection(parts) => parts.iter().all(holds),
             Shape::Difference(parts) => {
@@ -78,28 +60,23 @@ impl Shape {
     }
 
     /// Whether the point is inside, or on the outline to within `rounding`.
-    pub fn covers(&self, point: DVec2, rounding: f64) -> bool {
+    pub fn covers(&self, point: DVec3, rounding: f64) -> bool {
         self.contains(point) || self.borders(point, rounding)
     }
 
     /// Whether the point is on the outline to within `rounding`: it is that near a primitive's
     /// outline, and has both inside and outside around it.
-    pub fn borders(&self, point: DVec2, rounding: f64) -> bool {
-        /// Enough to find the inside of a corner of one degree.
-        const DIRECTIONS: u32 = 720;
+    pub fn borders(&self, point: DVec3, rounding: f64) -> bool {
         match self {
-            Shape::Ellipse(ellipse) => ellipse.borders(point, rounding),
-            Shape::Polygon(polygon) => polygon.borders(point, rounding),
+            Shape::Ellipse(ellipse) => ellipse.borders(point.truncate(), rounding),
+            Shape::Polygon(polygon) => polygon.borders(point.truncate(), rounding),
+            Shape::Solid(solid) => solid.distance(point).abs() <= rounding,
             Shape::Union(parts) | Shape::Intersection(parts) | Shape::Difference(parts) => {
-                // The step is prime to the count, so the first few directions spread all round.
-                let turn = |ix: u32| f64::from(ix * 277 % DIRECTIONS) + 0.5;
-                let around = |ix: u32| {
-                    let angle = turn(ix) * std::f64::consts::TAU / f64::from(DIRECTIONS);
-                    self.contains(point + 2.0 * rounding * DVec2::from_angle(angle))
-                };
                 parts.iter().any(|part| part.borders(point, rounding)) && {
-                    let first = around(0);
-                    (1..DIRECTIONS).any(|ix| around(ix) != first)
+                    let mut around = directions(self.dims())
+                        .map(|direction| self.contains(point + 2.0 * rounding * direction));
+                    let first = around.next();
+                    around.any(|inside| Some(inside) != first)
                 }
             }
         }
@@ -113,6 +90,7 @@ impl Shape {
         match self {
             Shape::Ellipse(ellipse) => ellipse.bounds(),
             Shape::Polygon(polygon) => polygon.bounds(),
+            Shape::Solid(solid) => solid.bounds(),
             Shape::Union(parts) => {
                 fold(parts, |a, b| Bounds { min: a.min.min(b.min), max: a.max.max(b.max) })
             }
@@ -123,23 +101,26 @@ impl Shape {
         }
     }
 
-    /// The ellipses and polygons that the shape is made of.
+    /// The ellipses, polygons and solids that the shape is made of.
     pub fn primitives(&self) -> Vec<&Shape> {
-        match self {
-            Shape::Ellipse(_) | Shape::Polygon(_) => vec![self],
-            Shape::Union(parts) | Shape::Intersection(parts) | Shape::Difference(parts) => {
-                parts.iter().flat_map(Shape::primitives).collect()
-            }
-        }
+        self.parts().map_or(vec![self], |parts| parts.iter().flat_map(Shape::primitives).collect())
     }
 
     /// The levels of shapes within shapes.
     pub fn depth(&self) -> usize {
-        match self {
-            Shape::Ellipse(_) | Shape::Polygon(_) => 0,
-            Shape::Union(parts) | Shape::Intersection(parts) | Shape::Difference(parts) => {
-                1 + parts.iter().map(Shape::depth).max().unwrap_or(0)
-            }
-        }
+        self.parts().map_or(0, |parts| 1 + parts.iter().map(Shape::depth).max().unwrap_or(0))
     }
+}
+
+/// Unit vectors, enough to find the inside of a plane corner of one degree. The first few
+/// already spread all round.
+pub(super) fn directions(dims: usize) -> impl Iterator<Item = DVec3> {
+    const COUNT: usize = 720;
+    // The step is prime to the count.
+    (0..COUNT).map(|ix| ix * 277 % COUNT).map(move |ix| match dims {
+        2 => {
+            DVec2::from_angle((ix as f64 + 0.5) * std::f64::consts::TAU / COUNT as f64).extend(0.0)
+        }
+        _ => super::sample::sphere_point(ix, COUNT),
+    })
 }

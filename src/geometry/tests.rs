@@ -1,13 +1,17 @@
 use std::f64::consts::{PI, TAU};
 
-use glam::{DVec2, dvec2};
+use glam::{DVec2, DVec3, dvec2, dvec3};
 use proptest::prelude::*;
 
-use super::{Bounds, Ellipse, Polygon, Region, Sampler, Shape};
+use super::{Ellipse, Region, Sampler, Shape, Sides, Solid, Track};
 use crate::seed::{self, Purpose, property_config};
 
+fn at(x: f64, y: f64) -> DVec3 {
+    dvec3(x, y, 0.0)
+}
+
 fn rectangle(x: (f64, f64), y: (f64, f64)) -> Shape {
-    Shape::Polygon(Polygon::rectangle(Bounds { min: dvec2(x.0, y.0), max: dvec2(x.1, y.1) }))
+    Shape::block(at(x.0, y.0), at(x.1, y.1), 2)
 }
 
 fn square() -> Shape {
@@ -29,7 +33,7 @@ fn star(turn: f64) -> Shape {
         let radius = 1.0 + 0.3 * (5.0 * t).cos();
         Ok::<_, ()>((radius * unit, turn * (radius * unit.perp() - 1.5 * (5.0 * t).sin() * unit)))
     };
-    Shape::Polygon(Polygon::along(curve).unwrap().unwrap())
+    Shape::Polygon(Track::along([0.0, 1.0], curve).unwrap().unwrap().closed().unwrap())
 }
 
 fn omega() -> Region {
@@ -66,11 +70,11 @@ fn areas_and_lengths_are_right_where_outlines_coincide() {
         (polygon(&l_shape.into_iter().rev().collect::<Vec<_>>()), 3.0, 8.0),
     ] {
         let region = Region::new(shape).unwrap();
-        assert!((region.area - area).abs() < 2e-5, "area {} for {area}", region.area);
+        assert!((region.measure - area).abs() < 2e-5, "area {} for {area}", region.measure);
         assert!(
-            (region.outline.length() - length).abs() < 2e-5,
+            (region.outline.measure() - length).abs() < 2e-5,
             "length {} for {length}",
-            region.outline.length()
+            region.outline.measure()
         );
     }
 }
@@ -92,18 +96,18 @@ fn empty_shapes_are_no_regions() {
 #[test]
 fn a_point_level_with_a_vertex_is_judged_rightly() {
     let triangle = polygon(&[(0.0, 0.0), (1.0, 1.0), (1.0, -1.0)]);
-    assert!(!triangle.contains(dvec2(-1.0, 0.0)) && triangle.contains(dvec2(0.5, 0.0)));
+    assert!(!triangle.contains(at(-1.0, 0.0)) && triangle.contains(at(0.5, 0.0)));
     let arrow = polygon(&[(0.0, 1.0), (2.0, 0.0), (0.0, -1.0), (1.0, 0.0)]);
-    assert!(!arrow.contains(dvec2(0.5, 0.0)) && arrow.contains(dvec2(1.5, 0.0)));
+    assert!(!arrow.contains(at(0.5, 0.0)) && arrow.contains(at(1.5, 0.0)));
 }
 
 #[test]
 fn the_outline_is_covered_but_an_edge_that_was_cut_away_is_not() {
     for (x, y) in [(0.0, 0.0), (1.0, 1.0), (0.0, 0.125), (0.875, 0.5), (1.0 + 1e-9, 0.3)] {
-        assert!(omega().covers(dvec2(x, y)), "({x}, {y})");
+        assert!(omega().covers(at(x, y)), "({x}, {y})");
     }
     for (x, y) in [(0.0, 0.5), (0.5, 0.5), (1.0 + 1e-5, 0.3)] {
-        assert!(!omega().covers(dvec2(x, y)), "({x}, {y})");
+        assert!(!omega().covers(at(x, y)), "({x}, {y})");
     }
 }
 
@@ -112,11 +116,15 @@ fn a_curve_has_exact_points_and_normals_in_either_direction() {
     for turn in [TAU, -TAU] {
         let region = Region::new(star(turn)).unwrap();
         for mark in region.outline.marks(500, 2.0, || 0.3) {
-            let (t, radius, unit) =
-                (mark.point.to_angle(), mark.point.length(), mark.point.normalize());
+            let (t, radius, unit) = (
+                mark.point.truncate().to_angle(),
+                mark.point.length(),
+                mark.point.truncate().normalize(),
+            );
             assert!((radius - 1.0 - 0.3 * (5.0 * t).cos()).abs() < 1e-7);
             assert!(
                 mark.normal
+                    .truncate()
                     .distance((radius * unit + 1.5 * (5.0 * t).sin() * unit.perp()).normalize())
                     < 1e-6
             );
@@ -144,7 +152,7 @@ fn samplers_fill_a_region_evenly() {
 #[test]
 fn samplers_have_their_structure_on_a_box() {
     let (region, rng) = (Region::new(square()).unwrap(), &mut seed::stream(1, Purpose::Points));
-    let distinct = |points: &[DVec2], key: fn(DVec2) -> f64| {
+    let distinct = |points: &[DVec3], key: fn(DVec3) -> f64| {
         points
             .iter()
             .map(|&point| key(point) as u64)
@@ -157,7 +165,7 @@ fn samplers_have_their_structure_on_a_box() {
         [100; 2]
     );
     let grid = region.sample(Sampler::Grid, 1600, rng);
-    assert_eq!((grid.len(), grid[0]), (1600, DVec2::splat(0.0125)));
+    assert_eq!((grid.len(), grid[0]), (1600, at(0.0125, 0.0125)));
     assert_eq!(
         distinct(&region.sample(Sampler::Sobol, 256, rng), |point| (16.0 * point.x).floor() * 16.0
             + 16.0 * point.y),
@@ -169,6 +177,81 @@ fn samplers_have_their_structure_on_a_box() {
             + 1e7 * point.y),
         70_000
     );
+}
+
+#[test]
+fn solids_and_their_combinations_have_their_volumes_and_areas() {
+    let ball = Shape::Solid(Solid::Ball { center: DVec3::ZERO, radius: 1.0 });
+    let cube = Shape::block(-DVec3::ONE, DVec3::ONE, 3);
+    let rod = |to: DVec3| Shape::Solid(Solid::Cylinder { from: -to, to, radius: 0.5 });
+    let upper = Shape::block(dvec3(-1e3, -1e3, 0.0), DVec3::splat(1e3), 3);
+    for (shape, volume, area) in [
+        (ball.clone(), 4.0 * PI / 3.0, 4.0 * PI),
+        (rod(dvec3(1.0, 2.0, 2.0)), 1.5 * PI, 6.5 * PI),
+        (Shape::Intersection(vec![ball, upper]), 2.0 * PI / 3.0, 3.0 * PI),
+        (Shape::Difference(vec![cube.clone(), rod(DVec3::Z)]), 8.0 - PI / 2.0, 24.0 + 1.5 * PI),
+        (
+            Shape::Union(vec![cube, Shape::block(dvec3(1.0, -1.0, -1.0), dvec3(2.0, 1.0, 1.0), 3)]),
+            12.0,
+            32.0,
+        ),
+    ] {
+        let region = Region::new(shape).unwrap();
+        assert!((region.measure / volume - 1.0).abs() < 2e-3, "{} for {volume}", region.measure);
+        assert!((region.outline.measure() / area - 1.0).abs() < 2e-3, "{area}");
+        for mark in region.outline.marks(300, 2.0, || 0.3) {
+            let step = 1e-6 * mark.normal;
+            assert!(
+                region.shape.contains(mark.point - step)
+                    && !region.shape.contains(mark.point + step)
+            );
+            assert!(region.bounds.reaches(mark.point, 1e-12));
+        }
+        let cells = region.cell_centers(5000.0).len() as f64;
+        assert!((cells / 5000.0 - 1.0).abs() < 0.15, "{cells}");
+    }
+}
+
+#[test]
+fn interfaces_that_nest_cross_touch_and_leave_the_domain_cut_it_into_sides() {
+    let domain = Region::new(square()).unwrap();
+    let across = Track::through(vec![dvec2(0.25, 0.0), dvec2(0.25, 1.0)]).left_in(&domain).unwrap();
+    let (left, right) = (rectangle((0.0, 0.5), (0.0, 1.0)), rectangle((0.5, 1.0), (0.0, 1.0)));
+    for (interfaces, mut areas, length) in [
+        (
+            vec![disc(0.5, 0.5, 0.4), disc(0.5, 0.5, 0.2)],
+            vec![1.0 - 0.16 * PI, 0.12 * PI, 0.04 * PI],
+            1.2 * PI,
+        ),
+        (vec![disc(0.0, 0.0, 0.5)], vec![1.0 - PI / 16.0, PI / 16.0], PI / 4.0),
+        (vec![left.clone(), right], vec![0.5, 0.5], 1.0),
+        (vec![left, rectangle((-1e5, 1e5), (0.75, 1e5))], vec![0.375, 0.375, 0.125, 0.125], 2.0),
+        (vec![across.clone()], vec![0.25, 0.75], 1.0),
+    ] {
+        let (sides, parts, seams) = Sides::cut(&domain, interfaces).unwrap();
+        let mut found: Vec<f64> = parts.iter().map(|part| part.measure).collect();
+        found.sort_by(f64::total_cmp);
+        areas.sort_by(f64::total_cmp);
+        assert!(
+            found.len() == areas.len()
+                && found.iter().zip(&areas).all(|(a, b)| (a - b).abs() < 1e-4),
+            "{found:?}"
+        );
+        assert!(
+            (seams.iter().map(|seam| seam.outline.measure()).sum::<f64>() - length).abs() < 1e-4
+        );
+        for seam in &seams {
+            for mark in seam.outline.marks(9, 1.0, || 0.4) {
+                assert_eq!(
+                    [-2.0, 2.0].map(|sign| sides.of(sides.beside(mark, sign))),
+                    seam.sides.map(Some)
+                );
+                assert!(sides.of(mark.point).is_some());
+            }
+        }
+    }
+    assert!(across.contains(at(0.1, 0.5)) && !across.contains(at(0.9, 0.5)));
+    assert!(Track::through(vec![dvec2(0.25, 0.0), dvec2(0.25, 0.9)]).left_in(&domain).is_none());
 }
 
 /// Coordinates in eighths, so that edges and vertices often coincide.
@@ -205,9 +288,9 @@ proptest! {
     fn the_outline_encloses_what_the_shape_contains(shape in any_shape()) {
         let rough = shape.rough_bounds();
         let draws = (0..20_000).map(|ix| (f64::from(ix) * dvec2(0.7548776662466927, 0.5698402909980532) + 0.3).fract());
-        let counted = draws.filter(|&shares| shape.contains(rough.at(shares))).count() as f64 / 20_000.0;
-        let (region, whole) = (Region::new(shape), rough.extent().element_product());
-        prop_assert!((region.as_ref().map_or(0.0, |region| region.area) - counted * whole).abs() <= 0.004 * whole);
+        let counted = draws.filter(|&shares| shape.contains(rough.at(shares.extend(0.0)))).count() as f64 / 20_000.0;
+        let (region, whole) = (Region::new(shape), rough.measure());
+        prop_assert!((region.as_ref().map_or(0.0, |region| region.measure) - counted * whole).abs() <= 0.004 * whole);
         for region in region.iter() {
             for mark in region.outline.marks(50, 1.0, || 0.37) {
                 let step = 1e-7 * mark.normal;

@@ -56,45 +56,128 @@ pub struct Adam<'a> {
     /// The steps whose updates are encoded, and the batch that comes next.
     encoded: usize,
     next_batch: usize,
+    /// The batches of a submit.
+    size: usize,
+    least: f64,
+}
+
+/// All that Adam needs to go on.
+#[derive(Clone, Debug, PartialEq)]
+pub struct AdamState {
+    pub steps: usize,
+    /// The weights of the least loss so far, and that loss.
+    pub best: Vec<f64>,
+    least: f64,
+    /// The weights, and their two moments.
+    current: [Vec<f64>; 3],
+}
+
+impl AdamState {
+    pub fn new(weights: Vec<f64>) -> Self {
+        let zeros = vec![0.0; weights.len()];
+        Self {
+            steps: 0,
+            best: weights.clone(),
+            least: f64::INFINITY,
+            current: [weights, zeros.clone(), zeros],
+        }
+    }
+
+    /// All but the steps and the best weights.
+    pub fn numbers(&self) -> Vec<f64> {
+        [self.current.concat(), vec![self.least]].concat()
+    }
+
+    pub fn from_numbers(steps: usize, best: &[f64], numbers: &[f64]) -> Option<Self> {
+        let (&least, rest) =
+            numbers.split_last().filter(|(_, rest)| rest.len() == 3 * best.len())?;
+        let current = std::array::from_fn(|ix| rest[ix * best.len()..][..best.len()].to_vec());
+        Some(Self { steps, best: best.to_vec(), least, current })
+    }
+
+    /// [`Adam::run`] for a loss that needs the host at every step. `objective` gives that loss and
+    /// its gradient.
+    pub fn run(
+        &mut self,
+        objective: impl Fn(&[f64]) -> Result<(f64, Vec<f64>)>,
+        steps: usize,
+        rate: impl Fn(usize) -> f64,
+        mut observe: impl FnMut(f64) -> ControlFlow<()>,
+    ) -> Result<()> {
+        while self.steps < steps {
+            let ([weights, first, second], Step { rate, epsilon, .. }) =
+                (&mut self.current, Step::new(self.steps + 1, rate(self.steps)));
+            let (loss, gradient) = objective(weights)?;
+            if loss < self.least {
+                (self.least, self.best) = (loss, weights.clone());
+            }
+            for (((weight, m), v), g) in weights.iter_mut().zip(first).zip(second).zip(gradient) {
+                (*m, *v) = (BETA_1 * *m + (1.0 - BETA_1) * g, BETA_2 * *v + (1.0 - BETA_2) * g * g);
+                *weight -= f64::from(rate) * *m / (v.sqrt() + f64::from(epsilon));
+            }
+            self.steps += 1;
+            if observe(loss).is_break() {
+                break;
+            }
+        }
+        Ok(())
+    }
 }
 
 impl<'a> Adam<'a> {
-    pub fn new(session: &'a Session, weights: &[f64]) -> Self {
+    pub fn new(session: &'a Session, from: &AdamState) -> Self {
         let (gpu, len) = (session.gpu, session.layout.len());
         let gradient = Gradient::new(session);
         let steps = gpu.uniform("steps", &vec![Step::zeroed(); MOST_BATCHES * STEP_STRIDE]);
         let state = gpu.storage::<f32>("Adam's state", 3 * len);
         let records = gpu.storage::<Record>("losses", RING);
+        let [weights, first, second] = &from.current;
         session.set_weights(weights);
-        gpu.write(&state, &session.scatter(weights));
-        gpu.write(&records, &[Record { least_bits: f32::INFINITY.to_bits(), ..Record::zeroed() }]);
+        gpu.write(
+            &state,
+            &[&from.best, first, second].map(|values| session.scatter(values)).concat(),
+        );
+        gpu.write(
+            &records,
+            &[Record { least_bits: (from.least as f32).to_bits(), ..Record::zeroed() }; RING],
+        );
         let buffers = [&steps, &session.weights, &gradient.total, &state, &records];
         let update = gpu.dispatch(Kernel::Adam, &buffers, [(len / 4).div_ceil(THREADS), 1]);
-        Self { gradient, update, steps, state, records, encoded: 0, next_batch: 0 }
+        Self {
+            gradient,
+            update,
+            steps,
+            state,
+            records,
+            encoded: from.steps,
+            next_batch: 0,
+            size: 1,
+            least: from.least,
+        }
     }
 
-    /// Takes up to `steps` steps, and returns the weights of the least loss that it met.
+    /// Goes on until `steps` steps are done in all.
     /// `rate` gives the rate of each step, counted from 0. `observe` gets the loss before each
-    /// step, in order, and may stop the run; steps already submitted then still count.
+    /// step, in order, and may stop the run; steps already submitted are still taken and observed.
     pub fn run(
-        mut self,
+        &mut self,
         steps: usize,
         rate: impl Fn(usize) -> f64,
         mut observe: impl FnMut(f64) -> ControlFlow<()>,
-    ) -> Result<Vec<f64>> {
+    ) -> Result<AdamState> {
         let session = self.gradient.session;
         let gpu = session.gpu;
         let mut stagings = [(); 2].map(|()| gpu.staging::<Record>(RING));
         let mut in_flight = VecDeque::new();
-        let (mut size, mut clock, mut stopped) = (1, Instant::now(), false);
+        let (mut clock, mut stopped) = (Instant::now(), false);
         loop {
             while in_flight.len() < stagings.len() && self.encoded < steps && !stopped {
                 let first = self.encoded + 1;
-                let encoder = self.encode(size, steps, &rate);
+                let encoder = self.encode(self.size, steps, &rate);
                 stagings.rotate_left(1);
                 let pending =
                     gpu.submit_reading::<Record>(encoder, &self.records, RING, &stagings[0]);
-                in_flight.push_back((pending, first..=self.encoded, size));
+                in_flight.push_back((pending, first..=self.encoded, self.size));
             }
             let Some((pending, numbers, batches)) = in_flight.pop_front() else { break };
             let records = gpu.finish(pending, <[Record]>::to_vec)?;
@@ -106,14 +189,26 @@ impl<'a> Adam<'a> {
                         gpu.adapter().name
                     )));
                 }
-                stopped = stopped
-                    || observe(f32::from_bits(records[number % RING].loss_bits).into()).is_break();
+                let Record { loss_bits, least_bits, .. } = records[number % RING];
+                self.least = f32::from_bits(least_bits).into();
+                stopped |= observe(f32::from_bits(loss_bits).into()).is_break();
             }
             let fitting = batches as f64 * SUBMIT_TIME.div_duration_f64(clock.elapsed());
-            size = (fitting as usize).clamp(1, MOST_BATCHES.min(4 * batches));
+            self.size = (fitting as usize).clamp(1, MOST_BATCHES.min(4 * batches));
             clock = Instant::now();
         }
-        Ok(session.gather(&gpu.read(gpu.encoder(), &self.state, session.layout.len())?))
+        let len = session.layout.len();
+        let (state, weights) = (
+            gpu.read(gpu.encoder(), &self.state, 3 * len)?,
+            gpu.read(gpu.encoder(), &session.weights, len)?,
+        );
+        let [best, first, second] = [0, 1, 2].map(|ix| session.gather(&state[ix * len..]));
+        Ok(AdamState {
+            steps: self.encoded,
+            best,
+            least: self.least,
+            current: [session.gather(&weights), first, second],
+        })
     }
 
     /// The next `batches` batches, with an update after the last batch of each step.

@@ -96,11 +96,30 @@ pub(super) fn trips_per_tile(layout: &Layout) -> usize {
     }
 }
 
-/// Cuts each run of rows of one order into batches of about equal size.
-pub(super) fn cut(rows: &[Row], layout: &Layout, purpose: Purpose, software: bool) -> Vec<Cut> {
-    let (len, tile) = (layout.len(), layout.tile());
-    let most_per_group = tile * (TRIPS / trips_per_tile(layout)).max(1);
-    let most_groups = (BUFFER_BYTES / (4 * (len + 4 * layout.width()))).clamp(1, GPU_GROUPS);
+/// The rows that one workgroup may take, and the workgroups of one dispatch.
+fn most_in_groups(layout: &Layout) -> (usize, usize) {
+    (
+        layout.tile() * (TRIPS / trips_per_tile(layout)).max(1),
+        (BUFFER_BYTES / (4 * (layout.len() + 4 * layout.width()))).clamp(1, GPU_GROUPS),
+    )
+}
+
+/// The rows of the largest batch.
+pub(super) fn most_rows(layout: &Layout, order: Order, purpose: Purpose) -> usize {
+    let (len, (most_per_group, most_groups)) = (layout.len(), most_in_groups(layout));
+    let channels = if order == Order::Value { 1 } else { layout.architecture.dims + 2 };
+    let mut most = (WORK / (3 * channels * len))
+        .min(most_groups * most_per_group)
+        .min(BUFFER_BYTES / size_of::<DeviceRow>());
+    if purpose == Purpose::Jacobian {
+        most = most.min(BUFFER_BYTES / (4 * len)).min(GRAM_WORK / len / len).min(TRIPS / 4);
+    }
+    most.max(1)
+}
+
+/// Cuts each run, whose rows are of one order, into batches of about equal size.
+pub(super) fn cut(runs: &[&[Row]], layout: &Layout, purpose: Purpose, software: bool) -> Vec<Cut> {
+    let (most_per_group, most_groups) = most_in_groups(layout);
     // A software adapter pays for each workgroup's start, and has few threads to feed.
     let least_per_group = match (software, purpose) {
         (false, _) => 1,
@@ -110,20 +129,13 @@ pub(super) fn cut(rows: &[Row], layout: &Layout, purpose: Purpose, software: boo
 
     let mut cuts = Vec::new();
     let mut start = 0;
-    for run in rows.chunk_by(|a, b| a.order == b.order) {
+    for run in runs {
         let order = run[0].order;
-        let channels = if order == Order::Value { 1 } else { layout.architecture.dims + 2 };
-        let mut most = (WORK / (3 * channels * len))
-            .min(most_groups * most_per_group)
-            .min(BUFFER_BYTES / size_of::<DeviceRow>());
-        if purpose == Purpose::Jacobian {
-            most = most.min(BUFFER_BYTES / (4 * len)).min(GRAM_WORK / len / len).min(TRIPS / 4);
-        }
-        let size = run.len().div_ceil(run.len().div_ceil(most.max(1)));
+        let size = run.len().div_ceil(run.len().div_ceil(most_rows(layout, order, purpose)));
         for batch in run.chunks(size) {
             let groups = batch.len().div_ceil(least_per_group).next_multiple_of(2).min(most_groups);
             let rows_per_group =
-                batch.len().div_ceil(groups).next_multiple_of(tile).min(most_per_group);
+                batch.len().div_ceil(groups).next_multiple_of(layout.tile()).min(most_per_group);
             cuts.push(Cut { rows: start..start + batch.len(), order, rows_per_group });
             start += batch.len();
         }

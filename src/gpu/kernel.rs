@@ -10,7 +10,7 @@ use minijinja::syntax::SyntaxConfig;
 use minijinja::{Environment, UndefinedBehavior, Value, context};
 
 use super::layout::Layout;
-use super::{Schedule, adam, gradient, gram};
+use super::{Schedule, adam, gradient, gram, spread};
 use crate::network::Order;
 
 macro_rules! shaders {
@@ -29,6 +29,7 @@ static TEMPLATES: LazyLock<Environment> = LazyLock::new(|| {
         "portable.wgsl",
         "probe.wgsl",
         "reduce.wgsl",
+        "spread.wgsl",
         "subgroup.wgsl",
         "shared/activation.wgsl",
         "shared/batch.wgsl",
@@ -55,6 +56,7 @@ pub(super) enum Kernel {
     Adam,
     Multiply { transposed: bool },
     Probe { lanes: u32 },
+    Spread,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -77,6 +79,7 @@ impl Kernel {
             Kernel::Adam => "adam.wgsl",
             Kernel::Multiply { .. } => "multiply.wgsl",
             Kernel::Probe { .. } => "probe.wgsl",
+            Kernel::Spread => "spread.wgsl",
         }
     }
 
@@ -87,6 +90,7 @@ impl Kernel {
             Kernel::Reduce { .. } => &[Write, Write],
             Kernel::Adam => &[Stepped(size_of::<adam::Step>() as u64), Write, Read, Write, Write],
             Kernel::Probe { .. } => &[Write],
+            Kernel::Spread => &[Read, Read, Write],
         }
     }
 
@@ -117,6 +121,7 @@ impl Kernel {
             }
             Kernel::Multiply { transposed } => context! { transposed, side => gram::SIDE },
             Kernel::Probe { lanes } => context! { lanes },
+            Kernel::Spread => context! { threads => spread::THREADS },
         }
     }
 }

@@ -10,14 +10,16 @@ mod gram;
 mod kernel;
 mod layout;
 mod session;
+mod spread;
 
-pub use adam::Adam;
+pub use adam::{Adam, AdamState};
 pub use adapters::{AdapterSummary, adapters};
 pub use batches::Purpose;
 pub use device::Gpu;
 pub use gradient::Gradient;
 pub use gram::Gram;
 pub use session::Session;
+pub use spread::Smear;
 
 use serde::{Deserialize, Serialize};
 

@@ -11,7 +11,7 @@ use super::device::{Dispatch, Gpu};
 use super::kernel::{Kernel, Product};
 use super::layout::Layout;
 use crate::error::{Error, Result};
-use crate::network::{Architecture, Row};
+use crate::network::{Architecture, Order, Row};
 
 /// The most weights that one lane of the subgroup schedule holds. The kernel names each of them,
 /// and compile time grows faster than its length.
@@ -40,35 +40,54 @@ struct Jacobian {
 }
 
 impl<'a> Session<'a> {
-    /// Rows of one order should stand together. With no `schedule`, the faster one is chosen.
+    /// The rows are those of the `runs`, each of which has one order and is not empty. A batch
+    /// never spans two runs. With no `schedule`, the faster one is chosen.
     pub fn new(
         gpu: &'a Gpu,
         architecture: Architecture,
-        rows: &[Row],
+        runs: &[&[Row]],
         purpose: Purpose,
         schedule: Option<Schedule>,
     ) -> Result<Self> {
         let layout = choose_layout(gpu, architecture, schedule)?;
-        let upload = |cut: Cut| {
-            let buffer = gpu.storage::<DeviceRow>("rows", cut.rows.len());
-            gpu.write(
-                &buffer,
-                &rows[cut.rows.clone()].iter().map(DeviceRow::from).collect::<Vec<_>>(),
-            );
-            Batch { sizes: gpu.uniform("batch", &[cut.sizes()]), rows: buffer, cut }
+        let batch = |cut: Cut| Batch {
+            sizes: gpu.uniform("batch", &[cut.sizes()]),
+            rows: gpu.storage::<DeviceRow>("rows", cut.rows.len()),
+            cut,
         };
-        Ok(Self {
+        let session = Self {
             gpu,
             layout,
-            batches: batches::cut(rows, &layout, purpose, gpu.is_software())
+            batches: batches::cut(runs, &layout, purpose, gpu.is_software())
                 .into_iter()
-                .map(upload)
+                .map(batch)
                 .collect(),
             weights: gpu.storage::<f32>("weights", layout.len()),
             places: layout.places(),
             residuals: OnceCell::new(),
             jacobian: OnceCell::new(),
-        })
+        };
+        session.set_rows(runs.iter().flat_map(|run| run.iter().copied()));
+        Ok(session)
+    }
+
+    /// The longest run that stays one batch.
+    pub fn longest_run(
+        gpu: &Gpu,
+        architecture: Architecture,
+        order: Order,
+        purpose: Purpose,
+        schedule: Option<Schedule>,
+    ) -> Result<usize> {
+        Ok(batches::most_rows(&choose_layout(gpu, architecture, schedule)?, order, purpose))
+    }
+
+    /// Replaces all rows by as many others, of the same orders.
+    pub fn set_rows(&self, mut rows: impl Iterator<Item = Row>) {
+        for batch in &self.batches {
+            let rows = rows.by_ref().take(batch.cut.rows.len());
+            self.gpu.write(&batch.rows, &rows.map(|row| DeviceRow::from(&row)).collect::<Vec<_>>());
+        }
     }
 
     pub fn schedule(&self) -> Schedule {

@@ -7,6 +7,7 @@ use std::array::from_fn;
 
 use faer::linalg::matmul::matmul;
 use faer::{Accum, Mat, MatRef, Par, unzip, zip};
+use glam::DVec3;
 use rayon::prelude::*;
 
 use super::{Jet, Layer, MAX_OUTPUTS, Network, Order, Row};
@@ -45,16 +46,16 @@ impl Network {
         rows.par_chunks(BLOCK).flat_map_iter(block).collect()
     }
 
-    /// What each neuron of the last hidden layer adds to each row, for a weight of 1 to the
-    /// first output: a column a row.
-    pub fn features(&self, rows: &[Row]) -> Mat<f64> {
+    /// What each neuron of the last hidden layer adds to each row, for a weight of 1 to one
+    /// output: a column a row.
+    pub fn features(&self, rows: &[Row], output: usize) -> Mat<f64> {
         let mut features = Mat::zeros(self.architecture.width, rows.len());
         features.par_col_chunks_mut(BLOCK).zip(rows.par_chunks(BLOCK)).for_each(
             |(mut features, rows)| {
                 let hidden = self.last_hidden(rows);
                 for neuron in 0..hidden.ncols() {
                     for (ix, row) in rows.iter().enumerate() {
-                        features[(neuron, ix)] = row.factors[0].dot(&self.jet(
+                        features[(neuron, ix)] = row.factors[output].dot(&self.jet(
                             hidden.col_as_slice(neuron),
                             rows.len(),
                             ix,
@@ -66,11 +67,11 @@ impl Network {
         features
     }
 
-    /// The derivatives of the first output by the weights, at each point: a row a point.
-    pub(super) fn slopes(&self, rows: &[Row]) -> Mat<f64> {
-        let (count, depth) = (rows.len(), self.architecture.depth);
+    /// The derivatives of one output by the weights, at each point: a row a point.
+    pub(super) fn slopes(&self, points: &[DVec3], output: usize) -> Mat<f64> {
+        let (count, depth) = (points.len(), self.architecture.depth);
         let mut inputs =
-            vec![Mat::from_fn(count, self.architecture.dims, |ix, axis| rows[ix].point[axis])];
+            vec![Mat::from_fn(count, self.architecture.dims, |ix, axis| points[ix][axis])];
         let mut gains = Vec::new();
         for (ix, layer) in self.architecture.layers().take(depth).enumerate() {
             let (mut hidden, mut gain) =
@@ -89,7 +90,7 @@ impl Network {
 
         let mut slopes = Mat::zeros(count, self.weights.len());
         let mut bar =
-            Mat::from_fn(count, self.architecture.outputs, |_, output| f64::from(output == 0));
+            Mat::from_fn(count, self.architecture.outputs, |_, ix| f64::from(ix == output));
         for (ix, inputs) in inputs.iter().enumerate().rev() {
             let layer = self.architecture.layer(ix);
             for neuron in 0..layer.neurons {

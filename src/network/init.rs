@@ -16,15 +16,20 @@ pub enum Init {
     Auto,
     /// Normal weights of variance 2 / (inputs + neurons), and zero biases.
     Glorot,
+    /// The same, with weights beyond two deviations drawn again.
+    TruncatedGlorot,
 }
 
 impl Network {
-    pub fn glorot(architecture: Architecture, rng: &mut impl Rng) -> Self {
+    /// No weight is more than `cut` deviations from zero.
+    pub fn glorot(architecture: Architecture, cut: f64, rng: &mut impl Rng) -> Self {
         let mut network = Self::zeros(architecture);
         for layer in architecture.layers() {
             let deviation = (2.0 / (layer.inputs + layer.neurons) as f64).sqrt();
             let matrix = &mut network.weights[layer.start..layer.bias(0)];
-            matrix.fill_with(|| deviation * rng.sample::<f64, _>(StandardNormal));
+            let draws = std::iter::repeat_with(|| rng.sample::<f64, _>(StandardNormal));
+            let kept = draws.filter(|draw| draw.abs() <= cut);
+            matrix.iter_mut().zip(kept).for_each(|(weight, draw)| *weight = deviation * draw);
         }
         network
     }

@@ -1,21 +1,34 @@
-//! Networks: their shape, their starting values, evaluation in f64, and the model file.
+//! Networks and what is added to them: their shape, their starting values, evaluation in f64, and
+//! the model file.
 
 mod activation;
 mod architecture;
+mod blur;
 mod evaluate;
 mod field;
-mod frame;
+mod green;
 mod init;
 mod model;
+mod patch;
+mod potential;
 mod row;
+mod solution;
+mod taylor;
+mod terms;
 
 pub use activation::Activation;
 pub use architecture::{Architecture, Layer, Network};
+pub use blur::Blur;
 pub use field::Field;
-pub use frame::Frame;
+pub use green::Green;
 pub use init::Init;
 pub use model::Model;
+pub use patch::{Frame, Patch};
+pub use potential::{Charge, Charges, Panel, Potential};
 pub use row::{Jet, MAX_OUTPUTS, Order, Row};
+pub use solution::{Constant, Solution};
+pub use taylor::Taylor;
+pub use terms::{Family, Terms};
 
 #[cfg(test)]
 pub(crate) mod reference;

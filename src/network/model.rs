@@ -4,60 +4,125 @@ use std::collections::HashMap;
 use std::path::Path;
 
 use faer::MatRef;
+use glam::DVec3;
+use num_complex::Complex64;
 use safetensors::tensor::TensorView;
 use safetensors::{Dtype, SafeTensors};
 use serde::{Deserialize, Serialize};
 
-use super::{Architecture, Field, Frame, Network};
+use super::{Architecture, Blur, Field, Frame, Network, Patch, Potential, Solution, Terms};
 use crate::error::{Error, Result};
-use crate::geometry::{Region, Shape};
+use crate::geometry::{Region, Shape, Sides};
 use crate::limits;
 
 /// The one key of the file's metadata. With several, their order and so the bytes would vary.
 const KEY: &str = "gpupinn";
-const VERSION: u64 = 1;
+const VERSION: u64 = 2;
 const SPREAD: &str = "spread";
 
 /// All that `eval` needs.
 pub struct Model {
-    pub field: Field,
-    pub domain: Region,
+    pub(crate) field: Field,
+    /// The names of the unknown fields.
+    pub(crate) unknowns: Vec<String>,
+    pub(crate) domain: Region,
     /// Named shapes, to outline in pictures.
-    pub regions: Vec<(String, Shape)>,
+    pub(crate) regions: Vec<(String, Shape)>,
 }
 
 #[derive(Serialize, Deserialize)]
 struct Header {
     version: u64,
-    architecture: Architecture,
-    frame: Frame,
+    patches: Vec<PatchHeader>,
+    sides: Sides,
+    unknowns: Vec<String>,
+    blurs: Vec<Blur>,
     domain: Shape,
     regions: Vec<(String, Shape)>,
 }
 
-/// The name and the shape of each tensor of weights, in the order of [`Network::weights`].
-fn tensors(architecture: Architecture) -> impl Iterator<Item = (String, Vec<usize>)> {
-    architecture.layers().enumerate().flat_map(|(ix, layer)| {
-        [
-            (format!("layers.{ix}.weight"), vec![layer.neurons, layer.inputs]),
-            (format!("layers.{ix}.bias"), vec![layer.neurons]),
-        ]
-    })
+#[derive(Serialize, Deserialize)]
+struct PatchHeader {
+    architecture: Architecture,
+    frame: Frame,
+    terms: Vec<Terms>,
+    known: Vec<Potential>,
+}
+
+impl PatchHeader {
+    /// The name and the shape of each tensor, in the order of [`Solution::parameters`].
+    fn tensors(&self, patch: usize) -> Vec<(String, Vec<usize>)> {
+        let layers = self.architecture.layers().enumerate().flat_map(|(ix, layer)| {
+            [
+                (format!("layers.{ix}.weight"), vec![layer.neurons, layer.inputs]),
+                (format!("layers.{ix}.bias"), vec![layer.neurons]),
+            ]
+        });
+        let terms = self.terms.iter().map(Terms::count).sum();
+        let amplitudes = ("amplitudes".to_string(), vec![self.architecture.outputs, terms]);
+        let all = layers.chain((terms > 0).then_some(amplitudes));
+        all.map(|(name, shape)| (format!("patches.{patch}.{name}"), shape)).collect()
+    }
+
+    fn is_sound(&self, dims: usize) -> bool {
+        let Architecture { outputs, depth, width, .. } = self.architecture;
+        self.architecture.dims == dims
+            && (1..=super::MAX_OUTPUTS).contains(&outputs)
+            && (1..=limits::DEPTH).contains(&depth)
+            && (1..=limits::PLANE_WAVES).contains(&width)
+            && self.frame.half.min_element() > 0.0
+    }
 }
 
 impl Model {
     pub const FILE: &str = "model.safetensors";
 
-    pub fn to_bytes(&self) -> Vec<u8> {
-        let Field { frame, network, spread } = &self.field;
-        let mut shapes: Vec<_> = tensors(network.architecture).collect();
-        shapes.extend(
-            spread.iter().map(|spread| (SPREAD.to_string(), vec![spread.ncols(), spread.nrows()])),
-        );
-        let columns =
-            spread.iter().flat_map(|spread| spread.col_iter()).flat_map(|column| column.iter());
-        let bytes: Vec<u8> =
-            network.weights.iter().chain(columns).flat_map(|number| number.to_le_bytes()).collect();
+    /// 2 or 3.
+    pub fn dims(&self) -> usize {
+        self.domain.bounds.dims()
+    }
+
+    /// u at each point, or NaN outside the domain. A point of the plane has z = 0.
+    pub fn values(&self, points: &[[f64; 3]]) -> Vec<Complex64> {
+        let points: Vec<DVec3> = points.iter().map(|&point| point.into()).collect();
+        let values = self.field.values(0, &points).into_iter().zip(points);
+        values
+            .map(
+                |(value, point)| {
+                    if self.domain.covers(point) { value } else { f64::NAN * Complex64::I }
+                },
+            )
+            .collect()
+    }
+
+    pub(crate) fn to_bytes(&self) -> Result<Vec<u8>> {
+        let Field { sides, solution, spread, blurs } = &self.field;
+        let patch = |patch: &Patch| PatchHeader {
+            architecture: patch.network.architecture,
+            frame: patch.frame,
+            terms: patch.terms.to_vec(),
+            known: patch.known.to_vec(),
+        };
+        let header = Header {
+            version: VERSION,
+            patches: solution.patches.iter().map(patch).collect(),
+            sides: sides.clone(),
+            unknowns: self.unknowns.clone(),
+            blurs: blurs.clone(),
+            domain: self.domain.shape.clone(),
+            regions: self.regions.clone(),
+        };
+        // Unknown constants have done their work, and are in the report.
+        let count = solution.constant_range().start;
+        let mut shapes: Vec<_> =
+            header.patches.iter().enumerate().flat_map(|(ix, patch)| patch.tensors(ix)).collect();
+        shapes
+            .extend(spread.iter().map(|spread| (SPREAD.to_string(), vec![spread.ncols(), count])));
+        let columns = spread.iter().flat_map(|spread| spread.subrows(0, count).col_iter());
+        let numbers = solution.parameters().into_iter().take(count);
+        let bytes: Vec<u8> = (numbers.chain(columns.flat_map(|column| column.iter().copied())))
+            .flat_map(f64::to_le_bytes)
+            .collect();
         let mut rest = &bytes[..];
         let view = |(name, shape): (String, Vec<usize>)| {
             let data = rest
@@ -69,19 +134,12 @@ impl Model {
                     .expect("the length follows from the shape"),
             )
         };
-        let header = Header {
-            version: VERSION,
-            architecture: network.architecture,
-            frame: *frame,
-            domain: self.domain.shape.clone(),
-            regions: self.regions.clone(),
-        };
-        let metadata = HashMap::from([(
-            KEY.to_string(),
-            serde_json::to_string(&header).expect("the header is plain data"),
-        )]);
-        safetensors::serialize(shapes.into_iter().map(view), Some(metadata))
-            .expect("the limits keep the header small")
+        let header = serde_json::to_string(&header).expect("the header is plain data");
+        safetensors::serialize(
+            shapes.into_iter().map(view),
+            Some(HashMap::from([(KEY.into(), header)])),
+        )
+        .map_err(|error| Error::Run(format!("cannot store the model: {error}")))
     }
 
     /// Reads a model file, or the one in a folder that `train` wrote.
@@ -110,32 +168,49 @@ impl Model {
             )
             .into());
         }
-        let Header { architecture, frame, domain, regions, .. } = serde_json::from_value(header)?;
-        let Architecture { dims, outputs, depth, width, .. } = architecture;
-        let sizes =
-            (1..=limits::DEPTH).contains(&depth) && (1..=limits::PLANE_WAVES).contains(&width);
-        if (dims, outputs) != (2, 1) || !sizes || frame.half.min_element() <= 0.0 {
-            return Err("its network or its frame is out of range".into());
+        let Header { patches, sides, unknowns, blurs, domain, regions, .. } =
+            serde_json::from_value(header)?;
+        let side_count = sides.within.len();
+        if side_count == 0
+            || patches.len() != side_count + unknowns.len()
+            || !patches.iter().all(|patch| patch.is_sound(domain.dims()))
+            || !unknowns.iter().all(|name| name.chars().all(|c| c.is_alphanumeric() || c == '_'))
+            || !patches[..side_count]
+                .iter()
+                .all(|patch| patch.architecture.outputs == patches[0].architecture.outputs)
+        {
+            return Err("its networks or their frames are out of range".into());
         }
 
         let file = SafeTensors::deserialize(bytes)?;
-        let mut weights = Vec::new();
-        for (name, shape) in tensors(architecture) {
-            weights.extend(numbers(&name, &file.tensor(&name)?, &shape)?);
+        let mut solution =
+            Solution { patches: Vec::new(), sides: side_count, constants: Vec::new() };
+        for (ix, patch) in patches.into_iter().enumerate() {
+            let mut weights = Vec::new();
+            for (name, shape) in patch.tensors(ix) {
+                weights.extend(numbers(&name, &file.tensor(&name)?, &shape)?);
+            }
+            let PatchHeader { architecture, frame, terms, known } = patch;
+            solution.patches.push(Patch {
+                frame,
+                amplitudes: weights.split_off(architecture.parameters()),
+                network: Network { architecture, weights },
+                terms: terms.into(),
+                known: known.into(),
+            });
         }
         let spread = file.tensor(SPREAD).ok().map(|view| {
-            let columns = view.shape().first().copied().unwrap_or(0);
-            let numbers = numbers(SPREAD, &view, &[columns, weights.len()])?;
-            Ok::<_, String>(
-                MatRef::from_column_major_slice(&numbers, weights.len(), columns).to_owned(),
-            )
+            let (columns, count) = (view.shape().first().copied().unwrap_or(0), solution.count());
+            let numbers = numbers(SPREAD, &view, &[columns, count])?;
+            Ok::<_, String>(MatRef::from_column_major_slice(&numbers, count, columns).to_owned())
         });
-        let field = Field {
-            frame,
-            spread: spread.transpose()?,
-            network: Network { architecture, weights },
-        };
-        Ok(Self { field, domain: Region::new(domain).ok_or("its domain is empty")?, regions })
+        let field = Field { sides, spread: spread.transpose()?, solution, blurs };
+        Ok(Self {
+            field,
+            unknowns,
+            domain: Region::new(domain).ok_or("its domain is empty")?,
+            regions,
+        })
     }
 }
 

@@ -1,5 +1,7 @@
 //! Finite differences check the reference, and the reference checks the host's evaluation.
 
+mod added;
+
 use glam::DVec3;
 
 use super::{Activation, Architecture, Network, Order, Row, reference};
@@ -90,7 +92,7 @@ fn the_reference_slopes_match_differences_in_the_weights() {
 #[test]
 fn the_host_matches_the_reference() {
     for (network, rows) in cases() {
-        let (residuals, features) = (network.residuals(&rows), network.features(&rows));
+        let (residuals, features) = (network.residuals(&rows), network.features(&rows, 0));
         let last = network.architecture.layer(network.architecture.depth);
         for (ix, row) in rows.iter().enumerate() {
             assert!((residuals[ix] - reference::residual(&network, row)).abs() < 1e-13);
@@ -106,7 +108,7 @@ fn the_host_matches_the_reference() {
 fn the_hosts_slopes_match_the_reference() {
     for (network, rows) in cases() {
         let rows: Vec<Row> = rows[..5].iter().map(|row| Row::value_at(row.point)).collect();
-        let slopes = network.slopes(&rows);
+        let slopes = network.slopes(&rows.iter().map(|row| row.point).collect::<Vec<_>>(), 0);
         for (ix, weight) in (0..rows.len())
             .flat_map(|ix| (0..network.weights.len()).map(move |weight| (ix, weight)))
         {

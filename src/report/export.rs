@@ -1,70 +1,187 @@
-//! A model's values at points of the user's choice.
+//! A model's values at points of the user's choice, as CSV or as a NumPy array.
 
 use std::io::{self, Write};
 
-use glam::{DVec2, DVec3};
+use glam::DVec3;
+use npyz::WriterBuilder;
 use rayon::prelude::*;
 
-use super::pictures;
-use crate::error::Result;
-use crate::geometry::Bounds;
 use crate::network::Model;
 
 /// Rows evaluated at a time.
-const CHUNK: usize = 1 << 16;
+const CHUNK: usize = 1 << 15;
+const AXES: [&str; 3] = ["x", "y", "z"];
 
-/// Points over a box, its edges included, with x changing fastest.
+/// Some columns that are computed together. A field is 0 for u, and counts unknown fields from 1.
 #[derive(Clone, Copy, Debug)]
-pub struct Grid {
-    pub bounds: Bounds,
-    /// At least 2 on each axis.
-    pub counts: [usize; 2],
+pub(super) enum Quantity {
+    /// A field, and 0 or 1 for its real or imaginary part.
+    Value(usize, usize),
+    Uncertainty(usize),
+    /// Of u's real or imaginary part.
+    Gradient(usize),
 }
 
-impl Grid {
-    pub fn points(self) -> impl Iterator<Item = DVec3> {
-        let [columns, rows] = self.counts;
-        let last = DVec2::new(columns as f64, rows as f64) - 1.0;
-        (0..columns * rows).map(move |ix| {
-            self.bounds
-                .at(DVec2::new((ix % columns) as f64, (ix / columns) as f64) / last)
-                .extend(0.0)
+/// What to write of a model. Each writer returns how many points lay outside the domain.
+pub struct Export<'a> {
+    pub(super) model: &'a Model,
+    pub(super) quantities: Vec<Quantity>,
+}
+
+impl<'a> Export<'a> {
+    pub fn new(model: &'a Model, gradient: bool) -> Self {
+        let mut quantities = Vec::new();
+        for field in 0..=model.unknowns.len() {
+            let parts = 0..1 + usize::from(model.field.is_complex(field));
+            quantities.extend(parts.clone().map(|part| Quantity::Value(field, part)));
+            quantities.extend(model.field.spread.iter().map(|_| Quantity::Uncertainty(field)));
+            quantities.extend(parts.filter(|_| gradient && field == 0).map(Quantity::Gradient));
+        }
+        Self { model, quantities }
+    }
+
+    pub(super) fn name(&self, quantity: Quantity) -> String {
+        let prefix = |field: usize| {
+            field.checked_sub(1).map_or(String::new(), |ix| format!("{}_", self.model.unknowns[ix]))
+        };
+        match quantity {
+            Quantity::Value(field, part) if self.model.field.is_complex(field) => {
+                prefix(field) + ["re", "im"][part]
+            }
+            Quantity::Value(0, _) => "u".into(),
+            Quantity::Value(field, _) => self.model.unknowns[field - 1].clone(),
+            Quantity::Uncertainty(field) => prefix(field) + "uncertainty",
+            Quantity::Gradient(part) => format!("d{}", self.name(Quantity::Value(0, part))),
+        }
+    }
+
+    /// The names of all columns, the coordinates first.
+    pub fn header(&self) -> Vec<String> {
+        let axes = &AXES[..self.model.dims()];
+        let names = |&quantity: &Quantity| match quantity {
+            Quantity::Gradient(_) => {
+                axes.iter().map(|axis| format!("{}_d{axis}", self.name(quantity))).collect()
+            }
+            _ => vec![self.name(quantity)],
+        };
+        axes.iter()
+            .map(|axis| axis.to_string())
+            .chain(self.quantities.iter().flat_map(names))
+            .collect()
+    }
+
+    /// The quantity at each point; all but a gradient in x. It is NaN where `inside` is false.
+    pub(super) fn evaluate(
+        &self,
+        quantity: Quantity,
+        points: &[DVec3],
+        inside: &[bool],
+    ) -> Vec<DVec3> {
+        let (field, kept) = (&self.model.field, points.iter().zip(inside).filter(|pair| *pair.1));
+        let kept: Vec<DVec3> = kept.map(|pair| *pair.0).collect();
+        let found: Vec<DVec3> = match quantity {
+            Quantity::Value(ix, part) => field
+                .values(ix, &kept)
+                .iter()
+                .map(|value| DVec3::splat([value.re, value.im][part]))
+                .collect(),
+            Quantity::Uncertainty(ix) => {
+                field.uncertainties(ix, &kept).into_iter().flatten().map(DVec3::splat).collect()
+            }
+            Quantity::Gradient(part) => {
+                field.gradients(&kept).iter().map(|parts| parts[part]).collect()
+            }
+        };
+        let mut found = found.into_iter();
+        inside
+            .iter()
+            .map(|&inside| inside.then(|| found.next()).flatten().unwrap_or(DVec3::NAN))
+            .collect()
+    }
+
+    /// Hands the points over in chunks, with whether each is in the domain.
+    pub(super) fn in_chunks(
+        &self,
+        mut points: impl Iterator<Item = DVec3>,
+        mut take: impl FnMut(&[DVec3], &[bool]) -> io::Result<()>,
+    ) -> io::Result<usize> {
+        let mut outside = 0;
+        loop {
+            let points: Vec<DVec3> = points.by_ref().take(CHUNK).collect();
+            if points.is_empty() {
+                return Ok(outside);
+            }
+            let inside: Vec<bool> =
+                points.par_iter().map(|&point| self.model.domain.covers(point)).collect();
+            outside += inside.iter().filter(|inside| !**inside).count();
+            take(&points, &inside)?;
+        }
+    }
+
+    fn each_row(
+        &self,
+        points: impl Iterator<Item = DVec3>,
+        mut take: impl FnMut(&[f64]) -> io::Result<()>,
+    ) -> io::Result<usize> {
+        let (dims, mut row) = (self.model.dims(), Vec::new());
+        self.in_chunks(points, |points, inside| {
+            let columns: Vec<_> = self
+                .quantities
+                .iter()
+                .map(|&quantity| (quantity, self.evaluate(quantity, points, inside)))
+                .collect();
+            points.iter().enumerate().try_for_each(|(ix, point)| {
+                row.clear();
+                row.extend(&point.to_array()[..dims]);
+                for (quantity, column) in &columns {
+                    row.extend(
+                        &column[ix].to_array()
+                            [..if let Quantity::Gradient(_) = quantity { dims } else { 1 }],
+                    );
+                }
+                take(&row)
+            })
         })
     }
 
-    /// The field as a PNG, from its values at the grid's points.
-    pub fn picture(self, model: &Model) -> Result<Vec<u8>> {
-        pictures::of_grid(model, self)
-    }
-}
-
-/// A header, and a row for each point. Returns how many lay outside the domain, and got `nan`.
-pub fn write_csv(
-    model: &Model,
-    mut points: impl Iterator<Item = DVec3>,
-    out: &mut impl Write,
-) -> io::Result<usize> {
-    writeln!(out, "x,y,u{}", if model.field.spread.is_some() { ",uncertainty" } else { "" })?;
-    let mut outside = 0;
-    loop {
-        let points: Vec<DVec3> = points.by_ref().take(CHUNK).collect();
-        if points.is_empty() {
-            return out.flush().map(|()| outside);
-        }
-        let inside: Vec<bool> =
-            points.par_iter().map(|point| model.domain.covers(point.truncate())).collect();
-        let columns: Vec<Vec<f64>> = [model.field.values(&points)]
-            .into_iter()
-            .chain(model.field.uncertainties(&points))
-            .collect();
-        for (ix, point) in points.iter().enumerate() {
-            // `{:?}` gives the shortest digits that read back as the same number.
-            write!(out, "{:?},{:?}", point.x, point.y)?;
-            for column in &columns {
-                if inside[ix] { write!(out, ",{:?}", column[ix]) } else { write!(out, ",nan") }?;
+    /// A header, and a row for each point.
+    pub fn csv(
+        &self,
+        points: impl Iterator<Item = DVec3>,
+        out: &mut impl Write,
+    ) -> io::Result<usize> {
+        writeln!(out, "{}", self.header().join(","))?;
+        let outside = self.each_row(points, |row| {
+            for (ix, number) in row.iter().enumerate() {
+                let end = if ix + 1 == row.len() { '\n' } else { ',' };
+                // `{:?}` gives the shortest digits that read back as the same number.
+                if number.is_nan() {
+                    write!(out, "nan{end}")
+                } else {
+                    write!(out, "{number:?}{end}")
+                }?;
             }
-            writeln!(out)?;
-        }
-        outside += inside.iter().filter(|inside| !**inside).count();
+            Ok(())
+        })?;
+        out.flush().map(|()| outside)
+    }
+
+    /// An array whose last axis has the columns of [`Export::header`]. `shape` is that of the others.
+    pub fn npy(
+        &self,
+        points: impl Iterator<Item = DVec3>,
+        shape: &[usize],
+        out: &mut impl Write,
+    ) -> io::Result<usize> {
+        let shape: Vec<u64> =
+            shape.iter().chain([&self.header().len()]).map(|&count| count as u64).collect();
+        let mut writer = npyz::WriteOptions::<f64>::new()
+            .default_dtype()
+            .shape(&shape)
+            .writer(&mut *out)
+            .begin_nd()?;
+        let outside = self.each_row(points, |row| writer.extend(row.iter().copied()))?;
+        writer.finish()?;
+        out.flush().map(|()| outside)
     }
 }

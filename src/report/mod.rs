@@ -1,13 +1,20 @@
 //! What a run leaves behind: its errors, its pictures and its files.
 
 mod export;
+mod folder;
+mod grid;
 mod pictures;
 mod plot;
 mod residuals;
 mod results;
 mod scores;
+mod summary;
+mod vti;
 
-pub use export::{Grid, write_csv};
-pub use pictures::sketch;
-pub use results::{Report, Results};
+pub use export::Export;
+pub use folder::Folder;
+pub use grid::Grid;
+pub use pictures::{of_grid, of_line, sketch};
+pub use results::Results;
 pub use scores::{Errors, Truth};
+pub use summary::{Estimate, Report};

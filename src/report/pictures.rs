@@ -1,90 +1,327 @@
 //! Which pictures a run gets, and what goes into each.
 
-use glam::DVec3;
+use glam::{DVec2, DVec3};
+use num_complex::Complex64 as C;
 use rayon::prelude::*;
 
-use super::export::Grid;
-use super::plot::{self, Colours, Content, Map};
+use super::plot::{Axis, Chart, Colours, Content, Map, Scenery, Series, side_by_side};
 use crate::error::Result;
-use crate::network::Model;
-use crate::rows::{Block, Samples};
+use crate::geometry::Mark;
+use crate::gpu::Gpu;
+use crate::network::{Model, Terms};
+use crate::rows::Samples;
 use crate::scenario::Problem;
 use crate::train::Record;
-
-const EXACT: &str = "exact.png";
-const ERROR: &str = "error.png";
-const UNCERTAINTY: &str = "uncertainty.png";
-/// The pictures that only some runs have.
-pub(super) const OPTIONAL: [&str; 3] = [EXACT, ERROR, UNCERTAINTY];
 
 /// Pixels between the points at which the field is evaluated, and its uncertainty, which is
 /// smoother and costs ten times as much.
 const FIELD_STEP: usize = 2;
 const UNCERTAINTY_STEP: usize = 6;
+/// Weights past which a field is evaluated at half as many points along each axis.
+const COSTLY: usize = 4000;
+/// Normals on the domain's outline, and on each interface.
+const NORMALS: usize = 72;
+
+/// One picture: its file, its title, what each map shows, and the colours.
+struct Picture {
+    file: String,
+    title: String,
+    contents: Vec<Content>,
+    colours: Colours,
+}
+
+impl Picture {
+    fn new(
+        file: &str,
+        title: &str,
+        contents: Vec<Content>,
+        colours: fn(Vec<f64>) -> Colours,
+    ) -> Self {
+        let colours = colours(contents.iter().flat_map(Content::values).collect());
+        Self { file: format!("{file}.png"), title: title.into(), contents, colours }
+    }
+
+    fn png(&self, maps: &[Map]) -> Result<Vec<u8>> {
+        side_by_side(
+            maps.iter()
+                .zip(&self.contents)
+                .map(|(map, content)| map.draw(&self.title, content, self.colours)),
+        )
+    }
+}
+
+/// Complex values on a grid over each map.
+struct Sampled<'a>(Vec<(&'a Map, super::Grid, Vec<C>)>);
+
+impl<'a> Sampled<'a> {
+    fn new(
+        maps: &'a [Map],
+        grid: impl Fn(&Map) -> super::Grid,
+        values: impl Fn(&[DVec3]) -> Result<Vec<C>>,
+    ) -> Result<Self> {
+        let one =
+            |map: &'a Map| Ok((map, grid(map), values(&grid(map).points().collect::<Vec<_>>())?));
+        maps.iter().map(one).collect::<Result<_>>().map(Self)
+    }
+
+    fn contents(&self, part: impl Fn(C) -> f64) -> Vec<Content> {
+        self.0
+            .iter()
+            .map(|(map, grid, values)| {
+                map.raster(*grid, &values.iter().map(|&value| part(value)).collect::<Vec<_>>())
+            })
+            .collect()
+    }
+
+    /// The parts are interpolated, since the phase itself wraps round.
+    fn phases(&self) -> Vec<Content> {
+        let both = self.contents(|value| value.re).into_iter().zip(self.contents(|value| value.im));
+        let phase = |pair| match pair {
+            (Content::Raster(re), Content::Raster(im)) => Content::Raster(
+                im.iter().zip(re).map(|(im, re)| im.atan2(re).to_degrees()).collect(),
+            ),
+            (dots, _) => dots,
+        };
+        both.map(phase).collect()
+    }
+}
+
+fn scenery(model: &Model) -> Scenery<'_> {
+    Scenery {
+        domain: &model.domain,
+        regions: &model.regions,
+        interfaces: &model.field.sides.interfaces,
+    }
+}
+
+fn real_part(name: &str, complex: bool) -> String {
+    if complex { format!("Re {name}") } else { name.into() }
+}
+
+/// The names of the files that [`of_run`] may give.
+pub(super) fn names(problem: &Problem) -> Vec<String> {
+    let truth = problem.has_exact() || problem.reference.is_some();
+    let fixed = [
+        ("u", true),
+        ("loss", true),
+        ("uncertainty", true),
+        ("exact", truth),
+        ("error", truth),
+        ("magnitude", problem.complex),
+        ("phase", problem.complex),
+        ("source", !problem.sources.smeared.is_empty()),
+    ];
+    let fixed = fixed.into_iter().filter(|picture| picture.1).map(|picture| picture.0.to_string());
+    let unknowns =
+        problem.unknowns.fields.iter().map(|unknown| format!("unknown_{}", unknown.name));
+    fixed.chain(unknowns).map(|name| name + ".png").collect()
+}
 
 pub(super) fn of_run(
     problem: &Problem,
     model: &Model,
     history: &[Record],
-) -> Result<Vec<(&'static str, Vec<u8>)>> {
-    let map = Map::new(&model.domain, &model.regions);
-    let grid = map.grid(FIELD_STEP);
-    let points: Vec<DVec3> = grid.points().collect();
-    let values = model.field.values(&points);
-    let field = map.raster(grid, &values);
-
-    let truth = if problem.has_exact() {
-        let exact: Vec<f64> =
-            points.par_iter().map(|&point| problem.exact_at(point).unwrap_or(f64::NAN)).collect();
-        let errors: Vec<f64> =
-            values.iter().zip(&exact).map(|(value, exact)| value - exact).collect();
-        Some((map.raster(grid, &exact), map.raster(grid, &errors), "exact solution u*"))
-    } else {
-        problem.reference.as_ref().map(|rows| {
-            let values = model.field.values(&rows.iter().map(|row| row.0).collect::<Vec<_>>());
-            let errors = rows
-                .iter()
-                .zip(values)
-                .map(|(&(point, reference), value)| (point, value - reference));
-            (Content::Dots(rows.clone()), Content::Dots(errors.collect()), "reference u*")
-        })
+    gpu: &Gpu,
+) -> Result<Vec<(String, Vec<u8>)>> {
+    let (maps, field) = (Map::all(&scenery(model)), &model.field);
+    let coarseness =
+        1 + usize::from(field.solution.largest().parameters() > COSTLY && problem.dims == 3);
+    let fine = |values: &dyn Fn(&[DVec3]) -> Result<Vec<C>>| {
+        Sampled::new(&maps, |map| map.grid(coarseness * FIELD_STEP), values)
     };
+    let u = fine(&|points| Ok(field.values(0, points)))?;
+    let mut pictures = vec![Picture::new(
+        "u",
+        &real_part("u", problem.complex),
+        u.contents(|value| value.re),
+        Colours::diverging,
+    )];
 
-    // The field and the truth share one scale, so that they can be compared by eye.
-    let colours =
-        Colours::diverging(field.values().chain(truth.iter().flat_map(|truth| truth.0.values())));
-    let mut maps = vec![("u.png", "u", field, colours)];
-    if let Some((exact, errors, title)) = truth {
-        let sizes = Colours::logarithmic(errors.values());
-        maps.extend([
-            (EXACT, title, exact, colours),
-            (ERROR, "error |u \u{2212} u*|", errors, sizes),
-        ]);
+    if let Some((title, exact, errors)) = truth(problem, model, &u) {
+        // The field and the truth share one scale, so that they can be compared by eye.
+        pictures[0].colours = Colours::diverging(
+            pictures[0].contents.iter().chain(&exact).flat_map(Content::values).collect(),
+        );
+        let exact =
+            Picture::new("exact", &real_part(title, problem.complex), exact, Colours::diverging);
+        pictures.push(Picture { colours: pictures[0].colours, ..exact });
+        pictures.push(Picture::new("error", "error |u \u{2212} u*|", errors, Colours::logarithmic));
     }
-    let coarse = map.grid(UNCERTAINTY_STEP);
-    if let Some(deviations) = model.field.uncertainties(&coarse.points().collect::<Vec<_>>()) {
-        let deviations = map.raster(coarse, &deviations);
-        let sizes = Colours::logarithmic(deviations.values());
-        maps.push((UNCERTAINTY, "uncertainty of u (one standard deviation)", deviations, sizes));
+    if problem.complex {
+        pictures.push(Picture::new("magnitude", "|u|", u.contents(C::norm), Colours::sequential));
+        pictures
+            .push(Picture::new("phase", "phase of u in degrees", u.phases(), |_| Colours::Phase));
     }
-    let drawn = maps
-        .par_iter()
-        .map(|(name, title, content, colours)| Ok((*name, map.draw(title, content, *colours)?)));
+    if field.spread.is_some() {
+        // A smeared curve's error is as narrow as its h.
+        let step =
+            if field.blurs.is_empty() { coarseness * UNCERTAINTY_STEP } else { 2 * FIELD_STEP };
+        let deviations = |points: &[DVec3]| {
+            Ok(field.uncertainties(0, points).into_iter().flatten().map(C::from).collect())
+        };
+        let deviations =
+            Sampled::new(&maps, |map| map.grid(step), deviations)?.contents(|value| value.re);
+        let title = if problem.dims == 2 {
+            "uncertainty of u (one standard deviation)"
+        } else {
+            "uncertainty of u"
+        };
+        pictures.push(Picture::new("uncertainty", title, deviations, Colours::logarithmic));
+    }
+    if !problem.sources.smeared.is_empty() {
+        let source =
+            fine(&|points| problem.sources.spread(gpu, points))?.contents(|value| value.re);
+        pictures.push(Picture::new(
+            "source",
+            &real_part("smeared force", problem.complex),
+            source,
+            Colours::diverging,
+        ));
+    }
+    for (name, ix) in model.unknowns.iter().zip(1..) {
+        let values = fine(&|points| Ok(field.values(ix, points)))?.contents(|value| value.re);
+        pictures.push(Picture::new(
+            &format!("unknown_{name}"),
+            &real_part(name, field.is_complex(ix)),
+            values,
+            Colours::sequential,
+        ));
+    }
+    let drawn = pictures.par_iter().map(|picture| Ok((picture.file.clone(), picture.png(&maps)?)));
     drawn
-        .chain(rayon::iter::once(history).map(|history| Ok(("loss.png", plot::loss(history)?))))
+        .chain(rayon::iter::once(history).map(|history| Ok(("loss.png".into(), loss(history)?))))
         .collect()
 }
 
-/// The domain, the regions, the normals, and the points of each statement, as a PNG.
-pub fn sketch(problem: &Problem, samples: &Samples) -> Result<Vec<u8>> {
-    let set =
-        |block: &Block| (block.name.clone(), block.forms.iter().map(|form| form.point).collect());
-    let sets: Vec<_> = samples.blocks.iter().map(set).collect();
-    Map::new(&problem.domain, &problem.outlined_regions()).sketch("points and normals", &sets)
+/// What the true field is called, its real part, and the size of the error.
+fn truth(
+    problem: &Problem,
+    model: &Model,
+    u: &Sampled,
+) -> Option<(&'static str, Vec<Content>, Vec<Content>)> {
+    let misses = |found: &[C], truth: &[C]| {
+        found.iter().zip(truth).map(|(found, truth)| (found - truth).norm()).collect::<Vec<_>>()
+    };
+    let real_parts = |values: &[C]| values.iter().map(|value| value.re).collect::<Vec<_>>();
+    if problem.has_exact() {
+        let both = u.0.iter().map(|(map, grid, found)| {
+            let points: Vec<DVec3> = grid.points().collect();
+            let exact: Vec<C> = points
+                .par_iter()
+                .map(|&point| problem.exact_at(point).unwrap_or(f64::NAN.into()))
+                .collect();
+            (map.raster(*grid, &real_parts(&exact)), map.raster(*grid, &misses(found, &exact)))
+        });
+        let (exact, errors) = both.unzip();
+        return Some(("exact solution u*", exact, errors));
+    }
+    let rows = problem.reference.as_ref()?;
+    let dots =
+        |values: Vec<f64>| u.0.iter().map(|(map, ..)| map.dots(&rows.points, &values)).collect();
+    Some((
+        "reference u*",
+        dots(real_parts(&rows.values)),
+        dots(misses(&model.field.values(0, &rows.points), &rows.values)),
+    ))
 }
 
-pub(super) fn of_grid(model: &Model, grid: Grid) -> Result<Vec<u8>> {
-    let map = Map::new(&model.domain, &model.regions);
-    let field = map.raster(grid, &model.field.values(&grid.points().collect::<Vec<_>>()));
-    map.draw("u", &field, Colours::diverging(field.values()))
+fn loss(history: &[Record]) -> Result<Vec<u8>> {
+    let stage = |records: &[Record]| Series {
+        name: format!("{}, {}\u{d7}{}", records[0].method, records[0].depth, records[0].width),
+        points: records.iter().map(|record| DVec2::new(record.step as f64, record.loss)).collect(),
+    };
+    let series = history.chunk_by(|a, b| a.stage == b.stage).map(stage).collect();
+    Chart { x: Axis::linear("step"), y: Axis::logarithmic("loss"), series }.png()
+}
+
+/// The domain, the regions, the interfaces, their normals, the points of each statement and the
+/// centres of the terms, as a PNG.
+pub fn sketch<'a>(
+    problem: &Problem,
+    samples: &Samples,
+    terms: impl Iterator<Item = &'a Terms>,
+) -> Result<Vec<u8>> {
+    let mut sets: Vec<(String, Vec<DVec3>)> = Vec::new();
+    // The conditions of one entry share their points.
+    for block in samples.blocks.iter().filter(|block| block.part == 0) {
+        let name = block.name.strip_suffix(".holds.0").unwrap_or(&block.name);
+        match sets.iter_mut().find(|set| set.0 == name) {
+            _ if name.contains(".holds.") => {}
+            Some(set) => set.1.extend(&block.points),
+            None => sets.push((name.into(), block.points.clone())),
+        }
+    }
+    let sources = &problem.sources.marks;
+    sets.extend(
+        sources
+            .iter()
+            .map(|(name, marks)| (name.clone(), marks.iter().map(|mark| mark.point).collect())),
+    );
+    let centers: Vec<DVec3> = terms.map(|terms| terms.center.extend(0.0)).collect();
+    sets.extend((!centers.is_empty()).then(|| ("singular terms".into(), centers)));
+
+    let seams =
+        problem.borders.iter().filter(|border| border.is_interface()).map(|border| &border.outline);
+    let (size, whole) = (problem.domain.bounds.size(), problem.domain.outline.measure());
+    let count = |share: f64| ((NORMALS as f64 * share) as usize).clamp(6, NORMALS);
+    let outlines = [&problem.domain.outline].into_iter().chain(seams);
+    let normals =
+        outlines.flat_map(|outline| outline.marks(count(outline.measure() / whole), size, || 0.5));
+    let along = sources
+        .iter()
+        .flat_map(|(_, marks)| marks.iter().step_by(marks.len().div_ceil(16)).copied());
+    let normals: Vec<Mark> = normals.chain(along).collect();
+
+    let scenery = Scenery {
+        domain: &problem.domain,
+        regions: &problem.outlined_regions(),
+        interfaces: &problem.sides.interfaces,
+    };
+    side_by_side(
+        Map::all(&scenery).iter().map(|map| map.sketch("points and normals", &normals, &sets)),
+    )
+}
+
+/// u from its values at `count` x `count` points: over the plane domain, one `slice` across an
+/// axis, or the three middle slices.
+pub fn of_grid(model: &Model, count: usize, slice: Option<(usize, f64)>) -> Result<Vec<u8>> {
+    let maps = slice.map_or_else(
+        || Map::all(&scenery(model)),
+        |(axis, at)| vec![Map::new(&scenery(model), axis, at)],
+    );
+    let u = Sampled::new(
+        &maps,
+        |map| map.square_grid(count),
+        |points| Ok(model.field.values(0, points)),
+    )?;
+    Picture::new(
+        "u",
+        &real_part("u", model.field.is_complex(0)),
+        u.contents(|value| value.re),
+        Colours::diverging,
+    )
+    .png(&maps)
+}
+
+/// u along a line, against the distance from its first point.
+pub fn of_line(model: &Model, points: &[DVec3]) -> Result<Vec<u8>> {
+    let values = model.values(&points.iter().map(|point| point.to_array()).collect::<Vec<_>>());
+    let series = |name: &str, part: fn(C) -> f64| Series {
+        name: name.into(),
+        points: points
+            .iter()
+            .zip(&values)
+            .map(|(point, &value)| DVec2::new(point.distance(points[0]), part(value)))
+            .collect(),
+    };
+    let series = match model.field.is_complex(0) {
+        true => vec![
+            series("Re u", |value| value.re),
+            series("Im u", |value| value.im),
+            series("|u|", C::norm),
+        ],
+        false => vec![series("u", |value| value.re)],
+    };
+    let start = crate::error::shown(points[0], model.dims());
+    Chart { x: Axis::linear(&format!("distance from {start}")), y: Axis::linear("u"), series }.png()
 }

@@ -1,14 +1,10 @@
 //! How well a field meets each statement, in the units in which the statement was typed.
 
-use std::sync::Arc;
-
 use serde::Serialize;
 
-use super::scores::norm;
-use crate::network::{Field, Row};
-use crate::rows::{Block, Role};
-use crate::scenario::{Data, Form, Problem};
-use crate::seed::{self, Purpose};
+use crate::network::Solution;
+use crate::rows::{Block, Samples};
+use crate::scenario::Problem;
 use crate::train::Trained;
 
 const FRESH_DATA_POINTS: usize = 4096;
@@ -25,49 +21,40 @@ pub struct Residuals {
 pub struct Norms {
     pub points: usize,
     pub rms: f64,
-    /// The L2 norm over the area or the length that the points stand for, where that is known.
+    /// The L2 norm over the volume, area or length that the points stand for, where that is known.
     pub l2: Option<f64>,
 }
 
 pub(super) fn of(problem: &Problem, trained: &Trained, seed: u64) -> Vec<(String, Residuals)> {
-    let mut data = problem.data.iter();
-    let block = |block: &Block| {
-        let fresh = match block.role {
-            Role::Data => data.next().and_then(|data| fresh_data(problem, data, seed)),
-            _ => trained
-                .fresh
-                .blocks
-                .iter()
-                .find(|fresh| fresh.name == block.name)
-                .map(|fresh| fresh.forms.clone()),
-        };
-        let norms = |forms: &[Form]| norms(&trained.field, forms, block.measure);
-        (
-            block.name.clone(),
-            Residuals { training: norms(&block.forms), fresh: fresh.as_deref().map(norms) },
-        )
-    };
-    trained.samples.blocks.iter().map(block).collect()
+    let (solution, data) =
+        (&trained.field.solution, Samples::fresh_data(problem, FRESH_DATA_POINTS, seed));
+    let mut found: Vec<(String, Residuals)> = Vec::new();
+    for Block { name, .. } in trained.samples.blocks.iter().map(|block| &**block) {
+        if found.iter().any(|known| known.0 == *name) {
+            continue;
+        }
+        let training = norms(solution, name, trained.samples.blocks.iter().map(|block| &**block));
+        let fresh =
+            norms(solution, name, trained.fresh.blocks.iter().map(|block| &**block).chain(&data));
+        found.extend(training.map(|training| (name.clone(), Residuals { training, fresh })));
+    }
+    found
 }
 
-fn fresh_data(problem: &Problem, data: &Data, seed: u64) -> Option<Arc<[Form]>> {
-    let Data::Sample { region, .. } = data else { return None };
-    let points = region.sample(
-        Default::default(),
-        FRESH_DATA_POINTS,
-        &mut seed::stream(seed, Purpose::FreshPoints),
-    );
-    points
-        .into_iter()
-        .map(|point| {
-            Some(Form::measurement(point.extend(0.0), problem.exact_at(point.extend(0.0)).ok()?))
-        })
-        .collect()
-}
-
-fn norms(field: &Field, forms: &[Form], measure: Option<f64>) -> Norms {
-    let rows: Vec<Row> = forms.iter().map(|form| form.row(&field.frame)).collect();
-    let rms =
-        field.frame.scale * norm(&field.network.residuals(&rows)) / (rows.len() as f64).sqrt();
-    Norms { points: rows.len(), rms, l2: measure.map(|measure| rms * measure.sqrt()) }
+/// Of all the blocks of this name together.
+fn norms<'a>(
+    solution: &Solution,
+    name: &str,
+    blocks: impl Iterator<Item = &'a Block>,
+) -> Option<Norms> {
+    let (mut points, mut norm, mut l2) = (0, 0f64, Some(0f64));
+    for block in blocks.filter(|block| block.name == name) {
+        let own = faer::ColRef::from_slice(&block.residuals(solution)).norm_l2();
+        points += if block.part == 0 { block.points.len() } else { 0 };
+        norm = norm.hypot(own);
+        l2 = l2
+            .zip(block.measure)
+            .map(|(l2, measure)| l2.hypot(own * (measure / block.points.len() as f64).sqrt()));
+    }
+    (points > 0).then(|| Norms { points, rms: norm / (points as f64).sqrt(), l2 })
 }

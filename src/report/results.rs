@@ -1,153 +1,150 @@
-//! The files of a finished run, and its summary.
+//! A finished run: its report, its model and its other files.
 
-use std::fmt;
-use std::path::Path;
 use std::time::Instant;
 
-use serde::{Serialize, Serializer};
-
-use super::pictures;
-use super::residuals::{self, Residuals};
-use super::scores::{Errors, Truth};
-use crate::error::{Error, Result};
-use crate::gpu::AdapterSummary;
-use crate::network::{Architecture, Model};
+use super::scores::Truth;
+use super::summary::{Estimate, Report};
+use super::{pictures, residuals};
+use crate::error::Result;
+use crate::gpu::Gpu;
+use crate::network::Model;
 use crate::rows::{Role, Samples};
 use crate::scenario::{Data, Problem};
-use crate::train::{Record, StageReport, Status, Trained};
-use crate::{files, limits};
+use crate::train::{Record, Trained};
 
-const REPORT: &str = "report.json";
+pub(super) const REPORT: &str = "report.json";
+pub(super) const SAMPLES: &str = "samples.csv";
+const HISTORY: &str = "history.csv";
 
-/// `report.json`. `docs/outputs.md` describes each field.
-#[derive(Clone, Debug, Serialize)]
-pub struct Report {
-    pub version: &'static str,
-    pub scenario: String,
-    pub seed: u64,
-    pub status: Status,
-    pub reason: String,
-    pub trouble: Option<String>,
-    pub seconds: f64,
-    pub adapter: String,
-    pub device: AdapterSummary,
-    pub network: Architecture,
-    pub parameters: usize,
-    pub loss: f64,
-    pub estimated_error: Option<f64>,
-    pub estimated_noise: Option<f64>,
-    pub wavenumber: Option<f64>,
-    #[serde(serialize_with = "as_map")]
-    pub errors: Vec<(String, Errors)>,
-    #[serde(serialize_with = "as_map", skip_serializing_if = "Vec::is_empty")]
-    pub reference_errors: Vec<(String, Errors)>,
-    #[serde(serialize_with = "as_map")]
-    pub residuals: Vec<(String, Residuals)>,
-    pub stages: Vec<StageReport>,
-    pub files: Vec<&'static str>,
-}
-
-fn as_map<S: Serializer>(
-    entries: &[(String, impl Serialize)],
-    serializer: S,
-) -> Result<S::Ok, S::Error> {
-    serializer.collect_map(entries.iter().map(|(name, value)| (name, value)))
-}
-
-/// A run's report, and its other files, still in memory.
+/// What a run has found.
 pub struct Results {
     pub report: Report,
-    files: Vec<(&'static str, Vec<u8>)>,
+    pub model: Model,
+    history: Vec<Record>,
+    samples: Option<Vec<u8>>,
+    start: Instant,
 }
 
 impl Results {
-    /// The report's `seconds` runs from `start` until the files are ready.
-    pub fn new(
+    /// The report's `seconds` runs from `start`.
+    pub(crate) fn new(
         problem: &Problem,
         truth: &Truth,
         trained: Trained,
-        adapter: &AdapterSummary,
+        gpu: &Gpu,
         seed: u64,
         start: Instant,
-    ) -> Result<Self> {
+    ) -> Self {
         let [mut errors, mut reference_errors] = truth.errors(&trained.field);
         if errors.is_empty() {
             errors = std::mem::take(&mut reference_errors);
         }
-        let residuals = residuals::of(problem, &trained, seed);
-        let network = trained.field.network.architecture;
-        let model = Model {
-            field: trained.field,
-            domain: problem.domain.clone(),
-            regions: problem.outlined_regions(),
-        };
-
-        let mut files = pictures::of_run(problem, &model, &trained.history)?;
-        files.extend([
-            ("history.csv", history_csv(&trained.history)),
-            (Model::FILE, model.to_bytes()),
-        ]);
-        files.extend(samples_csv(problem, &trained.samples).map(|bytes| ("samples.csv", bytes)));
+        let solution = &trained.field.solution;
         let report = Report {
             version: env!("CARGO_PKG_VERSION"),
             scenario: problem.source.name.clone(),
             seed,
+            residuals: residuals::of(problem, &trained, seed),
+            unknowns: estimates(problem, &trained),
             status: trained.status,
             reason: trained.reason,
             trouble: trained.trouble,
-            seconds: start.elapsed().as_secs_f64(),
-            adapter: adapter.name.clone(),
-            device: adapter.clone(),
-            network,
-            parameters: network.parameters(),
+            adapter: gpu.adapter().name.clone(),
+            device: gpu.adapter().clone(),
+            network: solution.largest(),
+            networks: solution.patches.len(),
+            terms: solution.patches.iter().map(|patch| patch.amplitudes.len()).sum(),
+            parameters: solution.count(),
             loss: trained.loss,
             estimated_error: trained.estimated_error,
+            smearing_error: trained.smearing_error,
             estimated_noise: trained.noise,
             wavenumber: truth.wavenumber,
             errors,
             reference_errors,
-            residuals,
             stages: trained.stages,
-            files: files.iter().map(|file| file.0).chain([REPORT]).collect(),
+            files: Vec::new(),
+            seconds: start.elapsed().as_secs_f64(),
         };
-        Ok(Self { report, files })
-    }
-
-    /// Replaces an earlier run's files in `folder`, once all the new ones are complete.
-    pub fn write(&self, folder: &Path) -> Result<()> {
-        let outdated = self.outdated_pictures(folder);
-        let mut report = serde_json::to_vec_pretty(&self.report).expect("the report is plain data");
-        report.push(b'\n');
-        let all: Vec<_> = self
-            .files
-            .iter()
-            .cloned()
-            .chain([(REPORT, report)])
-            .map(|(name, bytes)| (folder.join(name), bytes))
-            .collect();
-        files::write_together(&all)?;
-        for path in outdated.into_iter().map(|name| folder.join(name)).filter(|path| path.exists())
-        {
-            std::fs::remove_file(&path).map_err(|error| {
-                Error::Run(format!("cannot remove the outdated {}: {error}", path.display()))
-            })?;
+        let model = Model {
+            field: trained.field,
+            unknowns: problem.unknowns.fields.iter().map(|unknown| unknown.name.clone()).collect(),
+            domain: problem.domain.clone(),
+            regions: problem.outlined_regions(),
+        };
+        Self {
+            report,
+            model,
+            history: trained.history,
+            samples: samples_csv(problem, &trained.samples),
+            start,
         }
-        Ok(())
     }
 
-    /// Pictures that an earlier run says it wrote and this one does not, so that they would pass
-    /// for this run's.
-    fn outdated_pictures(&self, folder: &Path) -> Vec<&'static str> {
-        let earlier = files::read(&folder.join(REPORT), limits::SCENARIO_BYTES).unwrap_or_default();
-        let earlier: serde_json::Value = serde_json::from_slice(&earlier).unwrap_or_default();
-        let listed = |name: &str| {
-            earlier["files"].as_array().is_some_and(|files| files.iter().any(|file| file == name))
-        };
-        pictures::OPTIONAL
-            .into_iter()
-            .filter(|name| listed(name) && !self.report.files.contains(name))
-            .collect()
+    /// The names of all the files that a run of this problem may write.
+    pub(super) fn names(problem: &Problem) -> Vec<String> {
+        let samples = problem
+            .data
+            .iter()
+            .any(|data| matches!(data.0, Data::Sample { .. }))
+            .then_some(SAMPLES);
+        let others = [HISTORY, Model::FILE, REPORT].into_iter().chain(samples).map(String::from);
+        pictures::names(problem).into_iter().chain(others).collect()
     }
+
+    /// All files but the report, by name. With a problem and its device, they include pictures.
+    pub(crate) fn files(
+        &mut self,
+        pictures: Option<(&Problem, &Gpu)>,
+    ) -> Result<Vec<(String, Vec<u8>)>> {
+        let pictures = pictures
+            .map(|(problem, gpu)| pictures::of_run(problem, &self.model, &self.history, gpu));
+        let mut files = pictures.transpose()?.unwrap_or_default();
+        files.extend([
+            (HISTORY.into(), history_csv(&self.history)),
+            (Model::FILE.into(), self.model.to_bytes()?),
+        ]);
+        files.extend(self.samples.clone().map(|bytes| (SAMPLES.into(), bytes)));
+        self.report.files =
+            files.iter().map(|file| file.0.clone()).chain([REPORT.into()]).collect();
+        self.report.seconds = self.start.elapsed().as_secs_f64();
+        Ok(files)
+    }
+}
+
+fn estimates(problem: &Problem, trained: &Trained) -> Vec<(String, Estimate)> {
+    let (constants, mut next) = (&trained.field.solution.constants, 0..);
+    let mut number = || {
+        next.next().map(|ix| (constants[ix].value, trained.constant_deviations.get(ix).copied()))
+    };
+    let mut all = Vec::new();
+    for unknown in &problem.unknowns.constants {
+        let ((value, sd), (im, im_sd)) =
+            (number().unwrap_or_default(), unknown.complex.then(&mut number).flatten().unzip());
+        all.push((
+            unknown.name.clone(),
+            Estimate { value, sd, im, im_sd: im_sd.flatten(), is_field: false },
+        ));
+    }
+    let centers = problem.domain.cell_centers(1024.0);
+    for (unknown, field) in problem.unknowns.fields.iter().zip(1..) {
+        let mean = trained.field.values(field, &centers).iter().sum::<num_complex::Complex64>()
+            / centers.len() as f64;
+        let deviations = trained.field.uncertainties(field, &centers);
+        let sd = deviations
+            .map(|all| faer::ColRef::from_slice(&all).norm_l2() / (all.len() as f64).sqrt());
+        all.push((
+            unknown.name.clone(),
+            Estimate {
+                value: mean.re,
+                sd,
+                im: unknown.complex.then_some(mean.im),
+                im_sd: None,
+                is_field: true,
+            },
+        ));
+    }
+    all
 }
 
 fn history_csv(history: &[Record]) -> Vec<u8> {
@@ -163,57 +160,28 @@ fn history_csv(history: &[Record]) -> Vec<u8> {
 
 /// The data that `Sample` entries drew, so that other methods can be given the same.
 fn samples_csv(problem: &Problem, samples: &Samples) -> Option<Vec<u8>> {
-    let blocks = samples.with_role(Role::Data).zip(&problem.data);
-    let drawn = blocks
-        .filter(|(_, data)| matches!(data, Data::Sample { .. }))
-        .flat_map(|(block, _)| block.forms.iter());
-    let lines: String = drawn
-        .map(|form| format!("{:?},{:?},{:?}\n", form.point.x, form.point.y, form.target))
-        .collect();
-    (!lines.is_empty()).then(|| format!("x,y,u\n{lines}").into_bytes())
-}
-
-/// The summary, a fact a line.
-impl fmt::Display for Report {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        const SHOWN_REGIONS: usize = 4;
-        let status = format!("{:?}", self.status).to_lowercase();
-        writeln!(f, "status     {status}: {}", self.reason)?;
-        for (label, errors) in [("error", &self.errors), ("reference", &self.reference_errors)] {
-            let Some(((_, domain), regions)) = errors.split_first() else { continue };
-            if !domain.l2.is_finite() {
-                writeln!(
-                    f,
-                    "{label:<10} {:.2e} at most, and the true field is zero",
-                    domain.max_absolute
-                )?;
-                continue;
-            }
-            write!(f, "{label:<10} {:.2e} relative L2 on the domain", domain.l2)?;
-            regions.iter().take(SHOWN_REGIONS).try_for_each(|(name, errors)| {
-                write!(f, ", {:.2e} on {}", errors.l2, name.escape_debug())
-            })?;
-            writeln!(f)?;
+    let is_drawn = |name: &str| {
+        (0..problem.data.len()).any(|ix| {
+            name == format!("data.{ix}") && matches!(problem.data[ix].0, Data::Sample { .. })
+        })
+    };
+    let blocks: Vec<_> =
+        samples.with_role(Role::Data).filter(|block| is_drawn(&block.name)).collect();
+    let mut text = format!(
+        "{},{}\n",
+        ["x,y", "x,y,z"][problem.dims - 2],
+        if problem.complex { "re,im" } else { "u" }
+    );
+    for parts in blocks.chunks(1 + usize::from(problem.complex)) {
+        for (row, point) in parts[0].points.iter().enumerate() {
+            let numbers = point
+                .to_array()
+                .into_iter()
+                .take(problem.dims)
+                .chain(parts.iter().map(|part| part.targets[row]));
+            text +=
+                &(numbers.map(|number| format!("{number:?}")).collect::<Vec<_>>().join(",") + "\n");
         }
-        if let Some(estimate) = self.estimated_error {
-            let caution = if estimate > 0.1 {
-                "; uncertainty.png shows where the field is a guess"
-            } else {
-                ""
-            };
-            writeln!(
-                f,
-                "estimate   {estimate:.1e} relative L2, judged from the fit alone{caution}"
-            )?;
-        }
-        if let Some(noise) = self.estimated_noise {
-            writeln!(f, "noise      {noise:.2e} in the data")?;
-        }
-        let stage = |stage: &StageReport| {
-            format!("{}x{} {} ({})", stage.depth, stage.width, stage.method, stage.steps)
-        };
-        writeln!(f, "stages     {}", self.stages.iter().map(stage).collect::<Vec<_>>().join(", "))?;
-        writeln!(f, "time       {:.2} s", self.seconds)?;
-        write!(f, "adapter    {} ({}, {})", self.adapter, self.device.backend, self.device.kind)
     }
+    (!blocks.is_empty()).then(|| text.into_bytes())
 }

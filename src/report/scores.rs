@@ -1,6 +1,7 @@
 //! The error of a field against the exact solution or a reference table.
 
-use glam::{DVec2, DVec3};
+use glam::DVec3;
+use num_complex::Complex64 as C;
 use rayon::prelude::*;
 use serde::Serialize;
 
@@ -45,9 +46,9 @@ struct Known {
     name: String,
     /// Points and values. With `cells`, the first are the cells' centres, and the rest lie on
     /// the outline, where the largest error often is.
-    values: Vec<(DVec3, f64)>,
-    /// The gradient in each cell, and the part's area.
-    cells: Option<(Vec<DVec3>, f64)>,
+    values: Vec<(DVec3, C)>,
+    /// The gradient in each cell, and the part's area or volume.
+    cells: Option<(Vec<[DVec3; 2]>, f64)>,
 }
 
 /// What a field is scored against. It is evaluated before training, so that a fault in `exact`
@@ -73,10 +74,12 @@ impl Truth {
         let exact =
             exact.collect::<Result<Vec<_>, _>>().map_err(|fault| problem.source.error(fault))?;
         let within = |&(name, region): &(&str, &Region)| {
-            let rows = problem.reference.iter().flatten().copied();
-            let values = rows
-                .filter(|(point, _)| name == "domain" || region.covers(point.truncate()))
-                .collect();
+            let rows = problem
+                .reference
+                .iter()
+                .flat_map(|rows| rows.points.iter().copied().zip(rows.values.iter().copied()));
+            let values =
+                rows.filter(|(point, _)| name == "domain" || region.covers(*point)).collect();
             Known { name: name.into(), values, cells: None }
         };
         let filled = |known: &Known| !known.values.is_empty();
@@ -96,43 +99,54 @@ impl Truth {
 
 impl Known {
     fn exact(problem: &Problem, name: &str, region: &Region) -> Result<Self, Fault> {
-        let count = (CELLS * region.area / problem.domain.area).max(LEAST_CELLS);
+        let count = (CELLS * region.measure / problem.domain.measure).max(LEAST_CELLS);
         // A sliver gets fewer cells, so that finding them takes no longer than for any region.
-        let centers = region.cell_centers(count.min(1e7 * region.fill()));
-        let at = |center: &DVec2| {
+        let mut centers = region.cell_centers(count.min(1e7 * region.fill()));
+        let doubtful = |point: &DVec3| problem.sides.is_doubtful(*point);
+        let aside =
+            8.0 * problem.sides.rounding * DVec3::new(0.8, 0.6, (problem.dims - 2) as f64 * 0.7);
+        centers.iter_mut().filter(|center| doubtful(center)).for_each(|center| *center += aside);
+        let at = |center: &DVec3| {
             let on = |point: DVec3| {
                 Ok(((point, problem.exact_at(point)?), problem.exact_gradient_at(point)))
             };
             // sin(r)/r has no value at the one point r = 0, which a centre may hit.
-            on(center.extend(0.0)).or_else(|_: Fault| {
-                on((center + region.bounds.rounding() * DVec2::new(0.8, 0.6)).extend(0.0))
-            })
+            on(*center).or_else(|_: Fault| on(center + aside))
         };
         let found: Vec<Result<_, Fault>> = centers.par_iter().map(at).collect();
         let (mut values, gradients): (Vec<_>, Vec<_>) =
             found.into_iter().collect::<Result<_, _>>()?;
+        // Where an outline is an interface, it is looked at from just inside.
         let marks = region.outline.marks(OUTLINE_POINTS, region.bounds.size(), || 0.5);
-        values.extend(marks.iter().filter_map(|mark| at(&mark.point).ok()).map(|(value, _)| value));
-        Ok(Self { name: name.into(), values, cells: Some((gradients, region.area)) })
+        let rim = marks.iter().map(|&mark| {
+            if doubtful(&mark.point) { problem.sides.beside(mark, -2.0) } else { mark.point }
+        });
+        values.extend(
+            rim.filter(|point| !doubtful(point))
+                .filter_map(|point| at(&point).ok())
+                .map(|(value, _)| value),
+        );
+        Ok(Self { name: name.into(), values, cells: Some((gradients, region.measure)) })
     }
 
     fn errors(&self, field: &Field, wavenumber: Option<f64>) -> Errors {
-        let (points, truth): (Vec<DVec3>, Vec<f64>) = self.values.iter().copied().unzip();
-        let found = field.values(&points);
-        let differences: Vec<f64> =
+        let (points, truth): (Vec<DVec3>, Vec<C>) = self.values.iter().copied().unzip();
+        let found = field.values(0, &points);
+        let differences: Vec<C> =
             found.iter().zip(&truth).map(|(found, truth)| found - truth).collect();
         let count = self.cells.as_ref().map_or(points.len(), |(gradients, _)| gradients.len());
-        let largest = |values: &[f64]| faer::ColRef::from_slice(values).norm_max();
-        let [error, exact, own] =
-            [&differences, &truth, &found].map(|values| norm(&values[..count]));
+        let largest = |values: &[C]| values.iter().map(|value| value.norm()).fold(0.0, f64::max);
+        let [error, exact, own] = [&differences, &truth, &found]
+            .map(|values| faer::ColRef::from_slice(&values[..count]).norm_l2());
 
         let integrals = self.cells.as_ref().map(|(gradients, area)| {
             // At the tip of a cone the gradient has no value, and one cell does not matter.
-            let pairs = field
-                .gradients(&points[..count])
-                .into_iter()
-                .zip(gradients)
-                .filter(|(_, exact)| exact.is_finite());
+            let found = field.gradients(&points[..count]);
+            let pairs = found
+                .as_flattened()
+                .iter()
+                .zip(gradients.as_flattened())
+                .filter(|(found, exact)| (*found - *exact).is_finite());
             let (errors, sizes): (Vec<_>, Vec<_>) =
                 pairs.map(|(found, exact)| ((found - exact).to_array(), exact.to_array())).unzip();
             let (slope_error, slope) = (norm(errors.as_flattened()), norm(sizes.as_flattened()));
@@ -158,18 +172,18 @@ impl Known {
     }
 }
 
-pub(super) fn norm(values: &[f64]) -> f64 {
+fn norm(values: &[f64]) -> f64 {
     faer::ColRef::from_slice(values).norm_l2()
 }
 
 /// k, if the equation is a multiple of lap(u) + k^2 u = f throughout.
 fn wavenumber(problem: &Problem) -> Option<f64> {
     let mut squares = problem.domain.cell_centers(64.0).into_iter().map(|point| {
-        let form = problem.equation_at(point.extend(0.0)).ok()?;
-        let (x, y) = (form.second.x_axis, form.second.y_axis);
-        (form.first == DVec3::ZERO && x.y == 0.0 && x.x == y.y)
-            .then(|| form.value / x.x)
-            .filter(|&square| square >= 0.0)
+        let form = problem.equation_at(point).ok().filter(|_| !problem.equation[0].varies())?;
+        let (factor, shape) = form.principal(problem.dims)?;
+        let square = form.value() / factor;
+        let is_plain = form.drift() == 0.0 && shape.abs_diff_eq(glam::DMat3::IDENTITY, 1e-12);
+        (is_plain && square.im == 0.0 && square.re >= 0.0).then_some(square.re)
     });
     let first = squares.next()??;
     squares

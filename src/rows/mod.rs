@@ -1,7 +1,11 @@
 //! A problem to scaled blocks of residual rows.
 
+mod balance;
+mod block;
 mod samples;
 mod system;
 
-pub use samples::{Block, Counts, Role, Samples};
-pub use system::{BlockRows, System, Weights};
+pub use balance::{Balance, Gauge};
+pub use block::{Block, Role};
+pub use samples::{Counts, Samples};
+pub use system::{BlockRows, System};

@@ -1,84 +1,75 @@
-//! A problem's statements at sets of points, in the user's units.
+//! The points of a problem's statements.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use glam::DVec3;
+use num_complex::Complex64 as C;
 use rand::RngExt;
 use rand_distr::StandardNormal;
 use rayon::prelude::*;
 
+use super::block::{Block, Role};
 use crate::error::{Fault, Result};
-use crate::geometry::Sampler;
+use crate::formula::Site;
+use crate::geometry::{Region, Sampler};
+use crate::gpu::Gpu;
 use crate::limits;
-use crate::scenario::{Data, Form, Problem};
-use crate::seed::{self, Purpose};
+use crate::scenario::{Data, Measurements, Points, Problem};
+use crate::seed::{self, Purpose, Stream};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Role {
-    Equation,
-    Boundary,
-    Data,
-}
-
-/// One statement at its points.
-#[derive(Clone, Debug)]
-pub struct Block {
-    pub role: Role,
-    /// As in the scenario: `equation`, `boundary.0`, `data.1`.
-    pub name: String,
-    /// Whether the scenario sets the points, so that training may not add any.
-    pub fixed: bool,
-    /// The area or the length that the points stand for, where that is known.
-    pub measure: Option<f64>,
-    pub forms: Arc<[Form]>,
-}
-
-/// How many points to use where the scenario does not say.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+/// How many points to use inside each side, where the scenario does not say. Those of its outline
+/// follow from that.
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Counts {
-    pub interior: usize,
-    pub boundary: usize,
+    pub interior: Vec<usize>,
+    /// A factor on the points of outlines.
+    pub outline: usize,
 }
 
 impl Counts {
-    /// Enough points to pin down a network of this many parameters.
-    pub fn for_parameters(problem: &Problem, parameters: usize) -> Self {
-        let interior = (2 * parameters).clamp(512, 16_384);
-        let outline = problem.domain.outline.demand(problem.domain.bounds.size());
-        Self {
-            interior,
-            boundary: ((2.5 * outline * (interior as f64).sqrt()) as usize).min(interior),
-        }
+    /// Enough points to pin down this many parameters on each side.
+    pub fn for_parameters(parameters: impl IntoIterator<Item = usize>) -> Self {
+        let count = |parameters: usize| (2 * parameters).clamp(512.min(4 * parameters), 16_384);
+        Self { interior: parameters.into_iter().map(count).collect(), outline: 1 }
+    }
+
+    /// Points for each unit of [`crate::geometry::Outline::demand`] on a side's outline.
+    fn density(&self, side: usize, region: &Region) -> f64 {
+        let (interior, dims) = (self.interior[side] as f64, region.bounds.dims() as f64);
+        let usual = if dims == 2.0 { 2.5 } else { 1.2 } * interior.powf(1.0 - 1.0 / dims);
+        self.outline as f64 * usual.min(interior / region.outline.demand(region.bounds.size()))
     }
 }
 
-/// The equation's block, then the boundary's, then the data's.
+/// The equation's blocks, then those of the boundary and the interfaces, then the data's.
 #[derive(Clone, Debug)]
 pub struct Samples {
-    pub blocks: Vec<Block>,
+    pub blocks: Vec<Arc<Block>>,
     seed: u64,
 }
 
-/// A part of the boundary gets at least this many points, however short it is.
+/// A part of an outline gets at least this many points, however short it is.
 const LEAST_PER_PART: usize = 8;
 /// Keeps points off the very middle of an edge, where a formula may be 0/0.
 const OFF_CENTER: f64 = 0.49;
 
 impl Samples {
-    /// The points to train on.
-    pub fn new(problem: &Problem, counts: Counts, seed: u64) -> Result<Self> {
-        let asked = |data: &Data| match data {
+    /// The points to train on. Smeared sources are not yet in their rows.
+    pub fn new(problem: &Problem, counts: &Counts, seed: u64) -> Result<Self> {
+        let asked = |(data, _): &(Data, _)| match data {
             Data::Sample { points, .. } => *points,
-            Data::Measured(rows) => rows.len(),
+            Data::Measured(rows) => rows.points.len(),
         };
-        let on_boundary =
-            problem.boundary.iter().map(|part| part.points.unwrap_or(0) * part.holds.len());
-        let asked = problem
-            .data
-            .iter()
-            .map(asked)
-            .chain(on_boundary)
-            .chain(problem.training.points)
-            .sum::<usize>();
+        let on_borders: BTreeMap<_, _> = (problem.borders.iter())
+            .map(|border| (&border.name, border.points.unwrap_or(0) * border.holds.len()))
+            .collect();
+        let inside = problem.training.points.iter().map(|points| match points {
+            Points::Count(count) => *count,
+            Points::Listed(points) => points.len(),
+        });
+        let asked: usize =
+            problem.data.iter().map(asked).chain(on_borders.into_values()).chain(inside).sum();
         if asked > limits::ROWS {
             let message = format!(
                 "the scenario asks for {asked} points in all, past the limit of {}",
@@ -86,112 +77,222 @@ impl Samples {
             );
             return Err(problem.source.general_error(message));
         }
-        let blocks =
-            problem.data.iter().enumerate().map(|(ix, data)| data_block(problem, ix, data, seed));
-        let blocks =
-            blocks.collect::<Result<_, Fault>>().map_err(|fault| problem.source.error(fault))?;
+        let mut blocks = Vec::new();
+        for (ix, (data, _)) in problem.data.iter().enumerate() {
+            let found = data_blocks(problem, ix, data, &mut seed::stream(seed, Purpose::Data(ix)));
+            blocks.extend(
+                found.map_err(|fault| problem.source.error(fault))?.into_iter().map(Arc::new),
+            );
+        }
         Self { blocks, seed }.resampled(problem, counts)
     }
 
-    /// The same data, with other counts of points for the equation and the boundary.
-    pub fn resampled(&self, problem: &Problem, counts: Counts) -> Result<Self> {
-        let mut blocks = collocate(problem, counts, self.seed, Purpose::Points)
-            .map_err(|fault| problem.source.error(fault))?;
-        blocks.extend(self.with_role(Role::Data).cloned());
-        Ok(Self { blocks, seed: self.seed })
+    /// The same data, with other counts of points for the equation and the conditions.
+    pub fn resampled(&self, problem: &Problem, counts: &Counts) -> Result<Self> {
+        let mut samples = self.elsewhere(problem, counts, Purpose::Points)?;
+        samples.blocks.extend(self.with_role(Role::Data).cloned());
+        Ok(samples)
     }
 
-    /// The equation and the boundary at other points, which `purpose` decides.
-    pub fn elsewhere(&self, problem: &Problem, counts: Counts, purpose: Purpose) -> Result<Self> {
-        let blocks = collocate(problem, counts, self.seed, purpose)
+    /// The equation and the conditions at other points, which `purpose` decides.
+    pub fn elsewhere(&self, problem: &Problem, counts: &Counts, purpose: Purpose) -> Result<Self> {
+        let (rng, fresh) =
+            (&mut seed::stream(self.seed, purpose), !matches!(purpose, Purpose::Points));
+        let blocks = equation_blocks(problem, counts, fresh, rng)
+            .and_then(|inside| Ok([inside, border_blocks(problem, counts, fresh, rng)?]))
             .map_err(|fault| problem.source.error(fault))?;
-        Ok(Self { blocks, seed: self.seed })
+        Ok(Self { blocks: blocks.into_iter().flatten().map(Arc::new).collect(), seed: self.seed })
     }
 
-    pub fn with_role(&self, role: Role) -> impl Iterator<Item = &Block> {
+    /// Exact values, without noise, at other points of the regions that the data sample.
+    pub fn fresh_data(problem: &Problem, count: usize, seed: u64) -> Vec<Block> {
+        let blocks = |(ix, (data, _)): (usize, &(Data, _))| {
+            let Data::Sample { region, .. } = data else { return None };
+            let data = Data::Sample {
+                region: region.clone(),
+                points: count,
+                noise: 0.0,
+                sampler: Sampler::Sobol,
+            };
+            data_blocks(problem, ix, &data, &mut seed::stream(seed, Purpose::FreshPoints)).ok()
+        };
+        problem.data.iter().enumerate().filter_map(blocks).flatten().collect()
+    }
+
+    /// Puts the smeared sources into the equation's rows.
+    pub fn spread(mut self, problem: &Problem, gpu: &Gpu) -> Result<Self> {
+        let smeared = self.blocks.iter_mut().filter(|_| !problem.sources.smeared.is_empty());
+        for block in smeared.filter(|block| block.role == Role::Equation).map(Arc::make_mut) {
+            let source = problem.sources.spread(gpu, &block.points)?;
+            block.targets = source.iter().map(|value| [value.re, value.im][block.part]).collect();
+        }
+        Ok(self)
+    }
+
+    pub fn with_role(&self, role: Role) -> impl Iterator<Item = &Arc<Block>> {
         self.blocks.iter().filter(move |block| block.role == role)
     }
 
-    pub fn forms(&self, role: Role) -> impl Iterator<Item = &Form> {
-        self.with_role(role).flat_map(|block| block.forms.iter())
+    pub fn count(&self, role: Role) -> usize {
+        self.with_role(role).map(|block| block.points.len()).sum()
+    }
+
+    /// The block of the equation's real part on one side, unless that has no point.
+    pub fn equation(&self, side: usize) -> Option<&Arc<Block>> {
+        self.with_role(Role::Equation).find(|block| block.sides[0] == side)
     }
 }
 
-/// Evaluates in parallel, and reports the first fault in the points' order.
-fn forms<T: Sync>(
-    sites: &[T],
-    form: impl Fn(&T) -> Result<Form, Fault> + Sync,
-) -> Result<Arc<[Form]>, Fault> {
-    let found: Option<Vec<Form>> = sites.par_iter().map(|site| form(site).ok()).collect();
-    found.map_or_else(|| sites.iter().map(&form).collect(), |forms| Ok(forms.into()))
+/// The numbers of the points on each side.
+fn by_side(problem: &Problem, points: &[DVec3]) -> BTreeMap<usize, Vec<usize>> {
+    let sides: Vec<usize> =
+        points.par_iter().map(|&point| problem.sides.of(point).unwrap_or(0)).collect();
+    let mut rows = BTreeMap::<usize, Vec<usize>>::new();
+    sides.into_iter().enumerate().for_each(|(row, side)| rows.entry(side).or_default().push(row));
+    rows
 }
 
-fn collocate(
+fn equation_blocks(
     problem: &Problem,
-    counts: Counts,
-    seed: u64,
-    purpose: Purpose,
+    counts: &Counts,
+    fresh: bool,
+    rng: &mut Stream,
 ) -> Result<Vec<Block>, Fault> {
-    let rng = &mut seed::stream(seed, purpose);
-    let fresh = !matches!(purpose, Purpose::Points);
-    let chosen = |points: Option<usize>| points.filter(|_| !fresh);
     let sampler = if fresh { Sampler::Sobol } else { problem.training.sampler };
-    let points = problem.domain.sample(
-        sampler,
-        chosen(problem.training.points).unwrap_or(counts.interior),
-        rng,
-    );
-    let mut blocks = vec![Block {
-        role: Role::Equation,
-        name: "equation".into(),
-        fixed: problem.training.points.is_some(),
-        measure: Some(problem.domain.area),
-        forms: forms(&points, |point| problem.equation_at(point.extend(0.0)))?,
-    }];
-
-    let size = problem.domain.bounds.size();
-    let demand: f64 = problem.boundary.iter().map(|part| part.outline.demand(size)).sum();
-    for (ix, part) in problem.boundary.iter().enumerate() {
-        let share = (counts.boundary as f64 * part.outline.demand(size) / demand) as usize;
-        let count = chosen(part.points).unwrap_or(share.max(LEAST_PER_PART));
-        let marks = part
-            .outline
-            .marks(count, size, || if fresh { rng.random_range(0.01..0.99) } else { OFF_CENTER });
-        for (number, condition) in part.holds.iter().enumerate() {
-            blocks.push(Block {
-                role: Role::Boundary,
-                name: if part.holds.len() == 1 {
-                    format!("boundary.{ix}")
-                } else {
-                    format!("boundary.{ix}.holds.{number}")
-                },
-                fixed: part.points.is_some(),
-                measure: Some(part.outline.length()),
-                forms: forms(&marks, |&mark| problem.condition_at(condition, mark))?,
-            });
+    let mut points = match problem.training.points.as_ref().filter(|_| !fresh) {
+        Some(Points::Listed(points)) => points.clone(),
+        Some(&Points::Count(count)) => problem.domain.sample(sampler, count, rng),
+        None => {
+            let each = problem.parts.iter().zip(&counts.interior);
+            let mut points: Vec<DVec3> =
+                each.flat_map(|(part, &count)| part.sample(sampler, count, rng)).collect();
+            if problem.training.points.is_none() {
+                points.extend(near_markers(problem, points.len(), rng));
+            }
+            points
+        }
+    };
+    points.retain(|&point| !problem.sides.is_doubtful(point));
+    let mut blocks = Vec::new();
+    for (side, rows) in by_side(problem, &points) {
+        let sites: Vec<Site> = rows.into_iter().map(|row| points[row].into()).collect();
+        for mut block in
+            Block::all(problem, (Role::Equation, "equation"), &problem.equation, [side; 2], &sites)?
+        {
+            (block.fixed, block.measure) =
+                (problem.training.points.is_some(), Some(problem.parts[side].measure));
+            blocks.push(block);
         }
     }
     Ok(blocks)
 }
 
-fn data_block(problem: &Problem, ix: usize, data: &Data, seed: u64) -> Result<Block, Fault> {
-    let (measure, forms) = match data {
+/// About `count` more points, within reach of the markers of smeared sources.
+fn near_markers(problem: &Problem, count: usize, rng: &mut Stream) -> Vec<DVec3> {
+    let mut points = Vec::new();
+    for smear in problem.sources.smeared.iter().map(|smeared| &smeared.smear) {
+        let (count, around) = (count / problem.sources.smeared.len(), smear.support(rng));
+        let offsets = around.take(count).enumerate();
+        points.extend(
+            offsets.map(|(ix, offset)| smear.markers[ix * smear.markers.len() / count].0 + offset),
+        );
+    }
+    points.retain(|&point| problem.domain.shape.contains(point));
+    points
+}
+
+fn border_blocks(
+    problem: &Problem,
+    counts: &Counts,
+    fresh: bool,
+    rng: &mut Stream,
+) -> Result<Vec<Block>, Fault> {
+    let mut blocks = Vec::new();
+    for border in &problem.borders {
+        let size = |side: usize| problem.parts[side].bounds.size();
+        let usual = |side: usize| {
+            counts.density(side, &problem.parts[side]) * border.outline.demand(size(side))
+        };
+        let count = match border.points.filter(|_| !fresh) {
+            Some(count) => {
+                let namesakes = problem.borders.iter().filter(|other| other.name == border.name);
+                let whole: f64 = namesakes.map(|other| other.outline.measure()).sum();
+                ((count as f64 * border.outline.measure() / whole).round() as usize).max(1)
+            }
+            None => {
+                (usual(border.sides[0]).max(usual(border.sides[1])) as usize).max(LEAST_PER_PART)
+            }
+        };
+        let offset = || if fresh { rng.random_range(0.01..0.99) } else { OFF_CENTER };
+        let marks = border.outline.marks(count, size(border.sides[0]), offset);
+        let sites: Vec<Site> = marks.into_iter().map(Site::from).collect();
+        for (number, condition) in border.holds.iter().enumerate() {
+            let name = match border.holds.len() {
+                1 => border.name.clone(),
+                _ => format!("{}.holds.{number}", border.name),
+            };
+            for mut block in
+                Block::all(problem, (Role::Boundary, &name), condition, border.sides, &sites)?
+            {
+                (block.fixed, block.measure) =
+                    (border.points.is_some(), Some(border.outline.measure()));
+                blocks.push(block);
+            }
+        }
+    }
+    Ok(blocks)
+}
+
+fn data_blocks(
+    problem: &Problem,
+    ix: usize,
+    data: &Data,
+    rng: &mut Stream,
+) -> Result<Vec<Block>, Fault> {
+    let (measure, drawn);
+    let rows = match data {
         Data::Measured(rows) => {
-            (None, rows.iter().map(|&(point, value)| Form::measurement(point, value)).collect())
+            measure = None;
+            rows
         }
         Data::Sample { region, points, noise, sampler } => {
-            let rng = &mut seed::stream(seed, Purpose::Data(ix));
-            let points = region.sample(*sampler, *points, rng).into_iter();
-            let sites: Vec<_> = points
-                .map(|point| (point.extend(0.0), noise * rng.sample::<f64, _>(StandardNormal)))
-                .collect();
-            (
-                Some(region.area),
-                forms(&sites, |&(point, noise)| {
-                    Ok(Form::measurement(point, problem.exact_at(point)? + noise))
-                })?,
-            )
+            let mut points = region.sample(*sampler, *points, rng);
+            points.retain(|&point| !problem.sides.is_doubtful(point));
+            let exact: Vec<_> = points.par_iter().map(|&point| problem.exact_at(point)).collect();
+            let mut draw = |wanted: bool| {
+                if wanted { noise * rng.sample::<f64, _>(StandardNormal) } else { 0.0 }
+            };
+            let values = exact
+                .into_iter()
+                .map(|exact| Ok(exact? + C::new(draw(true), draw(problem.complex))));
+            drawn = Measurements {
+                values: values.collect::<Result<_, Fault>>()?,
+                points,
+                sigmas: Vec::new(),
+            };
+            measure = Some(region.measure / drawn.points.len() as f64);
+            &drawn
         }
     };
-    Ok(Block { role: Role::Data, name: format!("data.{ix}"), fixed: true, measure, forms })
+    let mut blocks = Vec::new();
+    for (side, numbers) in by_side(problem, &rows.points) {
+        let sites: Vec<Site> = numbers.iter().map(|&row| rows.points[row].into()).collect();
+        for mut block in Block::all(
+            problem,
+            (Role::Data, &format!("data.{ix}")),
+            &problem.data[ix].1,
+            [side; 2],
+            &sites,
+        )? {
+            block.measure = measure.map(|each| each * sites.len() as f64);
+            block.targets = numbers
+                .iter()
+                .map(|&row| [rows.values[row].re, rows.values[row].im][block.part])
+                .collect();
+            block.sigmas =
+                numbers.iter().filter_map(|&row| rows.sigmas.get(row).copied()).collect();
+            blocks.push(block);
+        }
+    }
+    Ok(blocks)
 }

@@ -1,107 +1,134 @@
-//! Samples as rows in the network's units, weighted so that their squares sum to the loss.
+//! Samples as rows in the networks' units, weighted so that their squares sum to the loss.
+//!
+//! A row is linear in the jets of the networks that it holds. A statement that is not, such as a
+//! nonlinear equation, is linearised again at each step, so the same kernels give its Jacobian.
 
 use std::ops::Range;
+use std::sync::Arc;
 
-use super::samples::{Block, Role, Samples};
-use crate::network::{Frame, Jet, Order, Row};
-use crate::scenario::Form;
+use faer::{ColRef, Mat};
+use rayon::prelude::*;
 
-/// A row whose operator is smaller than this share of its block's median is not scaled up
-/// further. Where an operator vanishes, its rows say little and would be mostly rounding.
-const LEAST_SIZE: f64 = 1e-3;
+use super::balance::Balance;
+use super::block::{Block, Linear, Role};
+use super::samples::Samples;
+use crate::formula::{Part, Slot, Variable};
+use crate::network::{Row, Solution, Taylor};
 
-/// How rows are weighed against each other.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Weights {
-    /// Each block's mean square, as typed.
-    Plain,
-    /// Each row is divided by what its operator makes of a unit wave of this `frequency`, so all
-    /// residuals are in units of u. The equation, the boundary and the data then each add their
-    /// mean square, the equation's residuals times `equation`.
-    Balanced { frequency: f64, equation: f64 },
+/// What one network adds to each row of a block.
+pub struct Entry {
+    pub patch: usize,
+    /// Those of a block's first entry hold the targets.
+    pub rows: Vec<Row>,
 }
 
-/// Where one block lies among the rows.
-#[derive(Clone, Debug)]
 pub struct BlockRows {
-    pub role: Role,
-    pub name: String,
+    pub block: Arc<Block>,
+    /// Its place among all rows.
     pub rows: Range<usize>,
     /// The factor that all its rows have, beyond their own scaling.
     pub weight: f64,
+    /// Each row's whole factor.
+    scales: Vec<f64>,
+    pub entries: Vec<Entry>,
+    /// The rows' derivatives by amplitudes and by constants, a column a row, each matrix with the
+    /// number of its first parameter.
+    pub dense: Vec<(usize, Mat<f64>)>,
 }
 
-#[derive(Clone, Debug)]
 pub struct System {
-    pub rows: Vec<Row>,
     pub blocks: Vec<BlockRows>,
 }
 
-impl Form {
-    /// The statement about the network's output, unweighted.
-    pub fn row(&self, frame: &Frame) -> Row {
-        let inverse = glam::DMat3::from_diagonal(frame.half.recip());
-        let metric = inverse * self.second * inverse;
-        let second =
-            (metric.to_cols_array().iter().map(|entry| entry * entry).sum::<f64>() / 2.0).sqrt();
-        Row {
-            order: if self.has_derivatives() { Order::Full } else { Order::Value },
-            point: frame.to_network(self.point),
-            metric: if second > 0.0 { metric / second } else { metric },
-            factors: [
-                Jet { value: self.value, first: self.first / frame.half, second },
-                Jet::default(),
-            ],
-            target: (self.target - self.value * frame.offset) / frame.scale,
-        }
-    }
-}
-
-/// What a row's operator makes of a wave of amplitude 1, at most.
-fn size(row: &Row, frequency: f64) -> f64 {
-    let Jet { value, first, second } = row.factors[0];
-    value.abs() + frequency * (first.length() + frequency * second.abs())
-}
-
 impl System {
-    pub fn new(samples: &Samples, frame: &Frame, weights: Weights) -> Self {
-        let order = |block: &Block| {
-            if block.forms.iter().any(Form::has_derivatives) { Order::Full } else { Order::Value }
+    /// The rows around a solution. With no `balance`, each statement adds its mean square as typed.
+    pub fn new(samples: &Samples, solution: &Solution, balance: Option<&Balance>) -> Self {
+        let linears: Vec<Linear> =
+            samples.blocks.iter().map(|block| block.linear(solution)).collect();
+        let scales = |(block, linear): (&Arc<Block>, &Linear)| match balance {
+            Some(balance) => balance.scales(block, linear, solution.sides),
+            None => vec![1.0; block.points.len()],
         };
-        // The device runs one kernel for each run of rows of one order.
-        let mut blocks: Vec<(&Block, Order)> =
-            samples.blocks.iter().map(|block| (block, order(block))).collect();
-        blocks.sort_by_key(|&(_, order)| order == Order::Value);
+        let mut scales: Vec<Vec<f64>> = samples.blocks.iter().zip(&linears).map(scales).collect();
+        follow_sigmas(samples, &mut scales);
 
-        let mut system = Self { rows: Vec::new(), blocks: Vec::new() };
-        for (block, order) in blocks {
-            let start = system.rows.len();
-            system.rows.extend(block.forms.iter().map(|form| Row { order, ..form.row(frame) }));
-            let rows = &mut system.rows[start..];
-            let weight = match weights {
-                Weights::Plain => (rows.len() as f64).sqrt().recip(),
-                Weights::Balanced { frequency, equation } => {
-                    normalise(rows, frequency);
-                    let peers: usize =
-                        samples.with_role(block.role).map(|peer| peer.forms.len()).sum();
-                    (if block.role == Role::Equation { equation } else { 1.0 })
-                        / (peers as f64).sqrt()
-                }
+        let mut system = Self { blocks: Vec::new() };
+        for ((block, linear), mut scales) in samples.blocks.iter().zip(linears).zip(scales) {
+            let is_peer = |other: &&Arc<Block>| {
+                other.part == 0
+                    && if balance.is_some() {
+                        other.role == block.role
+                    } else {
+                        other.name == block.name
+                    }
             };
-            rows.iter_mut().for_each(|row| *row = row.times(weight));
-            let rows = start..system.rows.len();
-            system.blocks.push(BlockRows {
-                role: block.role,
-                name: block.name.clone(),
+            let peers: usize =
+                samples.blocks.iter().filter(is_peer).map(|peer| peer.points.len()).sum();
+            let weight = balance
+                .filter(|_| block.role == Role::Equation)
+                .map_or(1.0, |balance| balance.equation)
+                / (peers as f64).sqrt();
+            scales.iter_mut().for_each(|scale| *scale *= weight);
+            let rows = system.len()..system.len() + scales.len();
+            let mut rows = BlockRows {
+                block: block.clone(),
                 rows,
                 weight,
-            });
+                scales,
+                entries: Vec::new(),
+                dense: Vec::new(),
+            };
+            rows.fill(&linear, solution);
+            system.blocks.push(rows);
         }
         system
     }
 
+    fn len(&self) -> usize {
+        self.blocks.last().map_or(0, |block| block.rows.end)
+    }
+
+    /// Whether the rows change with the solution.
+    pub fn varies(&self) -> bool {
+        self.blocks.iter().any(|rows| rows.block.statement.varies())
+    }
+
+    /// Whether the parameters are the weights of one network, and each row is one of its rows.
+    pub fn is_one_network(&self, solution: &Solution) -> bool {
+        solution.count() == solution.patches[0].network.weights.len()
+            && self.blocks.iter().all(|rows| rows.entries.len() == 1)
+    }
+
+    /// Linearises around another solution, with the rows' weights as they are.
+    pub fn relinearise(&mut self, solution: &Solution) {
+        for rows in self.blocks.iter_mut().filter(|rows| rows.block.statement.varies()) {
+            rows.fill(&rows.block.clone().linear(solution), solution);
+        }
+    }
+
+    pub fn residuals(&self, solution: &Solution) -> Vec<f64> {
+        let parameters = solution.parameters();
+        let block = |rows: &BlockRows| match rows.block.statement.varies() {
+            true => rows
+                .block
+                .residuals(solution)
+                .iter()
+                .zip(&rows.scales)
+                .map(|(r, scale)| r * scale)
+                .collect(),
+            false => rows.linear_residuals(solution, &parameters),
+        };
+        self.blocks.iter().flat_map(block).collect()
+    }
+
+    /// The residuals of the rows as they were last linearised.
+    pub fn linear_residuals(&self, solution: &Solution) -> Vec<f64> {
+        let parameters = solution.parameters();
+        self.blocks.iter().flat_map(|rows| rows.linear_residuals(solution, &parameters)).collect()
+    }
+
     pub fn with_role(&self, role: Role) -> impl Iterator<Item = &BlockRows> {
-        self.blocks.iter().filter(move |block| block.role == role)
+        self.blocks.iter().filter(move |rows| rows.block.role == role)
     }
 
     pub fn count(&self, role: Role) -> usize {
@@ -121,13 +148,101 @@ impl System {
     }
 }
 
-fn normalise(rows: &mut [Row], frequency: f64) {
-    let mut sizes: Vec<f64> =
-        rows.iter().map(|row| size(row, frequency)).filter(|&size| size > 0.0).collect();
-    if sizes.is_empty() {
-        return;
+/// Weighs rows that state a standard deviation by its inverse, and keeps their mean square weight.
+fn follow_sigmas(samples: &Samples, scales: &mut [Vec<f64>]) {
+    let stated = || {
+        samples
+            .blocks
+            .iter()
+            .zip(scales.iter())
+            .flat_map(|(block, scales)| block.sigmas.iter().zip(scales))
+    };
+    let precision = stated().map(|(sigma, scale)| (sigma * scale).powi(-2)).sum::<f64>()
+        / stated().count() as f64;
+    for (block, scales) in samples.blocks.iter().zip(scales) {
+        scales
+            .iter_mut()
+            .zip(&block.sigmas)
+            .for_each(|(scale, sigma)| *scale = (sigma * precision.sqrt()).recip());
     }
-    let middle = sizes.len() / 2;
-    let least = LEAST_SIZE * *sizes.select_nth_unstable_by(middle, f64::total_cmp).1;
-    rows.iter_mut().for_each(|row| *row = row.times(size(row, frequency).max(least).recip()));
+}
+
+impl BlockRows {
+    fn fill(&mut self, linear: &Linear, solution: &Solution) {
+        let (block, order, count) = (&*self.block, self.block.order(), self.scales.len());
+        let mut targets: Vec<f64> = (0..count).map(|row| linear.target(row)).collect();
+        (self.entries, self.dense) = (Vec::new(), Vec::new());
+        for function in block.functions() {
+            let ix = block.patch(function, solution.sides);
+            let (patch, start) = (&solution.patches[ix], solution.start(ix));
+            let operators = |row: usize| linear.operators(row, function);
+            targets.par_iter_mut().with_min_len(64).enumerate().for_each(|(row, target)| {
+                let fixed = patch.fixed_part(block.points[row], order);
+                *target -= operators(row)
+                    .iter()
+                    .zip(&fixed)
+                    .map(|(operator, part)| operator.apply(part))
+                    .sum::<f64>();
+            });
+
+            // A row has one metric, so second derivatives of both outputs need a row each.
+            let has_second = |output: usize| {
+                block.parts().any(|(_, slot, part)| {
+                    slot == Slot { output, ..function } && matches!(part, Part::Second(..))
+                })
+            };
+            let left_out =
+                if has_second(0) && has_second(1) { vec![Some(1), Some(0)] } else { vec![None] };
+            for left_out in left_out {
+                let row = |row: usize| {
+                    let mut operators = operators(row);
+                    left_out.into_iter().for_each(|output| operators[output] = Taylor::ZERO);
+                    patch.frame.row(block.points[row], &operators, order).times(self.scales[row])
+                };
+                self.entries.push(Entry {
+                    patch: ix,
+                    rows: (0..count).into_par_iter().with_min_len(256).map(row).collect(),
+                });
+            }
+
+            if !patch.amplitudes.is_empty() {
+                let mut slopes = Mat::zeros(patch.amplitudes.len(), count);
+                slopes.par_col_iter_mut().enumerate().for_each(|(row, column)| {
+                    let column = column
+                        .try_as_col_major_mut()
+                        .expect("a column is contiguous")
+                        .as_slice_mut();
+                    patch.add_term_slopes(block.points[row], &operators(row), order, column);
+                    column.iter_mut().for_each(|slope| *slope *= self.scales[row]);
+                });
+                self.dense.push((start + patch.network.weights.len(), slopes));
+            }
+        }
+        for (at, variable) in block.statement.variables.iter().enumerate() {
+            let Variable::Constant(ix) = *variable else { continue };
+            let slope = |_, row: usize| {
+                self.scales[row] * linear.factors(row)[at] * solution.constants[ix].scale
+            };
+            self.dense.push((solution.constant_range().start + ix, Mat::from_fn(1, count, slope)));
+        }
+        for ((row, target), scale) in self.entries[0].rows.iter_mut().zip(targets).zip(&self.scales)
+        {
+            row.target = scale * target;
+        }
+    }
+
+    fn linear_residuals(&self, solution: &Solution, parameters: &[f64]) -> Vec<f64> {
+        let mut sums = vec![0.0; self.scales.len()];
+        for Entry { patch, rows } in &self.entries {
+            let residuals = solution.patches[*patch].network.residuals(rows);
+            sums.iter_mut().zip(residuals).for_each(|(sum, residual)| *sum += residual);
+        }
+        for (start, slopes) in &self.dense {
+            let parameters = ColRef::from_slice(&parameters[*start..][..slopes.nrows()]);
+            sums.iter_mut()
+                .zip(slopes.col_iter())
+                .for_each(|(sum, slopes)| *sum += slopes.transpose() * parameters);
+        }
+        sums
+    }
 }

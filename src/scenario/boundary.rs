@@ -2,14 +2,32 @@
 
 use std::cell::RefCell;
 
-use super::problem::{BoundaryPart, Scene};
 use super::reader::{Reader, check_entries};
-use super::statement::Statement;
-use super::syntax::{self, Raw};
+use super::scene::AnyField;
+use super::statement::{Condition, Statement};
+use super::syntax;
 use crate::error::{Fault, Span};
-use crate::formula::{Context, Program, Site, Surroundings};
-use crate::geometry::{Mark, Region};
+use crate::formula::{Context, Program};
+use crate::geometry::{Mark, Outline, Region, Sides};
 use crate::limits;
+
+/// A part of the domain's outline or of an interface that has the same sides and conditions.
+pub struct Border {
+    /// As in the scenario: `boundary.0`, `interfaces.1`.
+    pub name: String,
+    /// The side behind the normal, and the one ahead. On the domain's outline both are the same.
+    pub sides: [usize; 2],
+    pub outline: Outline,
+    pub holds: Vec<Condition>,
+    /// The points of all borders of this name together, if the scenario sets them.
+    pub points: Option<usize>,
+}
+
+impl Border {
+    pub fn is_interface(&self) -> bool {
+        self.sides[0] != self.sides[1]
+    }
+}
 
 /// What picks an entry's points.
 struct Selector {
@@ -21,33 +39,34 @@ struct Selector {
 impl Selector {
     fn read(reader: &mut Reader, entry: &syntax::Boundary) -> Result<Self, Fault> {
         let span = reader.span(entry.when.or(entry.on).unwrap_or(entry.holds));
-        let when = entry.when.map(|raw| reader.expression(raw, Context::Selector)).transpose()?;
-        if when.is_some_and(|when| reader.scope.graph.uses(when).field) {
-            return Err(Fault::new(span, "`when` picks points, so it cannot depend on u"));
+        let when = entry.when.map(|raw| reader.real(raw, Context::Selector)).transpose()?;
+        if when.is_some_and(|when| reader.scope.graph.uses(when).varies()) {
+            return Err(Fault::new(
+                span,
+                "`when` picks points, so it cannot depend on u or on an unknown",
+            ));
         }
         let on = entry.on.map(|raw| reader.region(raw)).transpose()?;
         Ok(Self { on, when: when.map(|when| reader.scope.graph.program(&[when])), span })
     }
 
-    fn matches(&self, mark: Mark, scene: &Scene) -> Result<bool, Fault> {
-        if self.on.is_some_and(|ix| !scene.regions[ix].borders(mark.point, scene.rounding())) {
+    fn matches(&self, mark: Mark, any: AnyField) -> Result<bool, Fault> {
+        if self.on.is_some_and(|ix| !any.scene.regions[ix].borders(mark.point, any.scene.rounding))
+        {
             return Ok(false);
         }
         let Some(when) = &self.when else { return Ok(true) };
-        Ok(when.finite_values(site(mark), scene)?[0] != 0.0)
+        Ok(when.finite_values(mark.into(), &any)?[0] != 0.0)
     }
-}
-
-pub(super) fn site(mark: Mark) -> Site {
-    Site { point: mark.point.extend(0.0), normal: mark.normal.extend(0.0) }
 }
 
 pub(super) fn read(
     reader: &mut Reader,
     entries: &[syntax::Boundary],
     domain: &Region,
-    scene: &Scene,
-) -> Result<Vec<BoundaryPart>, Fault> {
+    sides: &Sides,
+    any: AnyField,
+) -> Result<Vec<Border>, Fault> {
     if entries.is_empty() {
         return Ok(Vec::new());
     }
@@ -55,49 +74,59 @@ pub(super) fn read(
     let selectors =
         entries.iter().map(|entry| Selector::read(reader, entry)).collect::<Result<Vec<_>, _>>()?;
     let first_fault = RefCell::new(None);
-    let mut outlines = domain.outline.partition(entries.len() + 1, |mark| {
+    let first_match = |mark: Mark, any: AnyField| {
         let matches = |selector: &Selector| {
-            selector.matches(mark, scene).unwrap_or_else(|fault| {
+            selector.matches(mark, any).unwrap_or_else(|fault| {
                 first_fault.borrow_mut().get_or_insert(fault);
                 true
             })
         };
-        selectors.iter().position(matches).unwrap_or(entries.len())
+        selectors.iter().position(matches)
+    };
+    let outlines = domain.outline.partition(domain.bounds, |mark| {
+        // The allowance for rounding would move the point where two parts meet, and with it the
+        // singularity there. So beside such a point, the strict comparison decides.
+        let (entry, strict) = (
+            first_match(mark, any),
+            first_match(mark, AnyField { rounding: 1e-6 * any.rounding, ..any }),
+        );
+        let step = 6.0 * any.rounding * mark.normal.truncate().perp().extend(0.0);
+        let is_beside = || {
+            [step, -step]
+                .iter()
+                .any(|step| first_match(Mark { point: mark.point + step, ..mark }, any) == strict)
+        };
+        let entry = if strict != entry && strict.is_some() && is_beside() { strict } else { entry };
+        (entry, sides.of(sides.beside(mark, -1.0)).unwrap_or(0))
     });
     first_fault.into_inner().map_or(Ok(()), Err)?;
 
-    let unmatched = outlines.pop().unwrap_or_default();
-    let mut parts = Vec::new();
-    for ((entry, selector), outline) in entries.iter().zip(selectors).zip(outlines) {
-        let holds = conditions(reader, entry.holds)?;
+    let mut borders = Vec::new();
+    for (ix, (entry, selector)) in entries.iter().zip(&selectors).enumerate() {
+        let holds = Statement::holds(reader, entry.holds, Context::Plain)?;
         let points =
             entry.points.map(|raw| reader.count(raw, "points", 1, limits::ROWS)).transpose()?;
-        if outline.is_empty() {
-            return Err(Fault::new(
-                selector.span,
-                "this `boundary` entry matches no part of the domain's outline",
-            )
-            .help(
-                "the first entry that matches a point applies, and a single point is not a part",
-            ));
+        let mut matched = outlines.range((Some(ix), 0)..(Some(ix + 1), 0)).peekable();
+        if matched.peek().is_none() {
+            let message = "this `boundary` entry matches no part of the domain's outline";
+            let help =
+                "the first entry that matches a point applies, and a single point is not a part";
+            return Err(Fault::new(selector.span, message).help(help));
         }
-        parts.push(BoundaryPart { outline, holds, points });
+        borders.extend(matched.map(|(&(_, side), outline)| Border {
+            name: format!("boundary.{ix}"),
+            sides: [side; 2],
+            outline: outline.clone(),
+            holds: holds.clone(),
+            points,
+        }));
     }
-    if !unmatched.is_empty() {
-        let near = unmatched.marks(1, domain.bounds.size(), || 0.47)[0].point.as_vec2();
-        let message = format!(
-            "no `boundary` entry matches the part of the outline at ({}, {})",
-            near.x, near.y
-        );
+    if let Some(((None, _), unmatched)) = outlines.first_key_value() {
+        let near = reader.shown(unmatched.marks(1, domain.bounds.size(), || 0.47)[0].point);
+        let message = format!("no `boundary` entry matches the part of the outline at {near}");
         return Err(Fault::new(reader.field_span("boundary"), message).help(
             "end the list with an entry that has only `holds`; `holds: []` leaves a part free",
         ));
     }
-    Ok(parts)
-}
-
-fn conditions(reader: &mut Reader, holds: Raw) -> Result<Vec<Statement>, Fault> {
-    let list = holds.into_rust::<Vec<Raw>>().unwrap_or_else(|_| vec![holds]);
-    check_entries("holds", list.iter().map(|raw| reader.span(raw)))?;
-    list.into_iter().map(|raw| Statement::read(reader, &reader.string(raw)?, true)).collect()
+    Ok(borders)
 }

@@ -1,102 +1,142 @@
 //! `data` and `reference` to points and values.
 
-use std::path::Path;
-
 use glam::DVec3;
+use num_complex::Complex64 as C;
 
-use super::problem::{Data, NamedRegion};
+use super::problem::NamedRegion;
 use super::reader::{Reader, check_entries};
 use super::shapes::check_fill;
+use super::statement::{Condition, Statement};
 use super::syntax::{self, Raw};
 use super::table::Table;
-use crate::error::{Fault, Result, Source};
-use crate::files;
-use crate::geometry::Region;
+use crate::error::Fault;
+use crate::formula::{Context, Formula};
+use crate::geometry::{Region, Sampler};
 use crate::limits;
 
 /// How far outside the domain a measured point may lie, as a share of its size. Tables are
 /// often rounded to three or four digits, which moves points on a curved outline.
 const MARGIN: f64 = 1e-3;
 
-/// What reading data needs to know of the scenario.
-pub(super) struct Files<'a> {
-    pub source: &'a Source,
-    pub folder: &'a Path,
-    pub domain: &'a Region,
+#[derive(Clone, Debug, Default)]
+pub struct Measurements {
+    pub points: Vec<DVec3>,
+    pub values: Vec<C>,
+    /// A standard deviation for each, or none at all.
+    pub sigmas: Vec<f64>,
 }
 
-impl Files<'_> {
-    pub fn data(
-        &self,
-        reader: &mut Reader,
-        entries: &[syntax::Data],
-        regions: &[NamedRegion],
-        has_exact: bool,
-    ) -> Result<Vec<Data>> {
+pub enum Data {
+    /// Values of the exact solution, plus normal noise of this standard deviation.
+    Sample {
+        region: Box<Region>,
+        points: usize,
+        noise: f64,
+        sampler: Sampler,
+    },
+    Measured(Measurements),
+}
+
+/// The tables of `data` and of `reference`. They decide whether the field is complex.
+pub(super) struct Tables {
+    data: Vec<Option<Table>>,
+    reference: Option<Table>,
+}
+
+impl Tables {
+    pub fn read(reader: &mut Reader, scenario: &syntax::Scenario) -> Result<Self, Fault> {
         let place = |entry: &syntax::Data| match entry {
-            syntax::Data::Sample { points: raw, .. } | syntax::Data::File { path: raw } => {
+            syntax::Data::Sample { points: raw, .. } | syntax::Data::File { path: raw, .. } => {
                 reader.span(raw)
             }
         };
-        check_entries("data", entries.iter().map(place))
-            .map_err(|fault| self.source.error(fault))?;
-        let read = |entry: &syntax::Data| match *entry {
-            syntax::Data::File { path } => self.table(reader, path).map(Data::Measured),
-            syntax::Data::Sample { region, points, noise, sampler } => {
-                let mut sample = || {
-                    if !has_exact {
-                        let message = "`Sample` takes its values from `exact`, and the scenario has no `exact`";
-                        return Err(Fault::new(reader.span(points), message)
-                            .help("for measurements use File(path: ...)"));
-                    }
-                    Ok(Data::Sample {
-                        region: region
-                            .map_or(Ok(self.domain), |raw| sampled(reader, raw, regions))?
-                            .clone(),
-                        points: reader.count(points, "points", 1, limits::ROWS)?,
-                        noise: noise.map_or(Ok(0.0), |raw| noise_level(reader, raw))?,
-                        sampler: sampler.unwrap_or_default(),
-                    })
-                };
-                sample().map_err(|fault| self.source.error(fault))
+        check_entries("data", scenario.data.iter().map(place))?;
+        let data = scenario.data.iter().map(|entry| match *entry {
+            syntax::Data::File { path, columns, .. } => {
+                reader.table(path, columns, Some("u")).map(Some)
             }
-        };
-        entries.iter().map(read).collect()
+            syntax::Data::Sample { .. } => Ok(None),
+        });
+        let data = data.collect::<Result<_, _>>()?;
+        let reference = scenario.reference.as_ref();
+        let reference = reference
+            .map(|&syntax::File::File { path, columns }| reader.table(path, columns, Some("u")));
+        Ok(Self { data, reference: reference.transpose()? })
     }
 
-    /// The rows of a table of values of u, all in the domain.
-    pub fn table(&self, reader: &Reader, path: Raw) -> Result<Vec<(DVec3, f64)>> {
-        let name = reader.string(path).map_err(|fault| self.source.error(fault))?;
-        let file = files::read_text(&self.folder.join(&name.text), limits::TABLE_BYTES).map_err(
-            |error| {
-                let escaped = name.text.contains(char::is_control);
-                let help = if escaped {
-                    "a backslash starts an escape: write paths with `/`"
-                } else {
-                    "paths are relative to the scenario"
-                };
-                self.source.error(
-                    Fault::new(name.span, format!("cannot read {:?}: {error}", name.text))
-                        .help(help),
-                )
-            },
-        )?;
-        let table = Table::parse(&file, true)?;
-        let margin = MARGIN * self.domain.bounds.size();
-        let mut outside = (0..table.points.len())
-            .filter(|&ix| !self.domain.shape.covers(table.points[ix].truncate(), margin));
-        if let Some(ix) = outside.next() {
-            let DVec3 { x, y, .. } = table.points[ix];
-            let message = format!("the point ({x}, {y}) is outside the domain");
-            let help = format!(
-                "{} of {} rows are; remove them, or check `domain` and the units",
-                outside.count() + 1,
-                table.points.len()
-            );
-            return Err(file.error(Fault::new(table.spans[ix], message).help(help)));
-        }
-        Ok(table.points.into_iter().zip(table.values).collect())
+    pub fn is_complex(&self) -> bool {
+        self.data.iter().chain([&self.reference]).flatten().any(|table| table.complex)
     }
+
+    pub fn reference(&self, domain: &Region) -> Result<Option<Measurements>, Fault> {
+        self.reference.as_ref().map(|table| within(table, domain)).transpose()
+    }
+
+    /// Each entry of `data`, with what it measures.
+    pub fn data(
+        &self,
+        reader: &mut Reader,
+        scenario: &syntax::Scenario,
+        domain: &Region,
+        regions: &[NamedRegion],
+    ) -> Result<Vec<(Data, Condition)>, Fault> {
+        let read = |(entry, table): (&syntax::Data, &Option<Table>)| match (entry, table) {
+            (&syntax::Data::File { path, measures: raw, .. }, Some(table)) => {
+                let condition = measures(reader, raw, path)?;
+                let span = reader.span(raw.unwrap_or(path));
+                if table.complex != (condition.len() == 2) {
+                    return Err(match table.complex {
+                        true => Fault::new(span, "this is real, and the table's values are complex"),
+                        false => Fault::new(span, "the field is complex, and the table's values are real")
+                            .help("add a column `im`, or say what they are: `measures: \"re(u)\"` or \"abs(u)\""),
+                    });
+                }
+                Ok((Data::Measured(within(table, domain)?), condition))
+            }
+            (&syntax::Data::Sample { region, points, noise, sampler }, _) => {
+                if scenario.exact.is_none() {
+                    let message =
+                        "`Sample` takes its values from `exact`, and the scenario has no `exact`";
+                    return Err(Fault::new(reader.span(points), message)
+                        .help("for measurements use File(path: ...)"));
+                }
+                let sample = Data::Sample {
+                    region: region
+                        .map_or(Ok(domain), |raw| sampled(reader, raw, regions))?
+                        .clone()
+                        .into(),
+                    points: reader.count(points, "points", 1, limits::ROWS)?,
+                    noise: noise.map_or(Ok(0.0), |raw| noise_level(reader, raw))?,
+                    sampler: sampler.unwrap_or_default(),
+                };
+                Ok((sample, measures(reader, None, points)?))
+            }
+            _ => unreachable!("every file was read"),
+        };
+        scenario.data.iter().zip(&self.data).map(read).collect()
+    }
+}
+
+/// The formula, or else u. `entry` is where to point in its stead.
+fn measures(reader: &mut Reader, formula: Option<Raw>, entry: Raw) -> Result<Condition, Fault> {
+    let plain = || Ok(Formula { text: "u".into(), span: reader.span(entry) });
+    let formula = formula.map_or_else(plain, |raw| reader.string(raw))?;
+    let value = reader.scope.expression(&formula, Context::Plain)?;
+    if value.parts().any(|id| reader.scope.graph.uses(id).normal) {
+        return Err(
+            Fault::new(formula.span, "a measured point has no normal").help("use dx, dy or dz")
+        );
+    }
+    Statement::condition(&mut reader.scope.graph, value, formula.span)
+}
+
+fn within(table: &Table, domain: &Region) -> Result<Measurements, Fault> {
+    table.check_within(domain, MARGIN)?;
+    Ok(Measurements {
+        points: table.points.clone(),
+        values: table.values.clone(),
+        sigmas: table.sigmas.clone(),
+    })
 }
 
 fn sampled<'a>(

@@ -1,11 +1,7 @@
 //! `--set NAME=VALUE`, carried out on the scenario's text. The result is checked like any
 //! scenario, so every setting can be set and none needs code of its own here.
 
-use std::marker::PhantomData;
-
-use serde::Deserializer;
-
-use super::syntax::{self, EntriesVisitor, Raw};
+use super::syntax::{self, fields};
 use crate::error::{Error, Result, Source, Span, suggestion};
 
 pub(super) fn apply(source: &Source, assignment: &str) -> Result<Source> {
@@ -26,7 +22,7 @@ pub(super) fn apply(source: &Source, assignment: &str) -> Result<Source> {
 
     let path: Vec<&str> = if defined.iter().any(|known| known == name) {
         vec!["define", name]
-    } else if name.contains('.') || fields(root).iter().any(|(field, _)| field == name) {
+    } else if name.contains('.') || syntax::FIELDS.contains(&name) {
         name.split('.').collect()
     } else {
         let hint = suggestion(name, defined.iter().map(String::as_str));
@@ -84,23 +80,4 @@ fn edit(text: &str, node: &str, path: &[&str], value: &str) -> Result<(Span, Str
             Err(format!("there is no `{key}` to set; {}", suggestion(key, known)))
         }
     }
-}
-
-/// The fields of a struct, the entries of a map, or the items of a list by number from 0.
-fn fields(node: &str) -> Vec<(String, &str)> {
-    let node = node.trim_start_matches(char::is_alphanumeric).trim_start();
-    let items = syntax::options().from_str::<Vec<Raw>>(node);
-    let children = match items {
-        Ok(items) => {
-            items.into_iter().enumerate().map(|(ix, item)| (ix.to_string(), item)).collect()
-        }
-        Err(_) => {
-            let visitor = EntriesVisitor::<String, Raw>(PhantomData);
-            let entries = ron::Deserializer::from_str(node)
-                .ok()
-                .and_then(|mut ron| ron.deserialize_any(visitor).ok());
-            entries.unwrap_or_default().0
-        }
-    };
-    children.into_iter().map(|(name, raw): (String, Raw)| (name, raw.trim().get_ron())).collect()
 }

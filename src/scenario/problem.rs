@@ -1,39 +1,58 @@
 //! The checked problem, and the order in which a scenario is read into it.
 
+use std::hash::Hasher;
 use std::path::Path;
 
 use glam::DVec3;
+use num_complex::Complex64 as C;
 
-use super::data::Files;
-use super::reader::{DIMS, Reader};
+use super::boundary::{self, Border};
+use super::data::{Data, Measurements, Tables};
+use super::form::Form;
+use super::measured::Measured;
+use super::reader::Reader;
+use super::scene::Scene;
 use super::settings::{self, NetworkSettings, Training};
-use super::statement::{Form, Statement};
-use super::{boundary, overrides, shapes, steps, syntax};
-use crate::error::{Error, Fault, Result, Source};
-use crate::files;
-use crate::formula::{Context, Program, Surroundings};
-use crate::geometry::{Mark, Outline, Region, Sampler, Shape};
-use crate::limits;
+use super::shapes::{Shapes, check_fill};
+use super::sources::Sources;
+use super::statement::{Condition, Statement};
+use super::syntax::{self, Scenario};
+use super::unknowns::{self, Unknowns};
+use super::{interfaces, overrides, steps};
+use crate::error::{Fault, Result, Source};
+use crate::formula::{Context, Face, Program, Site};
+use crate::geometry::{Region, Shape, Sides};
+use crate::{files, limits};
 
 /// The version of the scenario format.
 const VERSION: f64 = 1.0;
 
+/// A scenario that has been read and checked.
 pub struct Problem {
     /// The scenario's text, after `--set`.
-    pub source: Source,
-    pub dims: usize,
-    pub domain: Region,
-    pub regions: Vec<NamedRegion>,
-    pub equation: Statement,
-    /// Empty, or a partition of the domain's outline.
-    pub boundary: Vec<BoundaryPart>,
-    pub data: Vec<Data>,
+    pub(crate) source: Source,
+    /// Changes with that text, and with any file that it reads.
+    pub(crate) fingerprint: u64,
+    pub(crate) dims: usize,
+    pub(crate) complex: bool,
+    pub(crate) domain: Region,
+    pub(crate) regions: Vec<NamedRegion>,
+    pub(crate) sides: Sides,
+    /// The region of each side. Without sharp interfaces, there is the domain alone.
+    pub(crate) parts: Vec<Region>,
+    pub(crate) equation: Condition,
+    /// Those of the boundary are none, or a partition of the domain's outline.
+    pub(crate) borders: Vec<Border>,
+    pub(crate) sources: Sources,
+    pub(crate) unknowns: Unknowns,
+    /// Each with what it measures.
+    pub(crate) data: Vec<(Data, Condition)>,
     /// Points and values to score against.
-    pub reference: Option<Vec<(DVec3, f64)>>,
-    pub network: NetworkSettings,
-    pub training: Training,
+    pub(crate) reference: Option<Measurements>,
+    pub(crate) network: NetworkSettings,
+    pub(crate) training: Training,
     exact: Option<Exact>,
-    scene: Scene,
+    pub(super) scene: Scene,
 }
 
 pub struct NamedRegion {
@@ -43,128 +62,162 @@ pub struct NamedRegion {
     pub within: Option<Region>,
 }
 
-pub struct BoundaryPart {
-    pub outline: Outline,
-    pub holds: Vec<Statement>,
-    pub points: Option<usize>,
-}
-
-pub enum Data {
-    /// Values of the exact solution, plus normal noise of this standard deviation.
-    Sample {
-        region: Region,
-        points: usize,
-        noise: f64,
-        sampler: Sampler,
-    },
-    Measured(Vec<(DVec3, f64)>),
-}
-
+/// Each gives the real part's numbers, then the imaginary part's.
 struct Exact {
     value: Program,
     gradient: Program,
 }
 
-/// The geometry that formulas can see.
-pub(super) struct Scene {
-    pub regions: Vec<Shape>,
-    rounding: f64,
-}
-
-impl Surroundings for Scene {
-    fn inside(&self, region: usize, point: DVec3) -> bool {
-        self.regions[region].covers(point.truncate(), self.rounding)
-    }
-
-    fn rounding(&self) -> f64 {
-        self.rounding
-    }
-}
-
 impl Problem {
     /// Reads a scenario file. `assignments` are the `NAME=VALUE` of `--set`.
     pub fn load(path: &Path, assignments: &[String]) -> Result<Self> {
-        let source = files::read_text(path, limits::SCENARIO_BYTES)
-            .map_err(|error| Error::Input(format!("cannot read {}: {error}", path.display())))?;
-        Self::parse(source, path.parent().unwrap_or(Path::new("")), assignments)
+        let (name, bytes) = files::read_named(path, limits::SCENARIO_BYTES)?;
+        Self::parse(files::text(name, &bytes), path.parent().unwrap_or(Path::new("")), assignments)
     }
 
-    /// Reads a scenario's text. The paths in it are relative to `folder`.
-    pub fn parse(mut source: Source, folder: &Path, assignments: &[String]) -> Result<Self> {
+    /// Reads a scenario's text. The paths in it are relative to the working folder.
+    pub fn from_text(text: &str) -> Result<Self> {
+        Self::parse(Source { name: "scenario".into(), text: text.into() }, Path::new(""), &[])
+    }
+
+    /// The paths in the text are relative to `folder`.
+    pub(crate) fn parse(mut source: Source, folder: &Path, assignments: &[String]) -> Result<Self> {
         for assignment in assignments {
             source = overrides::apply(&source, assignment)?;
         }
-        let located = |fault| source.error(fault);
-        let scenario = syntax::parse(&source.text).map_err(located)?;
-        let mut reader = Reader::new(&source.text, &scenario).map_err(located)?;
-        let mut problem = Self::without_data(&source, &mut reader, &scenario).map_err(located)?;
-
-        let files = Files { source: &source, folder, domain: &problem.domain };
-        problem.data =
-            files.data(&mut reader, &scenario.data, &problem.regions, problem.exact.is_some())?;
-        if let Some(syntax::Reference::File { path }) = scenario.reference {
-            problem.reference = Some(files.table(&reader, path)?);
-        }
-        Ok(problem)
+        Self::read(&source, folder).map_err(|fault| source.error(fault))
     }
 
-    fn without_data(
-        source: &Source,
-        reader: &mut Reader,
-        scenario: &syntax::Scenario,
-    ) -> Result<Self, Fault> {
+    /// Reads the field as real, and starts again if anything shows it to be complex.
+    fn read(source: &Source, folder: &Path) -> Result<Self, Fault> {
+        let scenario = syntax::parse(&source.text)?;
+        let start = |complex: bool| {
+            let mut reader = Reader::new(&source.text, folder, &scenario, complex)?;
+            unknowns::declare(&mut reader, &scenario)?;
+            let measured = Measured::read_all(&mut reader, &scenario)?;
+            reader.define(&scenario).map(|()| (reader, measured))
+        };
+        let (mut reader, measured) = start(false)?;
         if let Some(raw) = scenario.version
             && reader.number(raw)? != VERSION
         {
+            let message = format!("this gpupinn reads scenarios of version {VERSION} only");
+            return Err(Fault::new(reader.span(raw), message));
+        }
+        let tables = Tables::read(&mut reader, &scenario)?;
+        if !tables.is_complex() && !reader.scope.wants_complex {
+            let real = Self::build(source, &mut reader, &scenario, measured, &tables);
+            if !reader.scope.wants_complex {
+                return real;
+            }
+        }
+        let (hasher, (mut reader, measured)) = (reader.hasher, start(true)?);
+        reader.hasher = hasher;
+        Self::build(source, &mut reader, &scenario, measured, &tables)
+    }
+
+    fn build<'a>(
+        source: &Source,
+        reader: &mut Reader,
+        scenario: &'a Scenario<'a>,
+        measured: Vec<Measured>,
+        tables: &Tables,
+    ) -> Result<Self, Fault> {
+        let formula = reader.string(scenario.equation)?;
+        let equation = reader.scope.equation(&formula, Context::Plain)?;
+        if equation.parts().any(|id| reader.scope.graph.uses(id).normal) {
             return Err(Fault::new(
-                reader.span(raw),
-                format!("this gpupinn reads scenarios of version {VERSION} only"),
+                formula.span,
+                "the normal (`dn`, `nx`, `ny`) exists on the boundary only",
             ));
         }
-        let (network, training) = settings::read(reader, scenario)?;
-        let equation = Statement::read(reader, &reader.string(scenario.equation)?, false)?;
         let exact = scenario.exact.map(|raw| Exact::read(reader, raw)).transpose()?;
-        let (domain, shapes) = shapes::read(reader, scenario)?;
+        let unknowns = Unknowns::read(reader, scenario)?;
+
+        let mut shapes = Shapes::new(reader, scenario);
+        let (domain, named) = shapes.named(reader)?;
+        let (network, training) = settings::read(reader, scenario, &domain)?;
+        measured.iter().try_for_each(|table| table.check_covers(&domain))?;
         let region = |(name, shape): (&crate::formula::Formula, &Shape)| NamedRegion {
             name: name.text.clone(),
             shape: shape.clone(),
             within: Region::new(Shape::Intersection(vec![shape.clone(), domain.shape.clone()])),
         };
-        let regions = reader.regions.iter().zip(&shapes).map(region).collect();
-        let scene = Scene { regions: shapes, rounding: domain.bounds.rounding() };
-        let boundary = boundary::read(reader, &scenario.boundary, &domain, &scene)?;
-        steps::check(&reader.scope.graph, &domain, &scene)?;
-        Ok(Self {
+        let regions: Vec<NamedRegion> = reader.regions.iter().zip(&named).map(region).collect();
+        let scene = Scene { regions: named, tables: measured, rounding: domain.bounds.rounding() };
+
+        let interfaces = interfaces::read(reader, scenario, &mut shapes, &domain)?;
+        let sharp: Vec<_> =
+            interfaces.iter().filter(|interface| interface.cutting().is_some()).collect();
+        let span = reader.field_span("interfaces");
+        let cuts = sharp.iter().filter_map(|interface| interface.cutting().cloned());
+        let (sides, parts, seams) = Sides::cut(&domain, cuts.collect()).map_err(|cause| {
+            Fault::new(span, format!("the interfaces cut the domain into {cause}"))
+        })?;
+        parts.iter().try_for_each(|part| check_fill(part, "a side of the interfaces", span))?;
+        let any = scene.with_any_field(&unknowns);
+        let mut borders = boundary::read(reader, &scenario.boundary, &domain, &sides, any)?;
+        borders.extend(interfaces::borders(reader, &sharp, seams, equation, &any)?);
+
+        let mut problem = Self {
             source: source.clone(),
-            dims: DIMS,
+            fingerprint: 0,
+            dims: reader.dims,
+            complex: reader.scope.complex,
+            equation: Statement::condition(&mut reader.scope.graph, equation, formula.span)?,
+            data: tables.data(reader, scenario, &domain, &regions)?,
+            reference: tables.reference(&domain)?,
+            sources: Sources::default(),
             domain,
             regions,
-            equation,
-            boundary,
-            data: Vec::new(),
-            reference: None,
+            sides,
+            parts,
+            borders,
+            unknowns,
             network,
             training,
             exact,
             scene,
-        })
+        };
+        problem.sources = Sources::read(reader, &problem, &interfaces, &scenario.point_sources)?;
+        let any = problem.scene.with_any_field(&problem.unknowns);
+        steps::check(&reader.scope.graph, &problem.domain, &problem.sides, &any)?;
+        reader.hasher.write(source.text.as_bytes());
+        Ok(Self { fingerprint: reader.hasher.finish(), ..problem })
     }
 
-    pub fn equation_at(&self, point: DVec3) -> Result<Form, Fault> {
-        self.equation.at(point.into(), &self.scene)
+    /// What a statement needs to know of a point; see [`Statement::linearise`].
+    pub(crate) fn inputs(&self, statement: &Statement, site: Site) -> Result<Vec<f64>, Fault> {
+        statement.inputs(site, &self.scene)
     }
 
-    pub fn condition_at(&self, condition: &Statement, mark: Mark) -> Result<Form, Fault> {
-        condition.at(boundary::site(mark), &self.scene)
+    /// A condition's operator on each of `faces`, and its residual, for u = 0 and the guesses.
+    pub(crate) fn forms_at<const N: usize>(
+        &self,
+        condition: &Condition,
+        site: Site,
+        faces: [Face; N],
+    ) -> Result<([Form; N], C), Fault> {
+        let part =
+            |statement: &Statement| statement.forms(site, &self.scene, &self.unknowns, faces);
+        let (forms, re) = part(&condition[0])?;
+        Ok((
+            forms,
+            C::new(re, condition.get(1).map_or(Ok(0.0), |im| part(im).map(|found| found.1))?),
+        ))
+    }
+
+    pub(crate) fn equation_at(&self, point: DVec3) -> Result<Form, Fault> {
+        Ok(self.forms_at(&self.equation, point.into(), [Face::Here])?.0[0])
     }
 
     /// The regions that reach into the domain. Holes are drawn by the domain's own outline.
-    pub fn outlined_regions(&self) -> Vec<(String, Shape)> {
+    pub(crate) fn outlined_regions(&self) -> Vec<(String, Shape)> {
         let reaching = self.regions.iter().filter(|region| region.within.is_some());
         reaching.map(|region| (region.name.clone(), region.shape.clone())).collect()
     }
 
-    pub fn has_exact(&self) -> bool {
+    pub(crate) fn has_exact(&self) -> bool {
         self.exact.is_some()
     }
 
@@ -172,15 +225,15 @@ impl Problem {
     ///
     /// # Panics
     /// If the problem has none.
-    pub fn exact_at(&self, point: DVec3) -> Result<f64, Fault> {
-        Ok(self.exact().value.finite_values(point.into(), &self.scene)?[0])
+    pub(crate) fn exact_at(&self, point: DVec3) -> Result<C, Fault> {
+        let parts = self.exact().value.finite_values(point.into(), &self.scene)?;
+        Ok(C::new(parts[0], parts[1]))
     }
 
-    /// The gradient of [`Problem::exact_at`], finite or not.
-    pub fn exact_gradient_at(&self, point: DVec3) -> DVec3 {
-        let mut components = self.exact().gradient.values(point.into(), &self.scene);
-        components.resize(3, 0.0);
-        DVec3::from_slice(&components)
+    /// The gradients of the real and the imaginary part of [`Problem::exact_at`], finite or not.
+    pub(crate) fn exact_gradient_at(&self, point: DVec3) -> [DVec3; 2] {
+        let components = self.exact().gradient.values(point.into(), &self.scene);
+        [0, 3].map(|start| DVec3::from_slice(&components[start..]))
     }
 
     fn exact(&self) -> &Exact {
@@ -192,14 +245,14 @@ impl Exact {
     fn read(reader: &mut Reader, raw: syntax::Raw) -> Result<Self, Fault> {
         let (span, value) = (reader.span(raw), reader.expression(raw, Context::Plain)?);
         let graph = &mut reader.scope.graph;
-        if graph.uses(value).field || graph.uses(value).normal {
-            return Err(Fault::new(
-                span,
-                "`exact` is a formula of position: it cannot use u or the normal",
-            ));
+        if value.parts().any(|id| graph.uses(id).varies() || graph.uses(id).normal) {
+            let message =
+                "`exact` is a formula of position: it cannot use u, an unknown or the normal";
+            return Err(Fault::new(span, message));
         }
-        let gradient =
-            (0..DIMS).map(|axis| graph.derivative(value, axis)).collect::<Result<Vec<_>, _>>()?;
-        Ok(Self { value: graph.program(&[value]), gradient: graph.program(&gradient) })
+        let parts = graph.both(value);
+        let slopes = (0..6).map(|ix| graph.derivative(parts[ix / 3], ix % 3));
+        let gradient = slopes.collect::<Result<Vec<_>, _>>()?;
+        Ok(Self { value: graph.program(&parts), gradient: graph.program(&gradient) })
     }
 }

@@ -1,28 +1,36 @@
 //! Turns the raw values of a scenario into numbers, names and expressions.
 
-use glam::DVec2;
+use std::hash::{DefaultHasher, Hasher};
+use std::path::Path;
+
+use glam::{DVec2, DVec3};
+use num_complex::Complex64 as C;
 
 use super::syntax::{self, Entries, Pair, Raw, Scenario};
+use super::table::{Request, Table};
 use crate::error::{Fault, Span};
-use crate::formula::{Context, Formula, Id, Scope};
+use crate::formula::{Complex, Context, Formula, Id, Scope};
 use crate::limits;
 
-/// The number of space dimensions that scenarios can describe.
-pub(super) const DIMS: usize = 2;
-
 pub(super) struct Reader<'a> {
-    text: &'a str,
+    pub text: &'a str,
+    /// Paths are relative to it.
+    pub folder: &'a Path,
+    pub dims: usize,
     pub scope: Scope,
     pub regions: Vec<Formula>,
+    /// Has seen every file that was read.
+    pub hasher: DefaultHasher,
 }
 
 impl<'a> Reader<'a> {
-    pub fn new(text: &'a str, scenario: &Scenario) -> Result<Self, Fault> {
-        let formulas = scenario.define.0.iter().map(|(_, raw)| syntax::formula(text, raw));
-        let definitions = names(text, &scenario.define)?.into_iter().zip(formulas);
-        let definitions: Vec<_> =
-            definitions.map(|(name, formula)| Ok((name, formula?))).collect::<Result<_, _>>()?;
-        let exact = scenario.exact.map(|raw| syntax::formula(text, raw)).transpose()?;
+    /// It knows no definitions yet.
+    pub fn new(
+        text: &'a str,
+        folder: &'a Path,
+        scenario: &Scenario,
+        complex: bool,
+    ) -> Result<Self, Fault> {
         let regions = names(text, &scenario.regions)?;
         check_entries("regions", regions.iter().map(|name| name.span))?;
         if let Some(name) = regions.iter().find(|name| name.text == "domain") {
@@ -31,9 +39,51 @@ impl<'a> Reader<'a> {
                 "`domain` is reserved, so a region cannot have that name",
             ));
         }
-        let region_names = regions.iter().map(|name| name.text.clone()).collect();
-        let scope = Scope::new(DIMS, &definitions, exact.as_ref(), region_names)?;
-        Ok(Self { text, scope, regions })
+        let dims = super::shapes::dims(scenario);
+        let scope =
+            Scope::new(dims, complex, regions.iter().map(|name| name.text.clone()).collect());
+        Ok(Self { text, folder, dims, scope, regions, hasher: DefaultHasher::new() })
+    }
+
+    /// Reads `exact`, and the entries of `define` that are formulas.
+    pub fn define(&mut self, scenario: &Scenario) -> Result<(), Fault> {
+        let entries = names(self.text, &scenario.define)?.into_iter().zip(&scenario.define.0);
+        let formulas = entries.filter(|(_, (_, raw))| !syntax::starts_with(raw, "Table"));
+        let definitions = formulas.map(|(name, (_, raw))| Ok((name, self.formula(raw)?)));
+        let definitions = definitions.collect::<Result<Vec<_>, Fault>>()?;
+        let exact = scenario.exact.map(|raw| self.formula(raw)).transpose()?;
+        self.scope.define(&definitions, exact.as_ref())
+    }
+
+    pub fn parse<'b, T: serde::Deserialize<'b>>(&self, raw: Raw<'b>) -> Result<T, Fault> {
+        syntax::parse_part(self.text, raw)
+    }
+
+    /// The bytes of the file that `path` names, and the name to call it by.
+    pub fn file(&mut self, path: Raw) -> Result<(String, Vec<u8>), Fault> {
+        let name = self.string(path)?;
+        let path = self.folder.join(&name.text);
+        let bytes = crate::files::read(&path, limits::TABLE_BYTES).map_err(|error| {
+            let help = match name.text.contains(char::is_control) {
+                true => "a backslash starts an escape: write paths with `/`",
+                false => "paths are relative to the scenario",
+            };
+            Fault::new(name.span, format!("cannot read {:?}: {error}", name.text)).help(help)
+        })?;
+        self.hasher.write(&bytes);
+        Ok((path.display().to_string(), bytes))
+    }
+
+    /// The table that `path` names. `values` is what its values are called, if it has any.
+    pub fn table(
+        &mut self,
+        path: Raw,
+        columns: Option<Raw>,
+        values: Option<&str>,
+    ) -> Result<Table, Fault> {
+        let mapped = columns.map_or(Ok(Vec::new()), |raw| super::table::mapping(self, raw))?;
+        let (name, bytes) = self.file(path)?;
+        Ok(Table::from_bytes(name, &bytes, &Request { dims: self.dims, values, mapped })?)
     }
 
     pub fn span(&self, raw: Raw) -> Span {
@@ -52,16 +102,53 @@ impl<'a> Reader<'a> {
         syntax::string(self.text, raw)
     }
 
-    pub fn expression(&mut self, raw: Raw, context: Context) -> Result<Id, Fault> {
-        self.scope.expression(&syntax::formula(self.text, raw)?, context)
+    pub fn formula(&self, raw: Raw) -> Result<Formula, Fault> {
+        syntax::formula(self.text, raw)
+    }
+
+    pub fn expression(&mut self, raw: Raw, context: Context) -> Result<Complex, Fault> {
+        self.scope.expression(&self.formula(raw)?, context)
+    }
+
+    pub fn real(&mut self, raw: Raw, context: Context) -> Result<Id, Fault> {
+        self.scope.real(&self.formula(raw)?, context)
     }
 
     pub fn number(&mut self, raw: Raw) -> Result<f64, Fault> {
-        self.scope.constant(&syntax::formula(self.text, raw)?)
+        let id = self.real(raw, Context::Plain)?;
+        self.scope.constant(id, &self.formula(raw)?)
+    }
+
+    pub fn complex_number(&mut self, raw: Raw) -> Result<C, Fault> {
+        let (value, formula) = (self.expression(raw, Context::Plain)?, self.formula(raw)?);
+        let [re, im] = self.scope.graph.both(value).map(|id| self.scope.constant(id, &formula));
+        Ok(C::new(re?, im?))
     }
 
     pub fn pair(&mut self, (x, y): Pair) -> Result<DVec2, Fault> {
         Ok(DVec2::new(self.number(x)?, self.number(y)?))
+    }
+
+    /// A tuple with a coordinate for each of the domain's dimensions.
+    pub fn point(&mut self, raw: Raw) -> Result<DVec3, Fault> {
+        let Some(parts) = syntax::coordinates(raw).filter(|parts| parts.len() == self.dims) else {
+            let example = ["(0.5, 1)", "(0.5, 1, 0)"][self.dims - 2];
+            let message = format!(
+                "expected a point such as {example}: the domain has {} dimensions",
+                self.dims
+            );
+            return Err(Fault::new(self.span(raw), message));
+        };
+        let mut point = DVec3::ZERO;
+        for (axis, part) in parts.into_iter().enumerate() {
+            point[axis] = self.number(part)?;
+        }
+        Ok(point)
+    }
+
+    /// A point for a message.
+    pub fn shown(&self, point: DVec3) -> String {
+        crate::error::shown(point, self.dims)
     }
 
     /// A number above zero; `name` is what to call it.
@@ -116,7 +203,7 @@ pub(super) fn check_entries(
     })
 }
 
-fn names<V>(text: &str, entries: &Entries<Raw, V>) -> Result<Vec<Formula>, Fault> {
+pub(super) fn names<V>(text: &str, entries: &Entries<Raw, V>) -> Result<Vec<Formula>, Fault> {
     let mut seen = std::collections::HashSet::new();
     let name = |(raw, _): &(Raw, V)| {
         let name = syntax::string(text, raw)?;

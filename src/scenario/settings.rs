@@ -1,9 +1,13 @@
 //! `network` and `training`. What a scenario leaves out is `None`, for the trainer to choose.
 
-use super::reader::{DIMS, Reader, check_entries};
+use glam::DVec3;
+use serde::Deserialize;
+
+use super::mesh;
+use super::reader::{Reader, check_entries};
 use super::syntax::{self, Raw};
 use crate::error::Fault;
-use crate::geometry::Sampler;
+use crate::geometry::{Region, Sampler};
 use crate::gpu::{Place, Schedule};
 use crate::limits;
 use crate::network::{Activation, Architecture, Init};
@@ -14,6 +18,8 @@ pub struct NetworkSettings {
     pub size: Option<(usize, usize)>,
     pub activation: Option<Activation>,
     pub init: Init,
+    /// Whether corners, holes and point sources get their terms.
+    pub terms: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -21,18 +27,44 @@ pub struct Training {
     pub stages: Option<Vec<Stage>>,
     pub max_seconds: Option<f64>,
     pub tolerance: Option<f64>,
-    /// The number of points at which the equation is imposed.
-    pub points: Option<usize>,
+    pub points: Option<Points>,
     pub sampler: Sampler,
-    pub scaling: bool,
+    pub scaling: Scaling,
+    pub loss: Loss,
     pub kernels: Option<Schedule>,
     pub algebra: Option<Place>,
+}
+
+/// Where the equation is imposed.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Points {
+    Count(usize),
+    Listed(Vec<DVec3>),
+}
+
+/// What is brought to a size of 1 for the network.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Scaling {
+    /// The coordinates, u, and every row.
+    All,
+    Inputs,
+    None,
+}
+
+/// What each residual adds to its statement's mean.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
+pub enum Loss {
+    #[default]
+    Mse,
+    L1,
+    LogCosh,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Stage {
     Adam { steps: usize, rate: f64, decay: Decay },
-    Lbfgs { steps: usize },
+    Lbfgs { steps: usize, memory: usize },
+    Bfgs { steps: usize },
     Lm { steps: usize },
 }
 
@@ -50,10 +82,13 @@ impl NetworkSettings {
 }
 
 const USUAL_RATE: f64 = 1e-3;
+/// DeepXDE's default, as in Nechita (2023).
+const USUAL_MEMORY: usize = 100;
 
 pub(super) fn read(
     reader: &mut Reader,
     scenario: &syntax::Scenario,
+    domain: &Region,
 ) -> Result<(NetworkSettings, Training), Fault> {
     let (network, training) = (&scenario.network, &scenario.training);
     let depth =
@@ -68,20 +103,34 @@ pub(super) fn read(
     });
     let stages = training.stages.as_ref().map(|stages| read_stages(reader, stages)).transpose()?;
 
+    let uses =
+        |kind: fn(&Stage) -> bool| stages.as_ref().is_none_or(|stages| stages.iter().any(kind));
+    let loss = training.loss.unwrap_or_default();
+    if loss != Loss::Mse && uses(Stage::is_lm) {
+        return Err(Fault::new(
+            reader.field_span("loss"),
+            "Levenberg-Marquardt, the default, minimises Mse only",
+        )
+        .help("list `training.stages` with Adam, Lbfgs or Bfgs"));
+    }
+    let terms = network.terms.unwrap_or(stages.iter().flatten().all(Stage::is_lm));
+
     if let Some(((depth, width), raw)) = size.zip(network.width.or(network.depth)) {
-        let count =
-            Architecture { dims: DIMS, outputs: 1, depth, width, activation: Activation::Sin }
-                .parameters();
-        let uses_lm = stages
-            .as_ref()
-            .is_none_or(|stages| stages.iter().any(|stage| matches!(stage, Stage::Lm { .. })));
-        let limit = if uses_lm { limits::LM_PARAMETERS } else { limits::PARAMETERS };
+        let count = Architecture {
+            dims: reader.dims,
+            outputs: 1,
+            depth,
+            width,
+            activation: Activation::Sin,
+        }
+        .parameters();
+        let limit = if uses(Stage::is_dense) { limits::LM_PARAMETERS } else { limits::PARAMETERS };
         if count > limit {
             let message = format!(
                 "a {depth}x{width} network has {count} parameters, past the limit of {limit}"
             );
             let help = format!(
-                "Levenberg-Marquardt takes {}; `training.stages` with Adam or Lbfgs take {}",
+                "Levenberg-Marquardt and Bfgs take {}; `training.stages` with Adam or Lbfgs take {}",
                 limits::LM_PARAMETERS,
                 limits::PARAMETERS
             );
@@ -95,12 +144,10 @@ pub(super) fn read(
             .map(|raw| reader.positive(raw, "max_seconds"))
             .transpose()?,
         tolerance: training.tolerance.map(|raw| reader.positive(raw, "tolerance")).transpose()?,
-        points: training
-            .points
-            .map(|raw| reader.count(raw, "points", 1, limits::ROWS))
-            .transpose()?,
+        points: training.points.map(|raw| read_points(reader, raw, domain)).transpose()?,
         sampler: training.sampler.unwrap_or_default(),
-        scaling: training.scaling.unwrap_or(true),
+        scaling: training.scaling.map_or(Ok(Scaling::All), |raw| read_scaling(reader, raw))?,
+        loss,
         kernels: training.kernels,
         algebra: training.algebra,
     };
@@ -109,13 +156,61 @@ pub(super) fn read(
             size,
             activation: network.activation,
             init: network.init.unwrap_or_default(),
+            terms,
         },
         training,
     ))
 }
 
+impl Stage {
+    pub fn steps(&self) -> usize {
+        let (Stage::Adam { steps, .. }
+        | Stage::Lbfgs { steps, .. }
+        | Stage::Bfgs { steps }
+        | Stage::Lm { steps }) = self;
+        *steps
+    }
+
+    fn is_lm(&self) -> bool {
+        matches!(self, Stage::Lm { .. })
+    }
+
+    /// Whether it holds a square matrix with a row for each parameter.
+    pub fn is_dense(&self) -> bool {
+        matches!(self, Stage::Lm { .. } | Stage::Bfgs { .. })
+    }
+}
+
+fn read_points(reader: &mut Reader, raw: Raw, domain: &Region) -> Result<Points, Fault> {
+    if !syntax::starts_with(raw, "File") {
+        return reader.count(raw, "points", 1, limits::ROWS).map(Points::Count);
+    }
+    let syntax::File::File { path, columns } = reader.parse(raw)?;
+    let table = match reader.string(path)?.text.to_lowercase().ends_with(".msh") {
+        true => {
+            let (name, bytes) = reader.file(path)?;
+            mesh::vertices(crate::files::text(name, &bytes), reader.dims)?
+        }
+        false => reader.table(path, columns, None)?,
+    };
+    // A mesh follows a curved outline less closely than a table's rounding does.
+    table.check_within(domain, 1e-2)?;
+    Ok(Points::Listed(table.points))
+}
+
+fn read_scaling(reader: &Reader, raw: Raw) -> Result<Scaling, Fault> {
+    match raw.trim().get_ron().trim_matches('"') {
+        "true" => Ok(Scaling::All),
+        "Inputs" => Ok(Scaling::Inputs),
+        "false" => Ok(Scaling::None),
+        found => {
+            Err(Fault::unknown(reader.span(raw), "scaling", found, ["true", "Inputs", "false"]))
+        }
+    }
+}
+
 fn read_stages(reader: &mut Reader, stages: &[syntax::Stage]) -> Result<Vec<Stage>, Fault> {
-    use syntax::Stage::{Adam, Lbfgs, Lm};
+    use syntax::Stage::{Adam, Bfgs, Lbfgs, Lm};
     let span = reader.field_span("stages");
     check_entries("stages", stages.iter().map(|_| span))?;
     if stages.is_empty() {
@@ -137,7 +232,13 @@ fn read_stages(reader: &mut Reader, stages: &[syntax::Stage]) -> Result<Vec<Stag
                     }
                 },
             },
-            Lbfgs { steps } => Stage::Lbfgs { steps: count(reader, steps)? },
+            Lbfgs { steps, memory } => Stage::Lbfgs {
+                steps: count(reader, steps)?,
+                memory: memory.map_or(Ok(USUAL_MEMORY), |raw| {
+                    reader.count(raw, "memory", 1, limits::ENTRIES)
+                })?,
+            },
+            Bfgs { steps } => Stage::Bfgs { steps: count(reader, steps)? },
             Lm { steps } => Stage::Lm { steps: count(reader, steps)? },
         })
     };

@@ -1,34 +1,86 @@
-//! `domain` and `regions` to geometry.
+//! `domain`, `regions` and the shapes of interfaces to geometry.
 
 use glam::{DVec2, DVec3};
 
+use super::curves::Path;
 use super::reader::Reader;
-use super::syntax::{self, Pair, Raw, Scenario};
+use super::syntax::{self, Pair, Scenario};
 use crate::error::{Fault, Span};
-use crate::formula::Context;
-use crate::geometry::{Bounds, Ellipse, Polygon, Region, Shape};
+use crate::geometry::{Ellipse, Polygon, Region, Shape, Solid};
 use crate::limits;
 
-/// The gap that a curve may leave between its ends, as a share of its size.
-const CURVE_GAP: f64 = 1e-4;
+/// The dimensions of the first primitive that the domain is made of.
+pub(super) fn dims(scenario: &Scenario) -> usize {
+    use syntax::Shape as Syntax;
+    let mut shape = &scenario.domain;
+    // A longer chain is a cycle, which is reported when the shapes are read.
+    for _ in 0..limits::ENTRIES * limits::NESTING {
+        let next = match shape {
+            Syntax::Box { z: Some(_), .. } | Syntax::Cylinder { .. } => return 3,
+            Syntax::Ball { center, .. } => {
+                return syntax::coordinates(center).map_or(2, |parts| parts.len());
+            }
+            Syntax::Union(parts) | Syntax::Intersection(parts) | Syntax::Difference(parts) => {
+                parts.first()
+            }
+            Syntax::Region(name) => {
+                let named =
+                    |entry: &&(syntax::Raw, _)| entry.0.trim().get_ron() == name.trim().get_ron();
+                scenario.regions.0.iter().find(named).map(|entry| &entry.1)
+            }
+            _ => None,
+        };
+        let Some(next) = next else { break };
+        shape = next;
+    }
+    2
+}
 
-/// The domain, and the named regions in their order.
-pub(super) fn read(
-    reader: &mut Reader,
-    scenario: &Scenario,
-) -> Result<(Region, Vec<Shape>), Fault> {
-    let mut entries: Vec<Entry> = (reader.regions.iter().zip(&scenario.regions.0))
-        .map(|(name, (_, syntax))| {
-            Entry::new(format!("the region `{}`", name.text), name.span, syntax)
-        })
-        .collect();
-    entries.push(Entry::new("the domain".into(), reader.field_span("domain"), &scenario.domain));
-    let mut resolver = Resolver { reader, entries, depth: 0 };
-    let mut regions = Vec::new();
-    for ix in 0..resolver.entries.len() {
-        let shape = resolver.entry(ix)?;
-        let Entry { title, span, .. } = &resolver.entries[ix];
-        let bounds = shape.rough_bounds();
+/// Reads shapes, and knows those that have names.
+pub(super) struct Shapes<'a> {
+    /// The regions, then the domain, then the shapes of interfaces as they are read.
+    entries: Vec<Entry<'a>>,
+}
+
+impl<'a> Shapes<'a> {
+    pub fn new(reader: &Reader, scenario: &'a Scenario) -> Self {
+        let mut entries: Vec<Entry> = (reader.regions.iter().zip(&scenario.regions.0))
+            .map(|(name, (_, syntax))| {
+                Entry::new(format!("the region `{}`", name.text), name.span, syntax)
+            })
+            .collect();
+        entries.push(Entry::new(
+            "the domain".into(),
+            reader.field_span("domain"),
+            &scenario.domain,
+        ));
+        Self { entries }
+    }
+
+    /// The domain, and the named regions in their order.
+    pub fn named(&mut self, reader: &mut Reader) -> Result<(Region, Vec<Shape>), Fault> {
+        let regions = (0..=reader.regions.len()).map(|ix| self.region(reader, ix));
+        let mut regions = regions.collect::<Result<Vec<_>, _>>()?;
+        let domain = regions.pop().expect("the domain is the last entry");
+        check_fill(&domain, "the domain", reader.field_span("domain"))?;
+        Ok((domain, regions.into_iter().map(|region| region.shape).collect()))
+    }
+
+    /// A shape that has no name.
+    pub fn other(
+        &mut self,
+        reader: &mut Reader,
+        title: String,
+        span: Span,
+        syntax: &'a syntax::Shape,
+    ) -> Result<Shape, Fault> {
+        self.entries.push(Entry::new(title, span, syntax));
+        Ok(self.region(reader, self.entries.len() - 1)?.shape)
+    }
+
+    fn region(&mut self, reader: &mut Reader, ix: usize) -> Result<Region, Fault> {
+        let shape = Resolver { reader, entries: &mut self.entries, depth: 0 }.entry(ix)?;
+        let (Entry { title, span, .. }, bounds) = (&self.entries[ix], shape.rough_bounds());
         let reach = bounds.min.abs().max(bounds.max.abs()).max_element();
         if bounds.size() > 0.0
             && !(bounds.size() > 1e-8 * reach && (1e-100..1e100).contains(&reach))
@@ -39,14 +91,8 @@ pub(super) fn read(
             return Err(Fault::new(*span, message).help(help));
         }
         let help = "a shape under 1e-6 as wide as it is long counts as empty, and so does a curve traced twice";
-        regions.push(
-            Region::new(shape)
-                .ok_or_else(|| Fault::new(*span, format!("{title} is empty")).help(help))?,
-        );
+        Region::new(shape).ok_or_else(|| Fault::new(*span, format!("{title} is empty")).help(help))
     }
-    let domain = regions.pop().expect("the domain is the last entry");
-    check_fill(&domain, "the domain", reader.field_span("domain"))?;
-    Ok((domain, regions.into_iter().map(|region| region.shape).collect()))
 }
 
 /// Refuses a region that would take too long to sample.
@@ -76,14 +122,13 @@ impl<'a> Entry<'a> {
     }
 }
 
-struct Resolver<'a, 'text> {
+struct Resolver<'a, 'syntax, 'text> {
     reader: &'a mut Reader<'text>,
-    /// The regions, then the domain.
-    entries: Vec<Entry<'a>>,
+    entries: &'a mut [Entry<'syntax>],
     depth: usize,
 }
 
-impl Resolver<'_, '_> {
+impl Resolver<'_, '_, '_> {
     fn entry(&mut self, ix: usize) -> Result<Shape, Fault> {
         let entry = &mut self.entries[ix];
         if let Some(shape) = &entry.shape {
@@ -107,18 +152,51 @@ impl Resolver<'_, '_> {
 
     fn shape(&mut self, syntax: &syntax::Shape, owner: usize) -> Result<Shape, Fault> {
         use syntax::Shape as Syntax;
+        let dims = match syntax {
+            Syntax::Box { z, .. } => 2 + usize::from(z.is_some()),
+            Syntax::Cylinder { .. } => 3,
+            Syntax::Ellipse { .. }
+            | Syntax::Polygon(_)
+            | Syntax::Polyline(_)
+            | Syntax::Curve { .. } => 2,
+            _ => self.reader.dims,
+        };
+        if dims != self.reader.dims {
+            let message = format!(
+                "has a shape of {dims} dimensions, and the domain has {}",
+                self.reader.dims
+            );
+            return Err(self
+                .fault(owner, &message)
+                .help("in space there are Box with `z`, Ball and Cylinder"));
+        }
         Ok(match *syntax {
-            Syntax::Box { x, y } => {
+            Syntax::Box { x, y, z } => {
+                let z = z.map_or(Ok(DVec2::ZERO), |z| self.range(z, owner))?;
                 let (x, y) = (self.range(x, owner)?, self.range(y, owner)?);
-                Shape::Polygon(Polygon::rectangle(Bounds {
-                    min: DVec2::new(x.x, y.x),
-                    max: DVec2::new(x.y, y.y),
-                }))
+                Shape::block(DVec3::new(x.x, y.x, z.x), DVec3::new(x.y, y.y, z.y), dims)
             }
-            Syntax::Ball { center, radius } => Shape::Ellipse(Ellipse::disc(
-                self.reader.pair(center)?,
-                self.reader.positive(radius, "radius")?,
-            )),
+            Syntax::Ball { center, radius } => {
+                let (center, radius) =
+                    (self.reader.point(center)?, self.reader.positive(radius, "radius")?);
+                match dims {
+                    2 => Shape::Ellipse(Ellipse::disc(center.truncate(), radius)),
+                    _ => Shape::Solid(Solid::Ball { center, radius }),
+                }
+            }
+            Syntax::Cylinder { from, to, radius } => {
+                let (from, to) = (self.reader.point(from)?, self.reader.point(to)?);
+                if (to - from).try_normalize().is_none() {
+                    return Err(
+                        self.fault(owner, "has a cylinder whose `from` and `to` are one point")
+                    );
+                }
+                Shape::Solid(Solid::Cylinder {
+                    from,
+                    to,
+                    radius: self.reader.positive(radius, "radius")?,
+                })
+            }
             Syntax::Ellipse { center, radii, degrees } => Shape::Ellipse(Ellipse {
                 center: self.reader.pair(center)?,
                 radii: DVec2::new(
@@ -129,32 +207,24 @@ impl Resolver<'_, '_> {
                     degrees.map_or(Ok(0.0), |raw| self.reader.number(raw))?.to_radians(),
                 ),
             }),
-            Syntax::Polygon(ref vertices) => {
-                if !(3..=limits::POLYGON_VERTICES).contains(&vertices.len()) {
-                    let message = format!(
-                        "has a polygon of {} vertices; it needs 3, and the limit is {}",
-                        vertices.len(),
-                        limits::POLYGON_VERTICES
-                    );
-                    return Err(self.fault(owner, &message));
-                }
-                let vertices = vertices.iter().map(|&vertex| self.reader.pair(vertex));
-                let polygon: Polygon = vertices.collect::<Result<Vec<_>, _>>()?.into();
-                if let Some(at) = polygon.crossing().map(|at| at.as_vec2()) {
-                    let fault = self.fault(
-                        owner,
-                        &format!("has a polygon whose edges cross at ({}, {})", at.x, at.y),
-                    );
-                    return Err(fault.help("list the vertices in their order along the outline"));
-                }
-                Shape::Polygon(polygon)
+            Syntax::Polygon(vertices) => {
+                let polygon = Path::vertices(self.reader, vertices, 3)?.into();
+                self.simple(polygon, owner)?
             }
-            Syntax::Curve { x, y, t } => Shape::Polygon(self.curve(x, y, t)?),
+            Syntax::Polyline(vertices) => {
+                let path = Path::Vertices(Path::vertices(self.reader, vertices, 2)?);
+                let polygon = self.closed(&path, self.reader.span(vertices))?;
+                self.simple(polygon, owner)?
+            }
+            Syntax::Curve { x, y, t } => {
+                let path = Path::curve(self.reader, x, y, t)?;
+                Shape::Polygon(self.closed(&path, self.reader.span(t.0).to(self.reader.span(t.1)))?)
+            }
             Syntax::Union(ref parts) => Shape::Union(self.parts(parts, owner)?),
             Syntax::Intersection(ref parts) => Shape::Intersection(self.parts(parts, owner)?),
             Syntax::Difference(ref parts) => Shape::Difference(self.parts(parts, owner)?),
             Syntax::Region(name) => self.entry(self.reader.region(name)?)?,
-            Syntax::Domain => self.entry(self.entries.len() - 1)?,
+            Syntax::Domain => self.entry(self.reader.regions.len())?,
         })
     }
 
@@ -197,48 +267,27 @@ impl Resolver<'_, '_> {
             range.x, range.y
         );
         Err(Fault {
-            span: self.reader.span(pair.0).to(self.reader.span(pair.1)),
+            span: Some(self.reader.span(pair.0).to(self.reader.span(pair.1))),
             ..self.fault(owner, &message)
         })
     }
 
-    fn curve(&mut self, x: Raw, y: Raw, t: Pair) -> Result<Polygon, Fault> {
-        let span = self.reader.span(t.0).to(self.reader.span(t.1));
-        let [from, to] = self.reader.pair(t)?.to_array();
-        let position = [
-            self.reader.expression(x, Context::Curve)?,
-            self.reader.expression(y, Context::Curve)?,
-        ];
-        let graph = &mut self.reader.scope.graph;
-        let velocity = [graph.derivative(position[0], 0)?, graph.derivative(position[1], 0)?];
-        let (position, velocity) = (graph.program(&position), graph.program(&velocity));
-        let curve = |share: f64| {
-            let t = from + share * (to - from);
-            let site = DVec3::new(t, 0.0, 0.0).into();
-            let point = position.finite_values(site, &()).map_err(|fault| Fault {
-                message: format!("the curve is not finite at t = {t}"),
-                ..fault
-            })?;
-            Ok((
-                DVec2::from_slice(&point),
-                (to - from) * DVec2::from_slice(&velocity.values(site, &())),
-            ))
-        };
-        let polygon = Polygon::along(curve)?.ok_or_else(|| {
+    fn simple(&self, polygon: Polygon, owner: usize) -> Result<Shape, Fault> {
+        let Some(at) = polygon.crossing() else { return Ok(Shape::Polygon(polygon)) };
+        let message =
+            format!("has a polygon whose edges cross at {}", self.reader.shown(at.extend(0.0)));
+        Err(self.fault(owner, &message).help("list the vertices in their order along the outline"))
+    }
+
+    fn closed(&self, path: &Path, span: Span) -> Result<Polygon, Fault> {
+        let track = path.track()?;
+        track.closed().ok_or_else(|| {
+            let [start, end] = track.ends();
             Fault::new(
                 span,
-                format!(
-                    "the curve winds too much: it passes the limit of {} pieces",
-                    limits::CURVE_PIECES
-                ),
+                format!("the curve is not closed: it starts at {start:.6} and ends at {end:.6}"),
             )
-        })?;
-        let (start, end) = (curve(0.0)?.0, curve(1.0)?.0);
-        if start.distance(end) > CURVE_GAP * polygon.bounds().size() {
-            let message =
-                format!("the curve is not closed: it starts at {start:.6} and ends at {end:.6}");
-            return Err(Fault::new(span, message).help("a full turn is t: (0, \"2*pi\")"));
-        }
-        Ok(polygon)
+            .help("a full turn is t: (0, \"2*pi\"); only the `shape` of an interface may be open")
+        })
     }
 }

@@ -9,6 +9,7 @@ use ron::value::RawValue;
 use serde::de::{MapAccess, Visitor};
 use serde::{Deserialize, Deserializer};
 
+use super::settings::Loss;
 use crate::error::{Fault, Span};
 use crate::formula::Formula;
 use crate::geometry::Sampler;
@@ -19,12 +20,32 @@ use crate::network::{Activation, Init};
 pub(super) type Raw<'a> = &'a RawValue;
 pub(super) type Pair<'a> = (Raw<'a>, Raw<'a>);
 
+/// Those of [`Scenario`].
+pub(super) const FIELDS: [&str; 14] = [
+    "version",
+    "define",
+    "unknowns",
+    "domain",
+    "regions",
+    "equation",
+    "boundary",
+    "interfaces",
+    "point_sources",
+    "data",
+    "exact",
+    "reference",
+    "network",
+    "training",
+];
+
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields, bound = "'de: 'a")]
 pub(super) struct Scenario<'a> {
     pub version: Option<Raw<'a>>,
     #[serde(default)]
     pub define: Entries<Raw<'a>, Raw<'a>>,
+    #[serde(default)]
+    pub unknowns: Entries<Raw<'a>, Unknown<'a>>,
     pub domain: Shape<'a>,
     #[serde(default)]
     pub regions: Entries<Raw<'a>, Shape<'a>>,
@@ -32,9 +53,13 @@ pub(super) struct Scenario<'a> {
     #[serde(default)]
     pub boundary: Vec<Boundary<'a>>,
     #[serde(default)]
+    pub interfaces: Vec<Interface<'a>>,
+    #[serde(default)]
+    pub point_sources: Vec<PointSource<'a>>,
+    #[serde(default)]
     pub data: Vec<Data<'a>>,
     pub exact: Option<Raw<'a>>,
-    pub reference: Option<Reference<'a>>,
+    pub reference: Option<File<'a>>,
     #[serde(default)]
     pub network: Network<'a>,
     #[serde(default)]
@@ -44,11 +69,33 @@ pub(super) struct Scenario<'a> {
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields, bound = "'de: 'a")]
 pub(super) enum Shape<'a> {
-    Box { x: Pair<'a>, y: Pair<'a> },
-    Ball { center: Pair<'a>, radius: Raw<'a> },
-    Ellipse { center: Pair<'a>, radii: Pair<'a>, degrees: Option<Raw<'a>> },
-    Polygon(Vec<Pair<'a>>),
-    Curve { x: Raw<'a>, y: Raw<'a>, t: Pair<'a> },
+    Box {
+        x: Pair<'a>,
+        y: Pair<'a>,
+        z: Option<Pair<'a>>,
+    },
+    Ball {
+        center: Raw<'a>,
+        radius: Raw<'a>,
+    },
+    Cylinder {
+        from: Raw<'a>,
+        to: Raw<'a>,
+        radius: Raw<'a>,
+    },
+    Ellipse {
+        center: Pair<'a>,
+        radii: Pair<'a>,
+        degrees: Option<Raw<'a>>,
+    },
+    /// A list of points, or a [`File`].
+    Polygon(Raw<'a>),
+    Polyline(Raw<'a>),
+    Curve {
+        x: Raw<'a>,
+        y: Raw<'a>,
+        t: Pair<'a>,
+    },
     Union(Vec<Shape<'a>>),
     Intersection(Vec<Shape<'a>>),
     Difference(Vec<Shape<'a>>),
@@ -77,13 +124,61 @@ pub(super) enum Data<'a> {
     },
     File {
         path: Raw<'a>,
+        columns: Option<Raw<'a>>,
+        measures: Option<Raw<'a>>,
     },
 }
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields, bound = "'de: 'a")]
-pub(super) enum Reference<'a> {
-    File { path: Raw<'a> },
+pub(super) enum File<'a> {
+    File { path: Raw<'a>, columns: Option<Raw<'a>> },
+}
+
+/// An entry of `define` that is no formula.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields, bound = "'de: 'a")]
+pub(super) enum Table<'a> {
+    Table { path: Raw<'a>, columns: Option<Raw<'a>> },
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields, bound = "'de: 'a")]
+pub(super) enum Unknown<'a> {
+    Constant { guess: Raw<'a>, range: Option<Pair<'a>> },
+    Field { guess: Raw<'a> },
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields, bound = "'de: 'a")]
+pub(super) struct Interface<'a> {
+    pub shape: Shape<'a>,
+    pub force: Option<Raw<'a>>,
+    pub holds: Option<Raw<'a>>,
+    pub method: Option<Raw<'a>>,
+    pub points: Option<Raw<'a>>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields, bound = "'de: 'a")]
+pub(super) struct PointSource<'a> {
+    pub at: Raw<'a>,
+    pub strength: Raw<'a>,
+    pub method: Option<Raw<'a>>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields, bound = "'de: 'a")]
+pub(super) enum Method<'a> {
+    Sharp,
+    Smeared { markers: Option<Raw<'a>>, h: Option<Raw<'a>>, weights: Option<ArcWeights> },
+}
+
+/// The length of curve that a marker stands for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+pub(super) enum ArcWeights {
+    Speed,
+    Chord,
 }
 
 #[derive(Default, Deserialize)]
@@ -93,6 +188,7 @@ pub(super) struct Network<'a> {
     pub width: Option<Raw<'a>>,
     pub activation: Option<Activation>,
     pub init: Option<Init>,
+    pub terms: Option<bool>,
 }
 
 #[derive(Default, Deserialize)]
@@ -103,7 +199,8 @@ pub(super) struct Training<'a> {
     pub tolerance: Option<Raw<'a>>,
     pub points: Option<Raw<'a>>,
     pub sampler: Option<Sampler>,
-    pub scaling: Option<bool>,
+    pub scaling: Option<Raw<'a>>,
+    pub loss: Option<Loss>,
     pub kernels: Option<Schedule>,
     pub algebra: Option<Place>,
 }
@@ -112,7 +209,8 @@ pub(super) struct Training<'a> {
 #[serde(deny_unknown_fields, bound = "'de: 'a")]
 pub(super) enum Stage<'a> {
     Adam { steps: Raw<'a>, rate: Option<Raw<'a>>, decay: Option<Decay<'a>> },
-    Lbfgs { steps: Raw<'a> },
+    Lbfgs { steps: Raw<'a>, memory: Option<Raw<'a>> },
+    Bfgs { steps: Raw<'a> },
     Lm { steps: Raw<'a> },
 }
 
@@ -132,7 +230,7 @@ impl<K, V> Default for Entries<K, V> {
     }
 }
 
-pub(super) struct EntriesVisitor<K, V>(pub PhantomData<(K, V)>);
+struct EntriesVisitor<K, V>(PhantomData<(K, V)>);
 
 impl<'de, K: Deserialize<'de>, V: Deserialize<'de>> Visitor<'de> for EntriesVisitor<K, V> {
     type Value = Entries<K, V>;
@@ -161,6 +259,27 @@ pub(super) fn options() -> ron::Options {
 
 pub(super) fn parse(text: &str) -> Result<Scenario<'_>, Fault> {
     options().from_str(text).map_err(|error| fault(text, error))
+}
+
+/// A raw value of `text` as one of the types here.
+pub(super) fn parse_part<'a, T: Deserialize<'a>>(text: &str, raw: Raw<'a>) -> Result<T, Fault> {
+    let literal = raw.trim().get_ron();
+    options().from_str(literal).map_err(|error| {
+        let (found, start) = (fault(literal, error), span_in(text, literal).start);
+        let span = found.span.map(|span| Span { start: start + span.start, end: start + span.end });
+        Fault { span, ..found }
+    })
+}
+
+/// Whether the value is written as `word(...)` or is that word.
+pub(super) fn starts_with(raw: Raw, word: &str) -> bool {
+    raw.trim().get_ron().starts_with(word)
+}
+
+/// The coordinates of a point, if it is a tuple of two or three.
+pub(super) fn coordinates<'a>(raw: Raw<'a>) -> Option<Vec<Raw<'a>>> {
+    let plane = raw.into_rust::<[Raw; 2]>().map(Vec::from);
+    plane.or_else(|_| raw.into_rust::<[Raw; 3]>().map(Vec::from)).ok()
 }
 
 /// The place in `text` of one of its own slices.
@@ -240,4 +359,23 @@ fn fault(text: &str, error: ron::error::SpannedError) -> Fault {
         }
         code => Fault::new(span, format!("syntax error: {code}")),
     }
+}
+
+/// The fields of a struct, the entries of a map, or the items of a list by number from 0.
+pub(super) fn fields(node: &str) -> Vec<(String, &str)> {
+    let node = node.trim_start_matches(char::is_alphanumeric).trim_start();
+    let items = options().from_str::<Vec<Raw>>(node);
+    let children = match items {
+        Ok(items) => {
+            items.into_iter().enumerate().map(|(ix, item)| (ix.to_string(), item)).collect()
+        }
+        Err(_) => {
+            let visitor = EntriesVisitor::<String, Raw>(PhantomData);
+            let entries = ron::Deserializer::from_str(node)
+                .ok()
+                .and_then(|mut ron| ron.deserialize_any(visitor).ok());
+            entries.unwrap_or_default().0
+        }
+    };
+    children.into_iter().map(|(name, raw): (String, Raw)| (name, raw.trim().get_ron())).collect()
 }

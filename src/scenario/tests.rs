@@ -1,2 +1,4 @@
+mod files;
+mod interfaces;
 mod reading;
 mod tables;

@@ -1,14 +1,15 @@
-//! The normal equations of a linearised network, formed on the host or on the device.
+//! The normal equations of a linearised solution, formed on the host or on the device.
 
-use faer::linalg::matmul::matmul;
-use faer::linalg::matmul::triangular::{self, BlockStructure};
-use faer::linalg::solvers::Llt;
 use faer::linalg::triangular_inverse::invert_lower_triangular;
-use faer::{Accum, Mat, MatRef, Side};
+use faer::{Mat, MatRef};
 use rayon::prelude::*;
 
+use super::normal::{Normal, Parts, add_projection, add_square, mirror};
+use super::sessions::{Chunk, Sessions};
 use crate::error::Result;
-use crate::gpu::{Gram, Place, Session};
+use crate::gpu::{Gram, Place};
+use crate::network::Solution;
+use crate::rows::System;
 
 /// The host keeps this much of the Jacobian between calls, and computes the rest again.
 const KEPT_BYTES: usize = 256 << 20;
@@ -18,76 +19,56 @@ const ONE_PASS_DAMPING: f64 = 1e-7;
 /// The shift, as a share of the trace, that makes the first pass safe to factor.
 const BASIS_SHIFT: f64 = 1e-8;
 
-/// Q'Q for Q = J T. A step y in this basis changes the weights by T y.
-pub struct Normal {
-    /// Symmetric, with both halves filled.
-    pub square: Mat<f64>,
-    /// T and T'T. `None` is the identity.
-    pub basis: Option<(Mat<f64>, Mat<f64>)>,
-    /// The trace of J'J.
-    pub trace: f64,
-}
-
-impl Normal {
-    /// The factors of J'J + `damping` I in this basis, if rounding leaves it positive definite.
-    pub fn damped(&self, damping: f64) -> Option<Llt<f64>> {
-        let mut damped = self.square.clone();
-        match &self.basis {
-            Some((_, metric)) => damped += damping * metric,
-            None => (0..damped.nrows()).for_each(|ix| damped[(ix, ix)] += damping),
-        }
-        damped.llt(Side::Lower).ok()
-    }
-
-    /// [`Normal::damped`], with the damping raised until it works, and that damping.
-    pub fn damped_at_least(&self, damping: f64) -> Option<(Llt<f64>, f64)> {
-        (0..16)
-            .map(|tries| damping * 4f64.powi(tries))
-            .find_map(|damping| Some((self.damped(damping)?, damping)))
-    }
-
-    /// Gradients by the weights as gradients in this basis.
-    pub fn pull(&self, gradients: MatRef<f64>) -> Mat<f64> {
-        self.basis
-            .as_ref()
-            .map_or_else(|| gradients.to_owned(), |(basis, _)| basis.transpose() * gradients)
-    }
-
-    /// Steps in this basis as changes of the weights.
-    pub fn push(&self, steps: MatRef<f64>) -> Mat<f64> {
-        self.basis.as_ref().map_or_else(|| steps.to_owned(), |(basis, _)| basis * steps)
-    }
-}
+/// The networks' derivatives for one chunk: each network's number, and a column a row.
+type Fetched = Vec<(usize, Mat<f64>)>;
 
 pub enum Algebra<'a> {
-    /// J comes from the device, and all else is f64. Each kept batch is a column a row.
-    Host {
-        session: &'a Session<'a>,
-        kept: Vec<Mat<f64>>,
-    },
+    Host(Host<'a>),
     Device(Box<Gram<'a>>),
 }
 
+/// J comes from the device, and all else is f64.
+pub struct Host<'a> {
+    sessions: &'a Sessions<'a>,
+    /// The number of each network's first parameter, and the count of all.
+    starts: Vec<usize>,
+    count: usize,
+    /// For the first chunks.
+    kept: Vec<Fetched>,
+}
+
 impl<'a> Algebra<'a> {
-    /// The host stands in if the matrix is too large for the device's buffers.
-    pub fn new(session: &'a Session, place: Place) -> Self {
-        match (place == Place::Device).then(|| Gram::new(session)).flatten() {
+    /// The device takes the weights of one network, if their matrix fits its buffers. Otherwise
+    /// the host stands in.
+    pub(super) fn new(
+        sessions: &'a Sessions,
+        system: &System,
+        solution: &Solution,
+        place: Place,
+    ) -> Self {
+        let on_device = place == Place::Device && system.is_one_network(solution);
+        match on_device.then(|| Gram::new(&sessions.all[0])).flatten() {
             Some(gram) => Algebra::Device(Box::new(gram)),
-            None => Algebra::Host { session, kept: Vec::new() },
+            None => Algebra::Host(Host {
+                sessions,
+                starts: (0..solution.patches.len()).map(|patch| solution.start(patch)).collect(),
+                count: solution.count(),
+                kept: Vec::new(),
+            }),
         }
     }
 
     pub fn place(&self) -> Place {
         match self {
-            Algebra::Host { .. } => Place::Host,
+            Algebra::Host(_) => Place::Host,
             Algebra::Device(_) => Place::Device,
         }
     }
 
-    /// Linearises at the session's weights, precisely enough for this much damping.
-    pub fn linearise(&mut self, damping: f64) -> Result<Normal> {
+    /// Linearises at the sessions' weights, precisely enough for this much damping.
+    pub fn linearise(&mut self, system: &System, damping: f64) -> Result<Normal> {
         let square = match self {
-            Algebra::Host { session, kept } => host_square(session, kept)?,
+            Algebra::Host(host) => host.square(system)?,
             Algebra::Device(gram) => gram.square(None)?,
         };
         let normal = Normal { trace: square.diagonal().column_vector().sum(), square, basis: None };
@@ -104,87 +85,85 @@ impl<'a> Algebra<'a> {
         Ok(normal)
     }
 
-    /// Q'R for the last linearisation. The session's weights must be as they were then.
-    pub fn project(&self, residuals: MatRef<f64>) -> Result<Mat<f64>> {
-        match self {
-            Algebra::Device(gram) => gram.project(residuals),
-            Algebra::Host { session, kept } => {
-                let mut sum = Mat::zeros(session.places().len(), residuals.ncols());
-                let mut spare = Mat::new();
-                for (ix, rows) in session.batches().into_iter().enumerate() {
-                    if ix >= kept.len() {
-                        fetch(session, ix, &mut spare)?;
-                    }
-                    let (batch, residuals) =
-                        (kept.get(ix).unwrap_or(&spare), residuals.subrows(rows.start, rows.len()));
-                    matmul(
-                        &mut sum,
-                        Accum::Add,
-                        batch,
-                        residuals,
-                        1.0,
-                        faer::get_global_parallelism(),
-                    );
-                }
-                Ok(sum)
+    /// Q'R for the last linearisation. The sessions and the system must be as they were then.
+    pub fn project(&self, system: &System, residuals: MatRef<f64>) -> Result<Mat<f64>> {
+        let host = match self {
+            Algebra::Device(gram) => return gram.project(residuals),
+            Algebra::Host(host) => host,
+        };
+        let (mut sum, mut spare) = (Mat::zeros(host.count, residuals.ncols()), Fetched::new());
+        for (ix, chunk) in host.sessions.chunks.iter().enumerate() {
+            if ix >= host.kept.len() {
+                fetch(host.sessions, system, chunk, &mut spare)?;
             }
+            let parts = parts(&host.starts, system, chunk, host.kept.get(ix).unwrap_or(&spare));
+            let first = system.blocks[chunk.block].rows.start + chunk.rows.start;
+            add_projection(&mut sum, &parts, residuals.subrows(first, chunk.rows.len()));
+        }
+        Ok(sum)
+    }
+}
+
+impl Host<'_> {
+    fn square(&mut self, system: &System) -> Result<Mat<f64>> {
+        let mut bytes = 0;
+        let fitting = self.sessions.chunks.iter().take_while(|chunk| {
+            let entries = system.blocks[chunk.block].entries.iter();
+            bytes += 8
+                * chunk.rows.len()
+                * entries.map(|entry| self.sessions.all[entry.patch].places().len()).sum::<usize>();
+            bytes <= KEPT_BYTES
+        });
+        self.kept.resize_with(fitting.count(), Fetched::new);
+        let (mut square, mut spare) = (Mat::zeros(self.count, self.count), Fetched::new());
+        for (ix, chunk) in self.sessions.chunks.iter().enumerate() {
+            let fetched = self.kept.get_mut(ix).unwrap_or(&mut spare);
+            fetch(self.sessions, system, chunk, fetched)?;
+            add_square(&mut square, &parts(&self.starts, system, chunk, fetched));
+        }
+        mirror(&mut square);
+        Ok(square)
+    }
+}
+
+fn parts<'a>(
+    starts: &[usize],
+    system: &'a System,
+    chunk: &Chunk,
+    fetched: &'a Fetched,
+) -> Parts<'a> {
+    let dense = system.blocks[chunk.block].dense.iter();
+    let dense =
+        dense.map(|(start, slopes)| (*start, slopes.subcols(chunk.rows.start, chunk.rows.len())));
+    fetched.iter().map(|(patch, slopes)| (starts[*patch], slopes.as_ref())).chain(dense).collect()
+}
+
+/// Reads a chunk's Jacobian from the device, into matrices that are used again if they fit.
+fn fetch(sessions: &Sessions, system: &System, chunk: &Chunk, fetched: &mut Fetched) -> Result<()> {
+    let (entries, rows) = (&system.blocks[chunk.block].entries, chunk.rows.len());
+    let mut patches: Vec<usize> = entries.iter().map(|entry| entry.patch).collect();
+    patches.dedup();
+    fetched.resize_with(patches.len(), || (0, Mat::new()));
+    for (slot, patch) in fetched.iter_mut().zip(patches) {
+        let (session, places) = (&sessions.all[patch], sessions.all[patch].places());
+        slot.0 = patch;
+        slot.1.resize_with(places.len(), rows, |_, _| 0.0);
+        let batches = entries.iter().zip(&chunk.batches).filter(|(entry, _)| entry.patch == patch);
+        for (pass, (_, &batch)) in batches.enumerate() {
+            session.jacobian(batch, |values| {
+                let columns = slot.1.par_col_iter_mut().zip(values.par_chunks(values.len() / rows));
+                columns.for_each(|(column, values)| {
+                    let each =
+                        column.iter_mut().zip(places.iter().map(|&place| f64::from(values[place])));
+                    match pass {
+                        0 => each.for_each(|(entry, value)| *entry = value),
+                        _ => each.for_each(|(entry, value)| *entry += value),
+                    }
+                });
+            })?;
         }
     }
-}
-
-fn host_square(session: &Session, kept: &mut Vec<Mat<f64>>) -> Result<Mat<f64>> {
-    let (count, batches) = (session.places().len(), session.batches());
-    kept.resize_with(
-        batches.iter().take_while(|rows| 8 * rows.end * count <= KEPT_BYTES).count(),
-        Mat::new,
-    );
-    let (mut square, mut spare) = (Mat::zeros(count, count), Mat::new());
-    for ix in 0..batches.len() {
-        let batch = kept.get_mut(ix).unwrap_or(&mut spare);
-        fetch(session, ix, batch)?;
-        add_square(&mut square, batch.as_ref());
-    }
-    mirror(&mut square);
-    Ok(square)
-}
-
-/// One batch of the Jacobian, a column a row.
-fn fetch(session: &Session, ix: usize, batch: &mut Mat<f64>) -> Result<()> {
-    let (places, rows) = (session.places(), session.batches()[ix].len());
-    batch.resize_with(places.len(), rows, |_, _| 0.0);
-    session.jacobian(ix, |values| {
-        batch.par_col_iter_mut().zip(values.par_chunks(values.len() / rows)).for_each(
-            |(column, values)| {
-                column
-                    .iter_mut()
-                    .zip(places)
-                    .for_each(|(entry, &place)| *entry = values[place].into());
-            },
-        );
-    })
-}
-
-/// Adds `columns` times its transpose to the lower half of `square`.
-pub fn add_square(square: &mut Mat<f64>, columns: MatRef<f64>) {
-    use BlockStructure::{Rectangular, TriangularLower};
-    let par = faer::get_global_parallelism();
-    triangular::matmul(
-        square,
-        TriangularLower,
-        Accum::Add,
-        columns,
-        Rectangular,
-        columns.transpose(),
-        Rectangular,
-        1.0,
-        par,
-    );
-}
-
-pub fn mirror(square: &mut Mat<f64>) {
-    for column in 1..square.ncols() {
-        (0..column).for_each(|row| square[(row, column)] = square[(column, row)]);
-    }
+    Ok(())
 }
 
 /// T with T'(J'J + shift I) T = I, rounded to f32 as the device will see it.
@@ -194,13 +173,4 @@ fn whitening(normal: &Normal) -> Option<Mat<f64>> {
     let mut inverse = Mat::zeros(count, count);
     invert_lower_triangular(inverse.as_mut(), factor.L(), faer::get_global_parallelism());
     Some(Mat::from_fn(count, count, |row, column| f64::from(inverse[(column, row)] as f32)))
-}
-
-/// Numbers as a matrix of one column.
-pub fn column(values: &[f64]) -> MatRef<'_, f64> {
-    MatRef::from_column_major_slice(values, values.len(), 1)
-}
-
-pub fn root_mean_square(values: &[f64]) -> f64 {
-    column(values).norm_l2() / (values.len().max(1) as f64).sqrt()
 }

@@ -1,11 +1,13 @@
-//! How good a network is, by all that can be known without the exact solution.
+//! How good a solution is, by all that can be known without the exact solution.
 
-use super::algebra::{column, root_mean_square};
+use num_complex::Complex64 as C;
+
 use super::noise::Misfit;
+use super::normal::{column, root_mean_square};
 use super::posterior;
 use super::task::Task;
 use crate::error::Result;
-use crate::network::{Field, Network};
+use crate::network::{Field, Solution};
 use crate::rows::{BlockRows, Role, Samples, System};
 
 /// What a residual of the equation does to u, beside an equal one in a value.
@@ -38,10 +40,14 @@ pub(super) struct Fit {
     /// The block of the boundary with the largest mean residual at fresh points, and that mean.
     pub worst_boundary: Option<(String, f64)>,
     pub misfit: Misfit,
+    /// Whether the misfit, though neighbours share it, is known to be the data's own error.
+    pub flawed_data: bool,
     /// The root mean squares of u, of u less the frame's offset, and of u's uncertainty.
     pub size: f64,
     pub variation: f64,
     pub deviation: Option<f64>,
+    /// One standard deviation of each unknown constant, where that is known.
+    pub constant_deviations: Vec<f64>,
     /// The unit of the residuals and of the misfit.
     pub unit: f64,
 }
@@ -51,54 +57,70 @@ fn mean_size(values: &[f64]) -> f64 {
 }
 
 impl Fit {
-    /// Judges a network in the task's frame, but for its uncertainty.
-    pub fn of(task: &Task, network: &Network) -> Self {
-        let (frame, common) = (task.frame(), task.scales.frame);
-        let measure = |samples: &Samples| {
-            let system = System::new(samples, &common, task.balanced());
-            let residuals = network.reframed(&frame, &common).residuals(&system.rows);
-            let mean = |block: &BlockRows| {
-                (block.name.clone(), mean_size(&residuals[block.rows.clone()]) / block.weight)
-            };
-            let worst =
-                system.with_role(Role::Boundary).map(mean).max_by(|a, b| a.1.total_cmp(&b.1));
-            (
-                [Role::Equation, Role::Boundary, Role::Data]
-                    .map(|role| system.unweighted(role, &residuals)),
-                worst,
+    /// Judges a solution, but for its uncertainty.
+    pub fn of(task: &Task, solution: &Solution) -> Self {
+        let system = System::new(&task.samples, solution, Some(&task.balance()));
+        Self::from_rows(task, solution, &system, &system.residuals(solution))
+    }
+
+    /// Judges a solution whose weights were all trained.
+    pub fn with_uncertainty(task: &Task, solution: &Solution) -> Result<Self> {
+        let system = System::new(&task.samples, solution, Some(&task.balance()));
+        let residuals = system.residuals(solution);
+        let mut fit = Self::from_rows(task, solution, &system, &residuals);
+        posterior::of_networks(task, &mut fit, &system, &residuals)?;
+        Ok(fit)
+    }
+
+    /// `system` is the task's samples, balanced.
+    fn from_rows(task: &Task, solution: &Solution, system: &System, residuals: &[f64]) -> Self {
+        let fresh = System::new(&task.fresh, solution, Some(&task.balance()));
+        let unseen = fresh.residuals(solution);
+        // A complex statement has two rows for each point.
+        let both = if solution.is_complex() { 2f64.sqrt() } else { 1.0 };
+        let [equation, boundary] = [Role::Equation, Role::Boundary].map(|role| {
+            let unseen = fresh.unweighted(role, &unseen);
+            Residual {
+                root_mean_square: both * root_mean_square(&unseen),
+                mean: both * mean_size(&unseen),
+                trained: both * root_mean_square(&system.unweighted(role, residuals)),
+            }
+        });
+        let mean = |rows: &BlockRows| {
+            (rows.block.name.clone(), mean_size(&unseen[rows.rows.clone()]) / rows.weight)
+        };
+        let misfits: Vec<f64> =
+            system.unweighted(Role::Data, residuals).iter().map(|misfit| both * misfit).collect();
+        let loss = |residuals: &[f64]| column(residuals).squared_norm_l2();
+        let field = task.field(solution.clone());
+        let values = field.values(0, &task.probes);
+        let size = |offset: f64| {
+            root_mean_square(
+                &values.iter().map(|value: &C| (value - offset).norm()).collect::<Vec<_>>(),
             )
         };
-        let ((trained, _), (fresh, worst_boundary)) =
-            (measure(&task.samples), measure(&task.fresh));
-        let [equation, boundary] = [0, 1].map(|ix| Residual {
-            root_mean_square: root_mean_square(&fresh[ix]),
-            mean: mean_size(&fresh[ix]),
-            trained: root_mean_square(&trained[ix]),
-        });
-        let field = Field { frame, network: network.clone(), spread: None };
-        let values = field.values(&task.probes);
         Self {
-            loss: column(&network.residuals(&task.system().rows)).squared_norm_l2(),
+            loss: if task.is_balanced() {
+                loss(residuals)
+            } else {
+                loss(&task.system(solution).residuals(solution))
+            },
             samples: task.samples.clone(),
             equation,
             boundary,
-            worst_boundary,
-            misfit: task.neighbours.split(&trained[2]),
-            size: root_mean_square(&values),
-            variation: root_mean_square(
-                &values.iter().map(|value| value - common.offset).collect::<Vec<_>>(),
-            ),
+            worst_boundary: fresh
+                .with_role(Role::Boundary)
+                .map(mean)
+                .max_by(|a, b| a.1.total_cmp(&b.1)),
+            misfit: task.neighbours.split(&misfits),
+            flawed_data: false,
+            size: size(0.0),
+            variation: size(task.scales.offset()),
             deviation: None,
-            unit: common.scale,
+            constant_deviations: Vec::new(),
+            unit: task.scales.unit,
             field,
         }
-    }
-
-    /// Judges a network whose weights were all trained.
-    pub fn with_uncertainty(task: &Task, network: &Network) -> Result<Self> {
-        let mut fit = Self::of(task, network);
-        posterior::of_network(task, &mut fit)?;
-        Ok(fit)
     }
 
     /// What fits are compared by: the residuals at fresh points and the misfit, in u's units.
@@ -136,6 +158,22 @@ impl Fit {
         }
     }
 
+    /// The root mean square of an unknown field's uncertainty, over that of the field.
+    pub fn field_deviation(&self, task: &Task, field: usize) -> Option<f64> {
+        let sizes: Vec<f64> =
+            self.field.values(field, &task.probes).iter().map(|value| value.norm()).collect();
+        Some(
+            root_mean_square(&self.field.uncertainties(field, &task.probes)?)
+                / root_mean_square(&sizes),
+        )
+    }
+
+    /// The standard deviation of the data's error, in each part, if that is what the misfit is.
+    pub fn noise(&self, complex: bool) -> Option<f64> {
+        let noise = if self.flawed_data { self.misfit.total } else { self.misfit.white };
+        self.is_noisy().then_some(noise * self.unit / if complex { 2f64.sqrt() } else { 1.0 })
+    }
+
     /// Whether what is left of the misfit is the data's noise.
     pub fn is_noisy(&self) -> bool {
         let own = self
@@ -143,6 +181,7 @@ impl Fit {
             .shared
             .hypot(EQUATION_HARM * self.equation.trained)
             .hypot(self.boundary.trained);
-        self.misfit.white > (2.0 * own).max(ROUNDING) && self.misfit.total < UNEXPLAINED
+        (self.flawed_data || self.misfit.white > (2.0 * own).max(ROUNDING))
+            && self.misfit.total < UNEXPLAINED
     }
 }

@@ -3,16 +3,21 @@
 use faer::Mat;
 use faer::linalg::solvers::Solve;
 
-use super::algebra::{Algebra, Normal, column};
+use super::algebra::Algebra;
 use super::monitor::Monitor;
+use super::normal::{Normal, column};
+use super::sessions::Sessions;
 use super::task::Task;
 use crate::error::Result;
-use crate::gpu::{Place, Purpose, Session};
-use crate::network::Network;
+use crate::gpu::{Place, Purpose};
+use crate::network::Solution;
 use crate::rows::{Role, System};
 
-/// The first damping, as a share of the trace of J'J.
-const FIRST_DAMPING: f64 = 1e-2;
+/// The first damping, as a share of the trace of J'J: with data, whose field is continued best by
+/// a slow descent, and without.
+const FIRST_DAMPING: [f64; 2] = [1e-2, 1e-3];
+/// Without data, a first try that shrinks the objective to this share relaxes the damping faster.
+const GOOD_GAIN: f64 = 0.7;
 /// Below this share of the trace, damping is lost in the rounding of f64.
 const LEAST_DAMPING: f64 = 1e-19;
 /// Rejected steps in a row after which no step will do.
@@ -27,7 +32,7 @@ const F32_LOSS: f64 = 1e-8;
 
 /// What one run of iterations hands to the next.
 pub(super) struct Descent {
-    pub network: Network,
+    pub solution: Solution,
     /// `None` before the first step.
     pub damping: Option<f64>,
 }
@@ -42,12 +47,19 @@ pub(super) struct Run {
 }
 
 impl Descent {
-    /// Takes up to `steps` iterations on the task's rows, and keeps the best network among them.
+    /// Takes up to `steps` iterations on the task's rows, and keeps the best solution among them.
     pub fn run(&mut self, task: &Task, steps: usize, monitor: &mut Monitor) -> Result<Run> {
-        let system = task.system();
-        let session = task.session(self.network.architecture, &system, Purpose::Jacobian)?;
-        let mut lm = Lm::new(&session, &system, &self.network, task.algebra())?;
-        monitor.on_device(session.schedule(), lm.algebra.place());
+        if let Some(piece) = monitor.recall(self.solution.count())
+            && let [before, after, damping] = piece.state.numbers()[..]
+        {
+            self.solution = self.solution.with(&piece.parameters.numbers());
+            self.damping = Some(damping).filter(|damping| !damping.is_nan());
+            return Ok(Run { before, after, stuck: piece.ended });
+        }
+        let system = task.system(&self.solution);
+        let sessions = Sessions::new(task, &system, &self.solution, Purpose::Jacobian)?;
+        let mut lm = Lm::new(&sessions, system, &self.solution, task.algebra())?;
+        monitor.on_device(sessions.schedule(), lm.algebra.place());
         let before = lm.objective(&lm.state);
         let mut run = Run { before, after: before, stuck: false };
         for _ in 0..steps {
@@ -55,11 +67,19 @@ impl Descent {
             monitor.step(lm.state.loss);
             if lm.objective(&lm.state) < run.after {
                 run.after = lm.objective(&lm.state);
-                self.network.clone_from(&lm.state.network);
+                self.solution.clone_from(&lm.state.solution);
             }
             if run.stuck || monitor.out_of_time() {
                 break;
             }
+        }
+        // A round that was cut short is done again, so that a resumed run is the same run.
+        if !monitor.is_interrupted() {
+            monitor.keep(
+                &self.solution.parameters(),
+                &[run.before, run.after, self.damping.unwrap_or(f64::NAN)],
+                run.stuck,
+            )?;
         }
         Ok(run)
     }
@@ -75,16 +95,23 @@ pub(super) fn decay(system: &System, residuals: &[f64]) -> f64 {
         / system.count(Role::Data).max(LEAST_COUNT) as f64
 }
 
-/// A network with its residuals.
+/// The parameters, with zeros for the constants: nothing says that those are small.
+fn decaying(solution: &Solution) -> Vec<f64> {
+    let mut parameters = solution.parameters();
+    parameters[solution.constant_range()].fill(0.0);
+    parameters
+}
+
+/// A solution with its residuals.
 struct State {
-    network: Network,
+    solution: Solution,
     residuals: Vec<f64>,
     loss: f64,
 }
 
 struct Lm<'a> {
-    session: &'a Session<'a>,
-    system: &'a System,
+    sessions: &'a Sessions<'a>,
+    system: System,
     algebra: Algebra<'a>,
     residuals_at: Place,
     state: State,
@@ -94,45 +121,57 @@ struct Lm<'a> {
 impl<'a> Lm<'a> {
     /// `place` is where J'J is formed and, while f32 is enough, the residuals.
     fn new(
-        session: &'a Session,
-        system: &'a System,
-        network: &Network,
+        sessions: &'a Sessions,
+        system: System,
+        solution: &Solution,
         place: Place,
     ) -> Result<Self> {
-        let state = State { network: network.clone(), residuals: Vec::new(), loss: f64::INFINITY };
-        let algebra = Algebra::new(session, place);
-        let mut lm =
-            Self { session, system, residuals_at: algebra.place(), algebra, state, decay: 0.0 };
-        lm.settle(lm.evaluate(network.clone())?)?;
+        let state =
+            State { solution: solution.clone(), residuals: Vec::new(), loss: f64::INFINITY };
+        let algebra = Algebra::new(sessions, &system, solution, place);
+        let residuals_at = if system.varies() { Place::Host } else { algebra.place() };
+        let mut lm = Self { sessions, system, residuals_at, algebra, state, decay: 0.0 };
+        lm.settle(lm.evaluate(solution.clone())?)?;
         Ok(lm)
     }
 
     fn settle(&mut self, mut state: State) -> Result<()> {
         if self.residuals_at == Place::Device && state.loss < F32_LOSS {
             self.residuals_at = Place::Host;
-            state = self.evaluate(state.network)?;
+            state = self.evaluate(state.solution)?;
         }
-        self.decay = decay(self.system, &state.residuals);
+        self.decay = decay(&self.system, &state.residuals);
         self.state = state;
         Ok(())
     }
 
     /// One iteration. Returns false if no step would do.
     fn step(&mut self, last_damping: &mut Option<f64>) -> Result<bool> {
-        self.session.set_weights(&self.state.network.weights);
-        let normal = self.algebra.linearise(last_damping.unwrap_or(f64::INFINITY) + self.decay)?;
-        let projection = self.algebra.project(column(&self.state.residuals))?;
-        let mut damping =
-            last_damping.unwrap_or(FIRST_DAMPING * normal.trace).max(LEAST_DAMPING * normal.trace);
+        if self.system.varies() {
+            self.system.relinearise(&self.state.solution);
+            self.sessions.set_rows(&self.system);
+        }
+        self.sessions.set_weights(&self.state.solution);
+        let normal = self
+            .algebra
+            .linearise(&self.system, last_damping.unwrap_or(f64::INFINITY) + self.decay)?;
+        let projection = self.algebra.project(&self.system, column(&self.state.residuals))?;
+        let bold = self.system.count(Role::Data) == 0;
+        let mut damping = last_damping
+            .unwrap_or(FIRST_DAMPING[usize::from(bold)] * normal.trace)
+            .max(LEAST_DAMPING * normal.trace);
         let current = self.objective(&self.state);
-        for _ in 0..MOST_RETRIES {
+        for retry in 0..MOST_RETRIES {
             match self.try_step(&normal, &projection, damping)? {
                 Some(state) if self.objective(&state) < UPHILL * current => {
-                    *last_damping = Some(if self.objective(&state) < current {
-                        damping / 4.0
-                    } else {
-                        2.0 * damping
-                    });
+                    *last_damping = Some(
+                        damping
+                            * match self.objective(&state) / current {
+                                gain if bold && retry == 0 && gain < GOOD_GAIN => 1.0 / 30.0,
+                                ..1.0 => 0.25,
+                                _ => 2.0,
+                            },
+                    );
                     self.settle(state)?;
                     return Ok(true);
                 }
@@ -143,7 +182,7 @@ impl<'a> Lm<'a> {
     }
 
     fn objective(&self, state: &State) -> f64 {
-        state.loss + self.decay * column(&state.network.weights).squared_norm_l2()
+        state.loss + self.decay * column(&decaying(&state.solution)).squared_norm_l2()
     }
 
     /// The damped step, corrected for the curvature that the residuals at its end reveal.
@@ -155,11 +194,11 @@ impl<'a> Lm<'a> {
         damping: f64,
     ) -> Result<Option<State>> {
         let Some(factor) = normal.damped(damping + self.decay) else { return Ok(None) };
-        let weights = column(&self.state.network.weights);
-        let pull = self.decay * normal.pull(weights);
+        let parameters = self.state.solution.parameters();
+        let pull = self.decay * normal.pull(column(&decaying(&self.state.solution)));
         let after = |step: &Mat<f64>| {
-            let moved = weights + normal.push(step.as_ref());
-            self.evaluate(Network { weights: moved.col_as_slice(0).to_vec(), ..self.state.network })
+            let moved = column(&parameters) + normal.push(step.as_ref());
+            self.evaluate(self.state.solution.with(moved.col_as_slice(0)))
         };
 
         let mut step = -factor.solve(projection + &pull);
@@ -171,7 +210,9 @@ impl<'a> Lm<'a> {
             // The same system, for the residuals that the linear model would have needed at the
             // start to predict those found at the step's end.
             step = -factor.solve(
-                self.algebra.project(column(&best.residuals))? - &normal.square * &step + &pull,
+                self.algebra.project(&self.system, column(&best.residuals))?
+                    - &normal.square * &step
+                    + &pull,
             );
             let (before, corrected) = (self.objective(&best), after(&step)?);
             let gain = self.objective(&corrected) / before;
@@ -185,19 +226,19 @@ impl<'a> Lm<'a> {
         Ok(Some(best))
     }
 
-    fn evaluate(&self, network: Network) -> Result<State> {
+    fn evaluate(&self, solution: Solution) -> Result<State> {
         let residuals = match self.residuals_at {
-            Place::Host => network.residuals(&self.system.rows),
+            Place::Host => self.system.residuals(&solution),
             Place::Device => {
-                self.session.set_weights(&network.weights);
-                let residuals = self.session.residuals()?;
-                self.session.set_weights(&self.state.network.weights);
+                self.sessions.set_weights(&solution);
+                let residuals = self.sessions.all[0].residuals()?;
+                self.sessions.set_weights(&self.state.solution);
                 residuals
             }
         };
         // A device may turn a NaN among the weights into a finite residual.
-        let finite = network.weights.iter().all(|&weight| (weight as f32).is_finite());
+        let finite = solution.parameters().iter().all(|&weight| (weight as f32).is_finite());
         let loss = if finite { column(&residuals).squared_norm_l2() } else { f64::NAN };
-        Ok(State { network, residuals, loss })
+        Ok(State { solution, residuals, loss })
     }
 }

@@ -1,20 +1,31 @@
 //! Optimisers, and the schedule that picks and stops them.
 
 mod algebra;
+mod journal;
 mod judge;
-mod lbfgs;
+mod linear;
 mod lm;
 mod monitor;
 mod noise;
+mod normal;
+mod objective;
 mod plane_waves;
 mod posterior;
+mod quasi_newton;
 mod refine;
+mod rounds;
 mod schedule;
+mod search;
+mod sessions;
 mod stages;
+mod start;
 mod task;
+mod thinning;
 mod verdict;
+mod wave_layers;
 
-pub use monitor::{Progress, Record, StageReport};
+pub use journal::Journal;
+pub use monitor::{Control, Progress, Record, StageReport};
 pub use task::Prepared;
 pub use verdict::Status;
 
@@ -24,6 +35,7 @@ use crate::network::Field;
 use crate::rows::Samples;
 use monitor::Monitor;
 use task::Task;
+use verdict::Stop;
 
 /// The result of training.
 pub struct Trained {
@@ -35,6 +47,10 @@ pub struct Trained {
     pub trouble: Option<String>,
     /// The relative L2 error on the domain, estimated without the exact solution.
     pub estimated_error: Option<f64>,
+    /// The part of that which comes from smearing.
+    pub smearing_error: Option<f64>,
+    /// One standard deviation of each unknown constant, or none at all.
+    pub constant_deviations: Vec<f64>,
     /// The standard deviation of the data's noise, if the misfit looks like noise.
     pub noise: Option<f64>,
     pub loss: f64,
@@ -45,32 +61,41 @@ pub struct Trained {
     pub fresh: Samples,
 }
 
-/// Trains a field. `progress` is called after every step.
-pub fn train(prepared: Prepared, gpu: &Gpu, progress: &mut dyn FnMut(Progress)) -> Result<Trained> {
+pub fn train(prepared: Prepared, gpu: &Gpu, control: Control) -> Result<Trained> {
     let training = &prepared.problem.training;
-    let mut monitor = Monitor::new(training.max_seconds, progress);
-    let mut task = Task::new(prepared, gpu);
+    let mut monitor = Monitor::new(training.max_seconds, control)?;
+    let mut task = Task::new(prepared, gpu)?;
     let (fit, stop) = match &training.stages {
         Some(stages) => stages::run(&mut task, stages, &mut monitor)?,
         None => schedule::run(&mut task, &mut monitor)?,
     };
-    let trouble = verdict::trouble(&task, &fit, stop);
-    let (stages, history) = monitor.finish();
+    let noise = fit.noise(task.problem.complex);
+    let (mut fit, stop) = thinning::finish(&mut task, (fit, stop), &mut monitor)?;
+    let stop = if monitor.is_interrupted() { Stop::Interrupted } else { stop };
+    let trouble = verdict::trouble(&task, &fit, stop).filter(|_| stop != Stop::Interrupted);
+    let (stages, history) = monitor.finish()?;
+    fit.field.blurs =
+        task.problem.sources.smeared.iter().map(|smeared| smeared.blur.clone()).collect();
+    let squares: f64 =
+        fit.field.blurs.iter().map(|blur| blur.squared_norm(task.problem.dims)).sum();
+    let blur = (squares / task.problem.domain.measure).sqrt();
+    // The true field is as large as the fit and what the fit has missed, together.
+    let relative = |deviation: f64| {
+        Some(deviation / fit.size.hypot(deviation)).filter(|error| error.is_finite())
+    };
     Ok(Trained {
         status: if trouble.is_some() { Status::Unreliable } else { stop.status() },
         reason: stop.to_string(),
         trouble,
-        // The true field is as large as the fit and what the fit has missed, together.
-        estimated_error: fit
-            .deviation
-            .map(|deviation| deviation / fit.size.hypot(deviation))
-            .filter(|error| error.is_finite()),
-        noise: fit.is_noisy().then_some(fit.misfit.white * fit.field.frame.scale),
+        estimated_error: fit.deviation.and_then(|deviation| relative(deviation.hypot(blur))),
+        smearing_error: relative(blur).filter(|_| !fit.field.blurs.is_empty()),
+        constant_deviations: fit.constant_deviations.clone(),
+        noise,
         loss: fit.loss,
         stages,
         history,
         field: fit.field,
-        samples: fit.samples,
+        samples: task.thinning.restored(fit.samples),
         fresh: task.fresh,
     })
 }

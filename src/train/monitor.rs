@@ -1,11 +1,14 @@
-//! The clock, the history of the loss, and the account of each stage.
+//! The clock, the history of the loss, the account of each stage, and the checkpoints.
 
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Instant;
 
 use serde::Serialize;
 
+use super::journal::{Bits, Journal, Piece};
+use crate::error::Result;
 use crate::gpu::{Place, Schedule};
-use crate::network::Architecture;
+use crate::network::{Architecture, Solution};
 
 /// Where training stands.
 #[derive(Clone, Copy, Debug)]
@@ -42,40 +45,106 @@ pub struct StageReport {
     pub algebra: Place,
 }
 
-pub struct Monitor<'a> {
+/// How a caller follows training, stops it, and has it saved.
+#[derive(Default)]
+pub struct Control<'a> {
+    /// Is called after every step.
+    pub progress: Option<&'a dyn Fn(Progress)>,
+    /// Once it is set, training ends after the step under way.
+    pub interrupt: Option<&'a AtomicBool>,
+    pub journal: Option<Journal>,
+}
+
+pub(super) struct Monitor<'a> {
     start: Instant,
+    /// What a resumed run had spent.
+    earlier: f64,
     max_seconds: Option<f64>,
-    progress: &'a mut dyn FnMut(Progress),
+    control: Control<'a>,
     stages: Vec<StageReport>,
     stage_start: f64,
     limit: usize,
     steps: usize,
     history: Vec<Record>,
+    /// The steps and the records before the piece under way.
+    piece: (usize, usize),
 }
 
 impl<'a> Monitor<'a> {
-    pub fn new(max_seconds: Option<f64>, progress: &'a mut dyn FnMut(Progress)) -> Self {
-        Self {
+    pub fn new(max_seconds: Option<f64>, mut control: Control<'a>) -> Result<Self> {
+        // From here on, a checkpoint of some other run would only mislead.
+        control.journal.iter_mut().try_for_each(Journal::write)?;
+        Ok(Self {
             start: Instant::now(),
+            earlier: control.journal.as_ref().map_or(0.0, Journal::seconds),
             max_seconds,
-            progress,
+            control,
             stages: Vec::new(),
             stage_start: 0.0,
             limit: 0,
             steps: 0,
             history: Vec::new(),
-        }
+            piece: (0, 0),
+        })
     }
 
+    pub fn is_interrupted(&self) -> bool {
+        self.control.interrupt.is_some_and(|flag| flag.load(Ordering::Relaxed))
+    }
+
+    fn spent(&self) -> f64 {
+        self.earlier + self.start.elapsed().as_secs_f64()
+    }
+
+    /// Whether training must end now.
     pub fn out_of_time(&self) -> bool {
-        self.max_seconds.is_some_and(|limit| self.start.elapsed().as_secs_f64() >= limit)
+        let replaying = self.control.journal.as_ref().is_some_and(Journal::is_replaying);
+        !replaying
+            && (self.is_interrupted()
+                || self.max_seconds.is_some_and(|limit| self.spent() >= limit))
+    }
+
+    /// Starts a piece of work. If a checkpoint has it, its steps go into the history.
+    pub fn recall(&mut self, parameters: usize) -> Option<Piece> {
+        self.piece = (self.steps, self.history.len());
+        let piece = self.control.journal.as_mut()?.recall(parameters)?;
+        let mut losses = piece.losses.iter().peekable();
+        for step in 1..=piece.steps.min(self.limit) {
+            self.step(
+                losses
+                    .next_if(|kept| kept.0 == step)
+                    .map_or(f64::NAN, |kept| f64::from_bits(kept.1)),
+            );
+        }
+        Some(piece)
+    }
+
+    pub fn wants_checkpoint(&self) -> bool {
+        self.control.journal.as_ref().is_some_and(Journal::is_due)
+    }
+
+    /// Keeps where the piece under way has got to.
+    pub fn keep(&mut self, parameters: &[f64], state: &[f64], ended: bool) -> Result<()> {
+        let (seconds, urgent, (steps, records)) = (self.spent(), self.is_interrupted(), self.piece);
+        let Some(journal) = &mut self.control.journal else { return Ok(()) };
+        let losses = self.history[records..]
+            .iter()
+            .map(|record| (record.step - steps, record.loss.to_bits()));
+        let piece = Piece {
+            parameters: Bits::of(parameters),
+            state: Bits::of(state),
+            losses: losses.collect(),
+            steps: self.steps - steps,
+            ended,
+        };
+        journal.keep(piece, seconds, urgent)
     }
 
     /// Ends the stage under way, and starts one of at most `limit` steps.
-    pub fn begin(&mut self, method: &'static str, network: Architecture, limit: usize) {
+    pub fn begin(&mut self, method: &'static str, solution: &Solution, limit: usize) {
         self.stage_start = self.clock();
         self.limit = limit;
-        let Architecture { depth, width, .. } = network;
+        let Architecture { depth, width, .. } = solution.largest();
         self.stages.push(StageReport {
             method,
             depth,
@@ -114,12 +183,15 @@ impl<'a> Monitor<'a> {
                 loss,
             });
         }
-        (self.progress)(Progress { stage, limit: self.limit, loss });
+        self.control.progress.inspect(|show| show(Progress { stage, limit: self.limit, loss }));
     }
 
-    pub fn finish(mut self) -> (Vec<StageReport>, Vec<Record>) {
+    pub fn finish(mut self) -> Result<(Vec<StageReport>, Vec<Record>)> {
         self.clock();
-        (self.stages, self.history)
+        if self.is_interrupted() {
+            self.control.journal.iter_mut().try_for_each(Journal::write)?;
+        }
+        Ok((self.stages, self.history))
     }
 
     /// The seconds since the start. It also brings the stage's time up to date.

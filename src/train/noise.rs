@@ -1,10 +1,10 @@
 //! Tells noise in the data from a misfit of the field. Noise differs from one point to its
 //! neighbour; a field that is wrong is wrong in the same way at both.
 
-use glam::DVec3;
-use rayon::prelude::*;
+use rstar::RTree;
+use rstar::primitives::GeomWithData;
 
-use super::algebra::root_mean_square;
+use super::normal::root_mean_square;
 use crate::analysis::Scales;
 use crate::rows::{Role, Samples};
 
@@ -17,8 +17,8 @@ const FAR: f64 = 2.0;
 /// Some data points, each with its nearest neighbour, by their numbers among all the data.
 pub(super) struct Neighbours {
     pairs: Vec<(usize, usize)>,
-    /// Whether there are enough pairs, near enough for a wrong field to show.
-    pub decisive: bool,
+    /// The median distance within a pair, in the frame of its side.
+    pub spacing: f64,
 }
 
 /// The root mean square of the data's residuals, and its two parts.
@@ -32,27 +32,36 @@ pub(super) struct Misfit {
 
 impl Neighbours {
     pub fn new(samples: &Samples, scales: &Scales) -> Self {
-        let points: Vec<DVec3> =
-            samples.forms(Role::Data).map(|form| scales.frame.to_network(form.point)).collect();
-        let pair = |ix: usize| {
-            let distances = points
-                .iter()
-                .enumerate()
-                .map(|(other, point)| (other, point.distance_squared(points[ix])));
-            // A repeated row shares its noise too, so it is no neighbour.
-            let nearest = distances
-                .filter(|&(_, distance)| distance > 0.0)
-                .min_by(|a, b| a.1.total_cmp(&b.1));
-            Some((ix, nearest?.0))
-        };
-        let stride = points.len().div_ceil(MOST_PAIRS).max(1);
-        let pairs: Vec<_> =
-            (0..points.len()).into_par_iter().step_by(stride).filter_map(pair).collect();
-        let near = pairs
-            .iter()
-            .filter(|&&(a, b)| scales.wavenumber() * points[a].distance(points[b]) < FAR)
-            .count();
-        Self { decisive: pairs.len() >= LEAST_PAIRS && 2 * near > pairs.len(), pairs }
+        let stride = samples.count(Role::Data).div_ceil(MOST_PAIRS).max(1);
+        let (mut pairs, mut distances, mut first) = (Vec::new(), Vec::new(), 0);
+        for block in samples.with_role(Role::Data) {
+            let place = |row: usize| {
+                scales.gauges[block.sides[0]].frame.to_network(block.points[row]).to_array()
+            };
+            let tree = RTree::bulk_load(
+                (0..block.points.len()).map(|row| GeomWithData::new(place(row), row)).collect(),
+            );
+            for row in (0..block.points.len()).step_by(stride) {
+                // A repeated row shares its noise too, so it is no neighbour.
+                let mut near = tree.nearest_neighbor_iter_with_distance_2(place(row)).take(256);
+                let Some((other, square)) = near.find(|&(_, square)| square > 0.0) else {
+                    continue;
+                };
+                pairs.push((first + row, first + other.data));
+                distances.push(square.sqrt());
+            }
+            first += block.points.len();
+        }
+        distances.sort_by(f64::total_cmp);
+        Self {
+            pairs,
+            spacing: distances.get(distances.len() / 2).copied().unwrap_or(f64::INFINITY),
+        }
+    }
+
+    /// Whether there are enough pairs, near enough for a wrong field to show.
+    pub fn are_decisive(&self, scales: &Scales) -> bool {
+        self.pairs.len() >= LEAST_PAIRS && scales.wavenumber() * self.spacing < FAR
     }
 
     pub fn split(&self, residuals: &[f64]) -> Misfit {

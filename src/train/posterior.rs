@@ -9,14 +9,16 @@ use faer::{Mat, MatRef};
 use rand::RngExt;
 use rand_distr::StandardNormal;
 
-use super::algebra::{Algebra, Normal, column, root_mean_square};
+use super::algebra::Algebra;
 use super::judge::{Fit, Residual};
 use super::lm;
+use super::normal::{Normal, column, root_mean_square};
+use super::sessions::Sessions;
 use super::task::Task;
 use crate::error::Result;
 use crate::gpu::{self, Gram};
 use crate::limits;
-use crate::network::{Field, Network};
+use crate::network::Field;
 use crate::rows::{Role, System};
 use crate::seed::{self, Purpose};
 
@@ -52,41 +54,31 @@ pub(super) struct Linearised<'a> {
     pub least_damping: f64,
 }
 
-/// Gives its uncertainty to a fit whose weights were all trained. A network that is too large
-/// for dense algebra gets none.
-pub(super) fn of_network(task: &Task, fit: &mut Fit) -> Result<()> {
-    let (frame, common) = (fit.field.frame, task.scales.frame);
-    let network = fit.field.network.reframed(&frame, &common);
-    if network.weights.len() > limits::LM_PARAMETERS {
+/// Gives its uncertainty to a fit whose weights were all trained. One that is too large for dense
+/// algebra gets none. `system` is balanced.
+pub(super) fn of_networks(
+    task: &Task,
+    fit: &mut Fit,
+    system: &System,
+    residuals: &[f64],
+) -> Result<()> {
+    let solution = &fit.field.solution;
+    if solution.count() > limits::LM_PARAMETERS {
         return Ok(());
     }
-    let system = System::new(&task.samples, &common, task.balanced());
-    let session = task.session(network.architecture, &system, gpu::Purpose::Jacobian)?;
-    session.set_weights(&network.weights);
-    let mut algebra = Algebra::new(&session, task.algebra());
-    let normal = algebra.linearise(0.0)?;
-    // The change of frame is affine in the weights.
-    let to_weights = |mut changes: Mat<f64>| {
-        let home =
-            |weights: Vec<f64>| Network { weights, ..network }.reframed(&common, &frame).weights;
-        let origin = home(vec![0.0; changes.nrows()]);
-        for ix in 0..changes.ncols() {
-            let change = column(&home(changes.col_as_slice(ix).to_vec())) - column(&origin);
-            changes.col_mut(ix).copy_from(change.col(0));
-        }
-        changes
-    };
-    let residuals = network.residuals(&system.rows);
+    let sessions = Sessions::new(task, system, solution, gpu::Purpose::Jacobian)?;
+    let mut algebra = Algebra::new(&sessions, system, solution, task.algebra());
+    let normal = algebra.linearise(system, 0.0)?;
     let linearised = Linearised {
-        decay: if fit.is_noisy() { lm::decay(&system, &residuals) } else { 0.0 },
+        decay: if fit.is_noisy() { lm::decay(system, residuals) } else { 0.0 },
         data_factor: if fit.is_noisy() { 1.0 } else { DATA_FACTOR },
         least_damping: LEAST_DAMPING,
-        system: &system,
-        residuals: &residuals,
+        system,
+        residuals,
         normal: &normal,
-        project: &|columns| algebra.project(columns),
-        to_weights: &to_weights,
-        prior: (fit.variation / fit.unit).max(1.0),
+        project: &|columns| algebra.project(system, columns),
+        to_weights: &|changes| changes,
+        prior: if task.is_balanced() { (fit.variation / fit.unit).max(1.0) } else { 1.0 },
     };
     linearised.set_uncertainty(task, fit)
 }
@@ -115,7 +107,7 @@ impl Linearised<'_> {
                 spread: Some((self.to_weights)(changes / (DRAWS as f64).sqrt())),
                 ..fit.field.clone()
             };
-            let size = root_mean_square(&field.uncertainties(&task.probes)?);
+            let size = root_mean_square(&field.uncertainties(0, &task.probes)?);
             size.is_finite().then_some((field.spread?, size, damping))
         };
         let Some((spread, size, damping)) =
@@ -133,6 +125,10 @@ impl Linearised<'_> {
                 ((coarse_size / size).ln() / (coarse / damping).sqrt().ln()).clamp(0.0, 1.0);
             shrink = (wanted / damping).sqrt().powf(power);
         }
+        let constants = fit.field.solution.constant_range().zip(&fit.field.solution.constants);
+        fit.constant_deviations = constants
+            .map(|(ix, constant)| shrink * constant.scale * spread.row(ix).norm_l2())
+            .collect();
         (fit.field.spread, fit.deviation) = (Some(shrink * spread), Some(shrink * size));
         Ok(())
     }
@@ -143,7 +139,7 @@ impl Linearised<'_> {
         let unseen = |residual: Residual| (residual.root_mean_square / residual.trained).max(1.0);
         let mut errors = Mat::zeros(self.residuals.len(), DRAWS);
         for block in &self.system.blocks {
-            let factor = match block.role {
+            let factor = match block.block.role {
                 Role::Equation => EQUATION_FACTOR * unseen(fit.equation),
                 Role::Boundary => BOUNDARY_FACTOR * unseen(fit.boundary),
                 Role::Data => self.data_factor,

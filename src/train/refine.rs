@@ -1,6 +1,8 @@
 //! Adds points where residuals are large. A network that fits its own points far better than
 //! fresh ones has features between them, such as a peak or a thin layer.
 
+use std::sync::Arc;
+
 use rand::seq::index::sample_weighted;
 
 use super::judge::{Fit, Residual};
@@ -18,11 +20,11 @@ const MOST_PER_PARAMETER: usize = 5;
 
 /// Returns whether it added any. `round` picks the candidates.
 pub(super) fn add_points(task: &mut Task, fit: &Fit, round: usize) -> Result<bool> {
-    let count = |role| task.samples.forms(role).count();
+    let (solution, count) = (&fit.field.solution, |role| task.samples.count(role));
     let lacking = |role: Role, residual: Residual| {
         task.samples.with_role(role).any(|block| !block.fixed)
             && residual.root_mean_square > GAP * residual.trained
-            && count(role) < MOST_PER_PARAMETER * fit.field.network.weights.len()
+            && count(role) < MOST_PER_PARAMETER * solution.count()
     };
     let (equation, boundary) =
         (lacking(Role::Equation, fit.equation), lacking(Role::Boundary, fit.boundary));
@@ -33,33 +35,31 @@ pub(super) fn add_points(task: &mut Task, fit: &Fit, round: usize) -> Result<boo
     {
         return Ok(false);
     }
-    let pool = |lacks: bool, role| if lacks { 8 * count(role) } else { 0 };
+    let inside = |side: usize| task.samples.equation(side).map_or(0, |block| block.points.len());
     let counts = Counts {
-        interior: pool(equation, Role::Equation),
-        boundary: pool(boundary, Role::Boundary),
+        interior: (0..solution.sides).map(|side| 8 * inside(side).max(64)).collect(),
+        outline: 3,
     };
-    let candidates = task.samples.elsewhere(task.problem, counts, Purpose::Refinement(round))?;
-    let system = System::new(&candidates, &fit.field.frame, task.balanced());
-    let residuals = fit.field.network.residuals(&system.rows);
+    let mut candidates =
+        task.samples.elsewhere(task.problem, &counts, Purpose::Refinement(round))?;
+    candidates
+        .blocks
+        .retain(|block| if block.role == Role::Equation { equation } else { boundary });
+    let candidates = candidates.spread(task.problem, task.gpu)?;
+    let system = System::new(&candidates, solution, Some(&task.balance()));
+    let residuals = system.residuals(solution);
     let rng = &mut seed::stream(task.seed, Purpose::Refinement(round));
     let mut added = false;
-    for (block, pool) in task.samples.blocks.iter_mut().zip(&candidates.blocks) {
-        let rows = system.blocks.iter().find(|rows| rows.name == block.name);
-        let (Some(rows), false) = (rows, block.fixed) else { continue };
-        let lacks = if block.role == Role::Equation { equation } else { boundary };
-        if lacks {
-            let wanted = (GROWTH * block.forms.len() as f64).ceil() as usize;
-            let weight = |ix: usize| residuals[rows.rows.start + ix].powi(2);
-            // It fails only on residuals that are not finite, which no points would mend.
-            let Ok(chosen) =
-                sample_weighted(rng, pool.forms.len(), weight, wanted.min(pool.forms.len()))
-            else {
-                continue;
-            };
-            block.forms =
-                block.forms.iter().copied().chain(chosen.iter().map(|ix| pool.forms[ix])).collect();
-            added = true;
-        }
+    for block in task.samples.blocks.iter_mut().filter(|block| !block.fixed) {
+        let Some(pool) = system.blocks.iter().find(|pool| pool.block.is_like(block)) else {
+            continue;
+        };
+        let wanted = ((GROWTH * block.points.len() as f64).ceil() as usize).min(pool.rows.len());
+        let weight = |ix: usize| residuals[pool.rows.start + ix].powi(2);
+        // It fails only on residuals that are not finite, which no points would mend.
+        let Ok(chosen) = sample_weighted(rng, pool.rows.len(), weight, wanted) else { continue };
+        Arc::make_mut(block).add_rows(&pool.block, &chosen.into_vec());
+        added = true;
     }
     Ok(added)
 }

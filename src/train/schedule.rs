@@ -4,18 +4,17 @@
 use super::judge::Fit;
 use super::lm::Descent;
 use super::monitor::Monitor;
-use super::task::{self, Prepared, Task};
+use super::plane_waves;
+use super::rounds::{self, ROUND};
+use super::start::{self, FIRST_SIZE};
+use super::task::Task;
 use super::verdict::Stop;
-use super::{plane_waves, refine};
 use crate::error::Result;
-use crate::network::Frame;
-use crate::rows::{Counts, Role, Samples};
-use crate::scenario::{NetworkSettings, Problem};
+use crate::limits;
+use crate::network::Terms;
 
 /// The estimated error to aim for if the scenario sets no `tolerance`.
 const USUAL_TOLERANCE: f64 = 1e-6;
-/// Iterations between two looks at the fit.
-const ROUND: usize = 15;
 const MOST_ROUNDS: usize = 20;
 
 /// A size of network. An iteration's cost grows with the sixth power of the width.
@@ -32,7 +31,7 @@ struct Rung {
 /// Two layers continue a smooth field best. For peaks, layers and holes, four give a tenth of
 /// the error of two or three with as many parameters.
 const LADDER: [Rung; 5] = [
-    Rung { size: (2, 16), worth: 2.0 * GOOD, aim: USUAL_TOLERANCE, rounds: MOST_ROUNDS },
+    Rung { size: FIRST_SIZE, worth: 2.0 * GOOD, aim: USUAL_TOLERANCE, rounds: MOST_ROUNDS },
     Rung { size: (4, 10), worth: 1e-5, aim: USUAL_TOLERANCE, rounds: 8 },
     Rung { size: (4, 16), worth: 1e-5, aim: USUAL_TOLERANCE, rounds: 10 },
     Rung { size: (4, 24), worth: GOOD, aim: 1e-5, rounds: 8 },
@@ -41,10 +40,6 @@ const LADDER: [Rung; 5] = [
 /// An estimated error that is not worth a minute's more work unasked.
 const GOOD: f64 = 5e-5;
 
-/// A network is left after two rounds in a row that shrink the loss by less than the first
-/// factor, if a larger one would follow. Otherwise it is the second factor.
-const SLOW: f64 = 0.6;
-const STALLED: f64 = 0.8;
 /// A wider network that improves the score by less than this factor is the last.
 const GAIN: f64 = 0.7;
 /// A problem that turns residuals into errors this many times as large is unstable.
@@ -64,168 +59,127 @@ impl Rung {
     }
 }
 
-pub(super) fn run(task: &mut Task, monitor: &mut Monitor) -> Result<(Fit, Stop)> {
-    let (settings, training) = (&task.problem.network, &task.problem.training);
-    let is_free = settings.size.is_none() && settings.activation.is_none() && training.scaling;
-    let mut best = match if is_free { plane_waves::fit(task, monitor)? } else { None } {
-        Some(fit) if fit.error() <= tolerance(task) => {
-            return Ok((fit, Stop::Tolerance(tolerance(task))));
-        }
-        Some(fit) if fit.is_noisy() => return Ok((fit, Stop::Noise)),
-        Some(fit) if !LADDER[0].is_worth(task, &fit) => {
-            let stop = if fit.error() < LADDER[0].worth { Stop::Enough } else { Stop::Unstable };
-            return Ok((fit, stop));
-        }
-        Some(fit) if monitor.out_of_time() => return Ok((fit, Stop::Time)),
-        waves => waves,
-    };
-
-    let fixed = settings.size.map(|size| [Rung { size, ..LADDER[0] }]);
-    let mut rungs = fixed.as_ref().map_or(&LADDER[..], |fixed| fixed).iter().peekable();
-    let mut last: Option<(Fit, Option<f64>)> = None;
-    loop {
-        let rung = rungs.next().expect("the loop ends with the last rung");
-        let mut descent = Descent { network: task.start(rung.size), damping: None };
-        if let Some((fit, damping)) = last.as_ref().filter(|(fit, _)| {
-            fit.field.network.architecture.depth == rung.size.0 && fit.relative_score() < LOST
-        }) {
-            descent.network = fit
-                .field
-                .network
-                .reframed(&fit.field.frame, &task.frame())
-                .widened(descent.network);
-            descent.damping = damping.map(|damping| CARRIED * damping);
-        }
-        task.sample_for(descent.network.weights.len())?;
-        monitor.begin("LM", descent.network.architecture, rung.rounds * ROUND);
-        let next = rungs.peek().copied();
-        let has_next = |task: &Task, fit: &Fit| next.is_some_and(|next| next.is_worth(task, fit));
-        let (fit, stop) = descend(
-            task,
-            &mut descent,
-            rung.rounds * ROUND,
-            training.tolerance.unwrap_or(rung.aim),
-            &has_next,
-            monitor,
-        )?;
-
-        let gained = last.is_none_or(|(last, _)| {
-            fit.score() < GAIN * last.score()
-                || last.field.network.architecture.depth != rung.size.0
-        });
-        let leader = best
-            .filter(|best| best.beats(&fit) && !matches!(stop, Stop::Tolerance(_)))
-            .unwrap_or_else(|| fit.clone());
-        // Each rung gains a factor of ten or so, which may never catch up with the plane waves.
-        let reach = if rung.size == LADDER[0].size { 1000.0 } else { 10.0 };
-        let hopeful = gained
-            && (fit.score() < reach * leader.score()
-                && (fit.relative_score() < 5.0 * LOST || leader.score() == fit.score()));
-        match stop {
-            Stop::Stalled | Stop::Steps
-                if next.is_some_and(|next| hopeful && next.is_worth(task, &leader)) => {}
-            Stop::Stalled | Stop::Steps
-                if next.is_some() && training.tolerance.is_none() && leader.error() < GOOD =>
-            {
-                return Ok((leader, Stop::Enough));
-            }
-            Stop::Stalled | Stop::Steps
-                if leader.error() > UNSTABLE * leader.relative_score() && leader.error() > GOOD =>
-            {
-                return Ok((leader, Stop::Unstable));
-            }
-            _ => return Ok((leader, stop)),
-        }
-        (best, last) = (Some(leader), Some((fit, descent.damping)));
-    }
-}
-
-/// The depth and width of the first network to be trained.
-pub(super) fn first_size(problem: &Problem) -> (usize, usize) {
-    let usual = if problem.training.stages.is_some() {
-        NetworkSettings::USUAL_SIZE
-    } else {
-        LADDER[0].size
-    };
-    problem.network.size.unwrap_or(usual)
-}
-
-impl Prepared<'_> {
-    /// The points that the first trained network would get.
-    pub fn first_samples(&self) -> Result<Samples> {
-        let parameters = task::architecture(self.problem, first_size(self.problem)).parameters();
-        self.samples.resampled(self.problem, Counts::for_parameters(self.problem, parameters))
-    }
-}
-
 pub(super) fn tolerance(task: &Task) -> f64 {
     task.problem.training.tolerance.unwrap_or(USUAL_TOLERANCE)
 }
 
-/// Levenberg-Marquardt in rounds, on one size of network. `has_next` says whether a larger
-/// network would follow a fit.
-pub(super) fn descend(
-    task: &mut Task,
-    descent: &mut Descent,
-    steps: usize,
-    tolerance: f64,
-    has_next: &dyn Fn(&Task, &Fit) -> bool,
-    monitor: &mut Monitor,
-) -> Result<(Fit, Stop)> {
-    let mut best: Option<Fit> = None;
-    let (mut round, mut slow_rounds) = (0, 0);
-    loop {
-        let run = descent.run(task, ROUND.min(steps - round * ROUND), monitor)?;
-        round += 1;
-        let fit = Fit::with_uncertainty(task, &descent.network)?;
-        let refined = refine::add_points(task, &fit, descent.network.weights.len() + round)?;
-        rescale(task, &fit, descent);
-        let at_noise = fit.is_noisy();
-        let reweighted = at_noise && task.trust_the_equation();
-
-        let gain = run.after / run.before;
-        let data = task.samples.forms(Role::Data).count() as f64;
-        let limit = if at_noise {
-            1.0 - 2.0 / data
-        } else if has_next(task, &fit) {
-            SLOW
-        } else {
-            STALLED
-        };
-        slow_rounds =
-            if (gain > limit || gain.is_nan()) && !reweighted { slow_rounds + 1 } else { 0 };
-        let stop = if fit.error() <= tolerance {
-            Some(Stop::Tolerance(tolerance))
-        } else if monitor.out_of_time() {
-            Some(Stop::Time)
-        } else if (run.stuck && !refined) || slow_rounds >= 2 {
-            Some(if at_noise { Stop::Noise } else { Stop::Stalled })
-        } else {
-            (round * ROUND >= steps).then_some(if at_noise { Stop::Noise } else { Stop::Steps })
-        };
-        // The later fit wins a near tie: it has had more of the weight decay's pull.
-        let kept = best
-            .filter(|best| {
-                best.score() < 0.9 * fit.score() && !matches!(stop, Some(Stop::Tolerance(_)))
-            })
-            .unwrap_or(fit);
-        match stop {
-            Some(stop) => return Ok((kept, stop)),
-            None => best = Some(kept),
-        }
+pub(super) fn run(task: &mut Task, monitor: &mut Monitor) -> Result<(Fit, Stop)> {
+    let settings = &task.problem.network;
+    let is_free = settings.size.is_none() && settings.activation.is_none() && task.is_balanced();
+    let waves = if is_free { plane_waves::fit(task, monitor)? } else { None };
+    match waves.as_ref().and_then(|fit| stop_after_waves(task, fit, monitor)).zip(waves.clone()) {
+        Some((stop, fit)) => Ok((fit, stop)),
+        None => climb(task, waves, monitor),
     }
 }
 
-/// Corrects the guess at the size of u, once a fit shows it to be far off. Data fix the size.
-fn rescale(task: &mut Task, fit: &Fit, descent: &mut Descent) {
-    let ratio = fit.variation / fit.unit;
-    let is_sound = fit.score() < 0.1 * fit.variation && fit.variation > 1e-9 * fit.size;
-    if task.problem.training.scaling
-        && task.problem.data.is_empty()
-        && is_sound
-        && !(0.3..3.0).contains(&ratio)
-    {
-        task.scales.frame = Frame { scale: fit.variation, ..task.scales.frame };
-        descent.network = descent.network.reframed(&fit.field.frame, &task.scales.frame);
+fn stop_after_waves(task: &Task, fit: &Fit, monitor: &Monitor) -> Option<Stop> {
+    if fit.error() <= tolerance(task) {
+        Some(Stop::Tolerance(tolerance(task)))
+    } else if fit.is_noisy() {
+        Some(Stop::Noise)
+    } else if !LADDER[0].is_worth(task, fit) {
+        Some(if fit.error() < LADDER[0].worth { Stop::Enough } else { Stop::Unstable })
+    } else {
+        monitor.out_of_time().then_some(Stop::Time)
+    }
+}
+
+/// The rungs that the scenario allows, and whose parameters dense algebra can take.
+fn rungs(task: &Task) -> Vec<Rung> {
+    if let Some(size) = task.problem.network.size {
+        return vec![Rung { size, ..LADDER[0] }];
+    }
+    let terms: usize = task.terms.iter().flat_map(|terms| terms.iter()).map(Terms::count).sum();
+    let fits = |rung: &Rung| {
+        let networks = start::architectures(task.problem, rung.size);
+        networks[0].outputs * terms
+            + networks.iter().map(|network| network.parameters()).sum::<usize>()
+            <= limits::LM_PARAMETERS
+    };
+    [LADDER[0]].into_iter().chain(LADDER[1..].iter().copied().take_while(fits)).collect()
+}
+
+/// Trains one rung after another, while the next is worth its time. `best` is the fit to beat.
+fn climb(task: &mut Task, mut best: Option<Fit>, monitor: &mut Monitor) -> Result<(Fit, Stop)> {
+    let (rungs, mut last) = (rungs(task), None::<Climbed>);
+    for (ix, rung) in rungs.iter().enumerate() {
+        let (next, mut descent) = (rungs.get(ix + 1), rung.start(task, last.as_ref())?);
+        monitor.begin("LM", &descent.solution, rung.rounds * ROUND);
+        let has_next = |task: &Task, fit: &Fit| next.is_some_and(|next| next.is_worth(task, fit));
+        let tolerance = task.problem.training.tolerance.unwrap_or(rung.aim);
+        let (fit, stop) = rounds::descend(
+            task,
+            &mut descent,
+            rung.rounds * ROUND,
+            tolerance,
+            &has_next,
+            monitor,
+        )?;
+        let leader = best
+            .filter(|best| best.beats(&fit) && !matches!(stop, Stop::Tolerance(_)))
+            .unwrap_or_else(|| fit.clone());
+        if !matches!(stop, Stop::Stalled | Stop::Steps) {
+            return Ok((leader, stop));
+        } else if !(has_next(task, &leader) && rung.gives_hope(&fit, &leader, last.as_ref())) {
+            let stop = match leader.error() {
+                error
+                    if error < GOOD
+                        && next.is_some()
+                        && task.problem.training.tolerance.is_none() =>
+                {
+                    Stop::Enough
+                }
+                error if error > GOOD && error > UNSTABLE * leader.relative_score() => {
+                    Stop::Unstable
+                }
+                _ => stop,
+            };
+            return Ok((leader, stop));
+        }
+        (best, last) = (Some(leader), Some(Climbed { rung: *rung, fit, damping: descent.damping }));
+    }
+    unreachable!("the last rung has no next")
+}
+
+/// What a rung hands to the next.
+struct Climbed {
+    rung: Rung,
+    fit: Fit,
+    damping: Option<f64>,
+}
+
+impl Rung {
+    /// A wider network of the same depth starts as the last one's function.
+    fn start(&self, task: &mut Task, last: Option<&Climbed>) -> Result<Descent> {
+        let mut solution = task.start(self.size)?;
+        if solution.count() > limits::LM_PARAMETERS {
+            return Err(start::too_large(task.problem, &solution));
+        }
+        let Some(last) =
+            last.filter(|last| last.rung.size.0 == self.size.0 && last.fit.relative_score() < LOST)
+        else {
+            return Ok(Descent { solution, damping: None });
+        };
+        let mut old = last.fit.field.solution.clone();
+        task.align(&mut old);
+        for (new, old) in solution.patches.iter_mut().zip(old.patches) {
+            (new.network, new.amplitudes) =
+                (old.network.widened(new.network.clone()), old.amplitudes);
+        }
+        solution.constants = old.constants;
+        Ok(Descent { solution, damping: last.damping.map(|damping| CARRIED * damping) })
+    }
+
+    /// Whether a larger network might beat the leader, after this one has reached `fit`.
+    fn gives_hope(&self, fit: &Fit, leader: &Fit, last: Option<&Climbed>) -> bool {
+        let gained = last.is_none_or(|last| {
+            fit.score() < GAIN * last.fit.score() || last.rung.size.0 != self.size.0
+        });
+        // Each rung gains a factor of ten or so, which may never catch up with the plane waves.
+        let reach = if self.size == FIRST_SIZE { 1000.0 } else { 10.0 };
+        gained
+            && fit.score() < reach * leader.score()
+            && (fit.relative_score() < 5.0 * LOST || leader.score() == fit.score())
     }
 }

@@ -4,43 +4,39 @@ use std::f64::consts::PI;
 use std::ops::ControlFlow;
 
 use super::judge::Fit;
-use super::lbfgs::Lbfgs;
 use super::lm::Descent;
 use super::monitor::Monitor;
-use super::schedule;
+use super::objective::Objective;
+use super::quasi_newton::{Curvature, QuasiNewton};
+use super::sessions::Sessions;
 use super::task::Task;
 use super::verdict::Stop;
+use super::{rounds, schedule, start};
 use crate::error::Result;
-use crate::gpu::{Adam, Gradient, Place, Purpose};
-use crate::network::Network;
+use crate::gpu::{Adam, AdamState, Place, Purpose};
+use crate::limits;
+use crate::network::Solution;
 use crate::scenario::{Decay, Stage};
 
 pub(super) fn run(task: &mut Task, stages: &[Stage], monitor: &mut Monitor) -> Result<(Fit, Stop)> {
-    let mut network = task.start(schedule::first_size(task.problem));
-    task.sample_for(network.weights.len())?;
-    let mut stop = Stop::Steps;
-    for &stage in stages {
-        stop = match stage {
-            Stage::Adam { steps: 0, .. } | Stage::Lbfgs { steps: 0 } | Stage::Lm { steps: 0 } => {
-                continue;
-            }
-            Stage::Adam { steps, rate, decay } => {
-                adam(task, &mut network, steps, |step| decay.rate(rate, step, steps), monitor)?
-            }
-            Stage::Lbfgs { steps } => lbfgs(task, &mut network, steps, monitor)?,
-            Stage::Lm { steps } => {
-                monitor.begin("LM", network.architecture, steps);
-                let (fit, stop) = schedule::descend(
-                    task,
-                    &mut Descent { network, damping: None },
-                    steps,
-                    schedule::tolerance(task),
-                    &|_, _| false,
-                    monitor,
-                )?;
-                network = fit.field.network.reframed(&fit.field.frame, &task.frame());
-                stop
-            }
+    let mut solution = task.start(start::first_size(task.problem))?;
+    if solution.count() > limits::LM_PARAMETERS && stages.iter().any(Stage::is_dense) {
+        return Err(start::too_large(task.problem, &solution));
+    }
+    let (mut stop, mut judged) = (Stop::Steps, None);
+    for &stage in stages.iter().filter(|stage| stage.steps() > 0) {
+        let steps = stage.steps();
+        (stop, judged) = if let Stage::Lm { .. } = stage {
+            monitor.begin("LM", &solution, steps);
+            let (mut descent, tolerance) =
+                (Descent { solution, damping: None }, schedule::tolerance(task));
+            let (fit, stop) =
+                rounds::descend(task, &mut descent, steps, tolerance, &|_, _| false, monitor)?;
+            solution = fit.field.solution.clone();
+            task.align(&mut solution);
+            (stop, Some(fit))
+        } else {
+            (by_gradient(task, &mut solution, stage, monitor)?, None)
         };
         let satisfied =
             matches!(stop, Stop::Tolerance(_)) && task.problem.training.tolerance.is_some();
@@ -48,7 +44,7 @@ pub(super) fn run(task: &mut Task, stages: &[Stage], monitor: &mut Monitor) -> R
             break;
         }
     }
-    Ok((Fit::with_uncertainty(task, &network)?, stop))
+    Ok((judged.map_or_else(|| Fit::with_uncertainty(task, &solution), Ok)?, stop))
 }
 
 impl Decay {
@@ -63,46 +59,88 @@ impl Decay {
     }
 }
 
-fn adam(
+/// A stage of Adam, L-BFGS or BFGS.
+fn by_gradient(
     task: &Task,
-    network: &mut Network,
-    steps: usize,
-    rate: impl Fn(usize) -> f64,
+    solution: &mut Solution,
+    stage: Stage,
     monitor: &mut Monitor,
 ) -> Result<Stop> {
-    monitor.begin("Adam", network.architecture, steps);
-    let session = task.session(network.architecture, &task.system(), Purpose::Gradient)?;
-    monitor.on_device(session.schedule(), Place::Device);
-    let mut stop = Stop::Steps;
-    network.weights = Adam::new(&session, &network.weights).run(steps, rate, |loss| {
-        monitor.step(loss);
-        stop = match () {
-            () if !loss.is_finite() => Stop::Diverged,
-            () if monitor.out_of_time() => Stop::Time,
-            () => return ControlFlow::Continue(()),
+    let name = match stage {
+        Stage::Lbfgs { .. } => "L-BFGS",
+        Stage::Bfgs { .. } => "BFGS",
+        _ => "Adam",
+    };
+    monitor.begin(name, solution, stage.steps());
+    let system = task.system(solution);
+    let sessions = Sessions::new(task, &system, solution, Purpose::Gradient)?;
+    let objective = Objective::new(&sessions, system, solution, task.problem.training.loss);
+    let on_device = matches!(stage, Stage::Adam { .. }) && objective.is_plain();
+    monitor.on_device(sessions.schedule(), if on_device { Place::Device } else { Place::Host });
+
+    let (piece, steps) = (monitor.recall(solution.count()), stage.steps());
+    let mut parameters =
+        piece.as_ref().map_or_else(|| solution.parameters(), |piece| piece.parameters.numbers());
+    let (mut done, ended) = piece.as_ref().map_or((0, false), |piece| (piece.steps, piece.ended));
+    let mut stop = None;
+    if let Stage::Adam { rate, decay, .. } = stage {
+        let kept = piece
+            .and_then(|piece| AdamState::from_numbers(done, &parameters, &piece.state.numbers()));
+        let mut state = kept.unwrap_or_else(|| AdamState::new(parameters));
+        let mut device = on_device.then(|| Adam::new(&sessions.all[0], &state));
+        stop = ended.then_some(Stop::Diverged);
+        while state.steps < steps && stop.is_none() {
+            let observe = |loss: f64| {
+                stop = stop.or(observed(monitor, loss));
+                if stop.is_some() || monitor.wants_checkpoint() {
+                    ControlFlow::Break(())
+                } else {
+                    ControlFlow::Continue(())
+                }
+            };
+            let rate = |step| decay.rate(rate, step, steps);
+            match &mut device {
+                Some(adam) => state = adam.run(steps, rate, observe)?,
+                None => state.run(|parameters| objective.at(parameters), steps, rate, observe)?,
+            }
+            monitor.keep(&state.best, &state.numbers(), stop == Some(Stop::Diverged))?;
+        }
+        parameters = state.best;
+    } else if ended {
+        stop = Some(Stop::Stalled);
+    } else {
+        let curvature = if let Stage::Lbfgs { memory, .. } = stage {
+            Curvature::limited(memory)
+        } else {
+            Curvature::Dense(None)
         };
-        ControlFlow::Break(())
-    })?;
-    Ok(stop)
+        let mut optimiser = QuasiNewton::new(
+            |parameters: &[f64]| objective.at(parameters),
+            &parameters,
+            curvature,
+        )?;
+        while done < steps && stop.is_none() {
+            let moved = optimiser.step()?;
+            (done, stop) = (done + 1, observed(monitor, optimiser.loss()));
+            stop = if moved { stop } else { Some(Stop::Stalled) };
+            if done == steps || stop.is_some() || monitor.wants_checkpoint() {
+                monitor.keep(&optimiser.weights(), &[], !moved)?;
+            }
+        }
+        parameters = optimiser.weights();
+    }
+    *solution = solution.with(&parameters);
+    Ok(stop.unwrap_or(Stop::Steps))
 }
 
-fn lbfgs(task: &Task, network: &mut Network, steps: usize, monitor: &mut Monitor) -> Result<Stop> {
-    monitor.begin("L-BFGS", network.architecture, steps);
-    let session = task.session(network.architecture, &task.system(), Purpose::Gradient)?;
-    monitor.on_device(session.schedule(), Place::Host);
-    let gradient = Gradient::new(&session);
-    let mut lbfgs = Lbfgs::new(|weights: &[f64]| gradient.at(weights), &network.weights)?;
-    let mut stop = Stop::Steps;
-    for _ in 0..steps {
-        let moved = lbfgs.step()?;
-        monitor.step(lbfgs.loss());
-        if !moved || monitor.out_of_time() {
-            stop = if moved { Stop::Time } else { Stop::Stalled };
-            break;
-        }
+/// Notes a step, and says whether it must be the last.
+fn observed(monitor: &mut Monitor, loss: f64) -> Option<Stop> {
+    monitor.step(loss);
+    if loss.is_finite() {
+        monitor.out_of_time().then_some(Stop::Time)
+    } else {
+        Some(Stop::Diverged)
     }
-    network.weights = lbfgs.weights();
-    Ok(stop)
 }
 
 #[test]

@@ -1,23 +1,24 @@
 //! What all optimisers share: the points, the units, the weights of the rows, and the device.
 
+use std::sync::Arc;
+
 use glam::DVec3;
 
 use super::noise::Neighbours;
+use super::thinning::Thinning;
 use crate::analysis::{self, Scales};
 use crate::error::Result;
 use crate::geometry::Sampler;
-use crate::gpu::{self, Gpu, Place, Session};
-use crate::network::{Activation, Architecture, Frame, Init, Network};
-use crate::rows::{Counts, Samples, System, Weights};
-use crate::scenario::Problem;
+use crate::gpu::{Gpu, Place};
+use crate::network::{Field, Solution, Terms};
+use crate::rows::{Balance, Counts, Samples, System};
+use crate::scenario::{Problem, Scaling};
 use crate::seed::{self, Purpose, Stream};
 
-/// Points for the first look at a problem, and for judging fits.
-const SURVEY: Counts = Counts { interior: 4096, boundary: 1024 };
+/// Points inside for the first look at a problem, and for judging fits: in all, and on each side.
+const SURVEY: (usize, usize) = (4096, 256);
 /// Points at which the size of the field and of its uncertainty are measured.
 const PROBES: usize = 1024;
-/// The frequency at which rows are balanced, where the equation has no shorter waves.
-const USUAL_FREQUENCY: f64 = 3.3;
 /// Residuals of the equation are mostly of high frequency, and do little harm for their size.
 const EQUATION_WEIGHT: f64 = 0.2;
 /// Beside noisy data a light equation would bend to fit the noise.
@@ -27,62 +28,88 @@ const EQUATION_WEIGHT_WITH_NOISE: f64 = 1.0;
 /// no device, so bad input is found before one is opened.
 pub struct Prepared<'a> {
     pub(super) problem: &'a Problem,
-    seed: u64,
+    pub(super) seed: u64,
     pub(super) samples: Samples,
     fresh: Samples,
+    pub(super) thinning: Thinning,
+    pub(super) blank: Solution,
+    pub(super) scales: Scales,
+    pub(super) terms: Vec<Arc<[Terms]>>,
 }
 
 impl<'a> Prepared<'a> {
     pub fn new(problem: &'a Problem, seed: u64) -> Result<Self> {
-        let samples = Samples::new(problem, SURVEY, seed)?;
-        analysis::check_pinned(problem, &samples)?;
-        let fresh = samples.elsewhere(problem, SURVEY, Purpose::FreshPoints)?;
-        Ok(Self { problem, seed, samples, fresh })
+        let sides = problem.parts.len();
+        let survey = Counts { interior: vec![(SURVEY.0 / sides).max(SURVEY.1); sides], outline: 1 };
+        let (mut samples, mut blank) =
+            (Samples::new(problem, &survey, seed)?, analysis::blank(problem));
+        let thinning = if problem.training.stages.is_none() {
+            Thinning::new(&mut samples)
+        } else {
+            Thinning::default()
+        };
+        analysis::check_pinned(problem, &samples, &blank)?;
+        let fresh = samples.elsewhere(problem, &survey, Purpose::FreshPoints)?;
+        let scales = Scales::guess(problem, &samples, &blank);
+        blank
+            .patches
+            .iter_mut()
+            .zip(&scales.gauges)
+            .for_each(|(patch, gauge)| patch.frame = gauge.frame);
+        let terms = analysis::terms(problem, scales.unit).into_iter().map(Arc::from).collect();
+        Ok(Self { problem, seed, samples, fresh, thinning, blank, scales, terms })
     }
 }
 
 pub(super) struct Task<'a> {
     pub problem: &'a Problem,
     pub seed: u64,
+    pub gpu: &'a Gpu,
     pub scales: Scales,
+    /// u's known parts alone, with the best values of the unknown constants so far.
+    pub blank: Solution,
+    /// For each side.
+    pub terms: Vec<Arc<[Terms]>>,
     pub samples: Samples,
     pub fresh: Samples,
+    pub thinning: Thinning,
     pub probes: Vec<DVec3>,
     pub neighbours: Neighbours,
     equation_weight: f64,
-    gpu: &'a Gpu,
-    rng: Stream,
+    pub rng: Stream,
 }
 
 impl<'a> Task<'a> {
-    pub fn new(Prepared { problem, seed, samples, fresh }: Prepared<'a>, gpu: &'a Gpu) -> Self {
-        let probes =
-            problem.domain.sample(Sampler::Sobol, PROBES, &mut seed::stream(seed, Purpose::Probes));
-        let scales = Scales::guess(problem, &samples);
-        Self {
+    pub fn new(prepared: Prepared<'a>, gpu: &'a Gpu) -> Result<Self> {
+        let Prepared { problem, seed, samples, fresh, thinning, blank, mut scales, terms } =
+            prepared;
+        let samples = samples.spread(problem, gpu)?;
+        if !problem.sources.smeared.is_empty() {
+            scales = Scales::guess(problem, &samples, &analysis::blank(problem));
+        }
+        Ok(Self {
             problem,
             seed,
-            scales,
-            probes: probes.into_iter().map(|point| point.extend(0.0)).collect(),
-            neighbours: Neighbours::new(&samples, &scales),
-            samples,
-            fresh,
-            equation_weight: EQUATION_WEIGHT,
             gpu,
+            probes: problem.domain.sample(
+                Sampler::Sobol,
+                PROBES,
+                &mut seed::stream(seed, Purpose::Probes),
+            ),
+            neighbours: Neighbours::new(&samples, &scales),
+            scales,
+            blank,
+            terms,
+            thinning,
+            samples,
+            fresh: fresh.spread(problem, gpu)?,
+            equation_weight: EQUATION_WEIGHT,
             rng: seed::stream(seed, Purpose::Weights),
-        }
+        })
     }
 
-    /// The units that the network works in.
-    pub fn frame(&self) -> Frame {
-        if self.problem.training.scaling { self.scales.frame } else { Frame::IDENTITY }
-    }
-
-    pub fn balanced(&self) -> Weights {
-        Weights::Balanced {
-            frequency: self.scales.wavenumber().max(USUAL_FREQUENCY),
-            equation: self.equation_weight,
-        }
+    pub fn balance(&self) -> Balance {
+        self.scales.balance(self.equation_weight)
     }
 
     /// Gives the equation the weight that noisy data call for. Returns whether that is a change.
@@ -91,61 +118,34 @@ impl<'a> Task<'a> {
             != EQUATION_WEIGHT_WITH_NOISE
     }
 
-    /// The rows to train on.
-    pub fn system(&self) -> System {
-        System::new(
-            &self.samples,
-            &self.frame(),
-            if self.problem.training.scaling { self.balanced() } else { Weights::Plain },
-        )
+    /// Whether training sees the balanced rows by which fits are judged.
+    pub fn is_balanced(&self) -> bool {
+        self.problem.training.scaling == Scaling::All
     }
 
-    /// Draws as many points as it takes to pin down this many parameters.
-    pub fn sample_for(&mut self, parameters: usize) -> Result<()> {
-        self.samples = self
-            .samples
-            .resampled(self.problem, Counts::for_parameters(self.problem, parameters))?;
+    /// The rows to train on.
+    pub fn system(&self, solution: &Solution) -> System {
+        System::new(&self.samples, solution, self.is_balanced().then(|| self.balance()).as_ref())
+    }
+
+    /// Draws as many points as it takes to pin down these many parameters on each side.
+    pub fn sample_for(&mut self, parameters: impl IntoIterator<Item = usize>) -> Result<()> {
+        let samples = self.samples.resampled(self.problem, &Counts::for_parameters(parameters))?;
+        self.samples = samples.spread(self.problem, self.gpu)?;
         Ok(())
     }
 
-    /// A network of this size with starting values. Each call draws others.
-    pub fn start(&mut self, size: (usize, usize)) -> Network {
-        let architecture = architecture(self.problem, size);
-        let frequency = self.scales.wavenumber().max(self.scales.source_frequency);
-        let reach = match architecture.activation {
-            // One layer cannot multiply frequencies, so it has to start with those it needs.
-            Activation::Sin if architecture.depth == 1 => frequency + 5.0,
-            Activation::Sin => (frequency / 2.0).max(3.0),
-            Activation::Tanh => (frequency / 4.0).max(1.5),
-        };
-        let mut network = match self.problem.network.init {
-            Init::Auto => Network::spread(
-                architecture,
-                reach * self.frame().half / self.scales.frame.half,
-                &mut self.rng,
-            ),
-            Init::Glorot => Network::glorot(architecture, &mut self.rng),
-        };
-        // With no source and no values the field is zero, which descent would only approach.
-        if self
-            .samples
-            .blocks
-            .iter()
-            .flat_map(|block| block.forms.iter())
-            .all(|form| form.target == 0.0)
-        {
-            network.scale_output(0.0);
+    /// Takes the constants of a solution as the best known, with the waves that they give.
+    pub fn adopt_constants(&mut self, solution: &Solution) {
+        if !solution.constants.is_empty() {
+            self.blank.constants.clone_from(&solution.constants);
+            self.scales.find_waves(&self.samples, &self.blank);
         }
-        network
     }
 
-    pub fn session(
-        &self,
-        architecture: Architecture,
-        system: &System,
-        purpose: gpu::Purpose,
-    ) -> Result<Session<'a>> {
-        Session::new(self.gpu, architecture, &system.rows, purpose, self.problem.training.kernels)
+    /// A solution as a field, with no uncertainty yet.
+    pub fn field(&self, solution: Solution) -> Field {
+        Field { sides: self.problem.sides.clone(), solution, spread: None, blurs: Vec::new() }
     }
 
     /// Where to form J'J. A software adapter is the host's own processor, at a fraction of its speed.
@@ -156,9 +156,4 @@ impl<'a> Task<'a> {
             Place::Device
         })
     }
-}
-
-pub(super) fn architecture(problem: &Problem, (depth, width): (usize, usize)) -> Architecture {
-    let activation = problem.network.activation.unwrap_or(Activation::Sin);
-    Architecture { dims: problem.dims, outputs: 1, depth, width, activation }
 }

@@ -2,11 +2,13 @@
 
 use std::fmt;
 
+use glam::DVec3;
 use serde::Serialize;
 
 use super::judge::{Fit, UNEXPLAINED};
 use super::task::Task;
 use crate::rows::Role;
+use crate::scenario::Smeared;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "lowercase")]
@@ -16,6 +18,7 @@ pub enum Status {
     /// The steps or the time ran out first, or Adam diverged.
     Budget,
     Unreliable,
+    Interrupted,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -30,6 +33,7 @@ pub(super) enum Stop {
     Steps,
     Time,
     Diverged,
+    Interrupted,
 }
 
 impl Stop {
@@ -39,6 +43,7 @@ impl Stop {
                 Status::Converged
             }
             Stop::Steps | Stop::Time | Stop::Diverged => Status::Budget,
+            Stop::Interrupted => Status::Interrupted,
         }
     }
 }
@@ -49,8 +54,9 @@ impl fmt::Display for Stop {
             Stop::Tolerance(tolerance) => write!(f, "the estimated error is within the tolerance of {tolerance:e}"),
             Stop::Enough => f.write_str("more digits would take a wider network; `training.tolerance` asks for them"),
             Stop::Unstable => f.write_str("the residuals are small, and what limits the error is how little the problem determines"),
-            Stop::Noise => f.write_str("what is left of the misfit is the data's noise"),
+            Stop::Noise => f.write_str("what is left of the misfit is the data's own error"),
             Stop::Stalled => f.write_str("the loss stopped falling"),
+            Stop::Interrupted => f.write_str("it was stopped, and --resume goes on from here"),
             Stop::Steps => f.write_str("the steps ran out"),
             Stop::Time => f.write_str("the time in `training.max_seconds` ran out"),
             Stop::Diverged => f.write_str("the loss stopped being finite, so the best weights before that were kept; try a lower `rate`"),
@@ -69,15 +75,25 @@ const LARGE_SPARSE_MISFIT: f64 = 0.25;
 /// first figure and above its residuals times the second.
 const RESONANT: (f64, f64) = (1e-3, 1e4);
 
+/// An unknown whose standard deviation is this share of its size is not determined.
+const LOOSE: f64 = 0.3;
+/// The cosine delta needs markers at most this many h apart, and this many of the equation's points
+/// within reach of each. Itzá Balam et al. (2021) succeed at pi/2 and 3.7, and fail at pi.
+const RESOLVED: (f64, f64) = (2.0, 2.5);
+
 /// Fewer values than this cannot determine a field by themselves.
 const LEAST_DATA: usize = 8;
 
 /// If the fit is unreliable: the cause, and what to try.
 pub(super) fn trouble(task: &Task, fit: &Fit, stop: Stop) -> Option<String> {
+    if let Some(trouble) = unresolved(task, fit) {
+        return Some(trouble);
+    }
     let cut_short = stop == Stop::Time
         || (stop.status() == Status::Budget && task.problem.training.stages.is_some());
-    let (cause, advice) =
-        large_residuals(task, fit, cut_short).or_else(|| undetermined(task, fit))?;
+    let (cause, advice) = large_residuals(task, fit, cut_short)
+        .or_else(|| undetermined(task, fit))
+        .or_else(|| loose_unknown(task, fit))?;
     let advice = if cut_short {
         "allow more steps or time, or leave out `training` and `network`"
     } else {
@@ -96,7 +112,8 @@ fn large_residuals(task: &Task, fit: &Fit, cut_short: bool) -> Option<(String, &
     let size = if has_data { 1.0 } else { (fit.variation / fit.unit).max(1e-3) };
     let (equation, misfit) = (fit.equation.mean / size, fit.misfit);
     let boundary = fit.worst_boundary.as_ref().map(|(name, mean)| (name, mean / size));
-    let most_misfit = if task.neighbours.decisive { UNEXPLAINED } else { LARGE_SPARSE_MISFIT };
+    let most_misfit =
+        if task.neighbours.are_decisive(&task.scales) { UNEXPLAINED } else { LARGE_SPARSE_MISFIT };
     if equation <= LARGE_RESIDUAL
         && fit.boundary.mean / size <= LARGE_RESIDUAL / 2.0
         && boundary.is_none_or(|(_, residual)| residual <= 2.0 * LARGE_RESIDUAL)
@@ -137,8 +154,10 @@ fn large_residuals(task: &Task, fit: &Fit, cut_short: bool) -> Option<(String, &
 fn undetermined(task: &Task, fit: &Fit) -> Option<(String, &'static str)> {
     let advice = "add `data` or `boundary` conditions where uncertainty.png is largest, or move away from a resonance";
     // A network fits a few values with so plain a field that it cannot sense the alternatives.
-    let values = task.samples.forms(Role::Data).count();
-    if (1..LEAST_DATA).contains(&values) && task.samples.forms(Role::Boundary).next().is_none() {
+    let values = task.samples.count(Role::Data) / task.blank.largest().outputs;
+    if (1..LEAST_DATA).contains(&values)
+        && task.samples.with_role(Role::Boundary).all(|block| block.is_interface())
+    {
         return Some((
             format!(
                 "the problem leaves the field undetermined: it has only {values} values and no boundary condition"
@@ -147,14 +166,61 @@ fn undetermined(task: &Task, fit: &Fit) -> Option<(String, &'static str)> {
         ));
     }
     let continues = !task.problem.data.is_empty()
-        || task.problem.boundary.iter().any(|part| part.holds.len() > 1);
+        || task
+            .problem
+            .borders
+            .iter()
+            .any(|border| !border.is_interface() && border.holds.len() > 1);
     let limit =
         if continues { 1.0 } else { RESONANT.0.max(RESONANT.1 * fit.relative_score()).min(1.0) };
     (fit.deviation.is_some() && fit.error() > limit && !fit.is_noisy()).then(|| {
         let cause = format!(
-            "the problem leaves the field undetermined: its estimated error is {}",
+            "the problem leaves the field undetermined{}: its estimated error is {}",
+            if continues { "" } else { ", as at a resonance, where it has no unique solution" },
             percent(fit.error())
         );
         (cause, advice)
     })
+}
+
+/// A smeared source that its markers or the points miss.
+fn unresolved(task: &Task, fit: &Fit) -> Option<String> {
+    let real_parts = || fit.samples.with_role(Role::Equation).filter(|block| block.part == 0);
+    task.problem.sources.smeared.iter().find_map(|Smeared { name, smear, gap, .. }| {
+        let (h, markers) = (smear.h, smear.markers.iter().step_by(smear.markers.len().div_ceil(64)));
+        let near = |(marker, _): &(DVec3, _)| {
+            real_parts().flat_map(|block| &block.points).filter(|point| point.abs_diff_eq(*marker, 2.0 * h)).count()
+        };
+        let points = markers.clone().map(near).sum::<usize>() as f64 / markers.count() as f64;
+        let (cause, advice) = if *gap > RESOLVED.0 * h {
+            (format!("its markers, which are up to {gap:.3e} apart"), "`markers`")
+        } else if points < RESOLVED.1 {
+            (format!("the equation's points, of which {points:.1} lie within reach of a marker"), "`training.points`")
+        } else {
+            return None;
+        };
+        Some(format!("the h of {name}, {h:.3e}, is too small for {cause}. To mend it, raise `h` or {advice}, or leave out `method`"))
+    })
+}
+
+fn loose_unknown(task: &Task, fit: &Fit) -> Option<(String, &'static str)> {
+    let (unknowns, solution) = (&task.problem.unknowns, &fit.field.solution);
+    let constants = unknowns.numbers().zip(&solution.constants).zip(&fit.constant_deviations);
+    let constants = constants.map(|(((unknown, _), constant), deviation)| {
+        (unknown, deviation / constant.scale.max(constant.value.abs()))
+    });
+    let fields = unknowns
+        .fields
+        .iter()
+        .zip(1..)
+        .filter_map(|(unknown, field)| Some((unknown, fit.field_deviation(task, field)?)));
+    let (unknown, share) = constants.chain(fields).find(|&(_, share)| share > LOOSE)?;
+    Some((
+        format!(
+            "the data cannot determine `{}`: its standard deviation is {} of its size",
+            unknown.name,
+            percent(share)
+        ),
+        "add data that depend on it, state its value on the boundary, or fix one of two unknowns that only appear together",
+    ))
 }

@@ -46,7 +46,19 @@ fn syntax_and_names() {
     assert_refused("exact:", "version: 2, exact:", 5, "version 1");
     assert_refused("(holds", "(on: \"hole\", holds", 4, "unknown region `hole`");
     assert_refused("lap(u) = 0", "lap(u)", 3, "needs `=`");
-    assert_refused("lap(u) = 0", "lap(u) = u^2", 3, "nonlinear");
+    assert_refused(
+        "exact:",
+        "unknowns: {\"k\": Constant(guess: 1)}, exact:",
+        5,
+        "appears in no statement",
+    );
+    assert_refused("exact:", "training: (loss: L1), exact:", 5, "Mse only");
+    assert_refused(
+        "exact:",
+        "regions: {\"b\": Ball(center: (0, 0, 0), radius: 1)}, exact:",
+        5,
+        "2 dimensions",
+    );
     assert_refused("lap(u) = 0", "dn(u) = 0", 3, "boundary only");
     assert_refused("    exact: \"exp(x) * cos(y)\",\n", "", 4, "no `exact`");
 }
@@ -147,5 +159,8 @@ fn arguments() {
     folder.run(&["examples", "k5_convx"]).failed(2, "did you mean `k5_convex`");
     folder.run(&["eval", ".", "--grid", "3"]).failed(2, "model.safetensors");
     folder.run(&["eval", "s.ron", "--grid", "3"]).failed(2, "not a usable gpupinn model");
-    folder.run(&["eval", ".", "--grid", "100000"]).failed(2, "limit of 4096");
+    folder.run(&["train", "s.ron"]).succeeded();
+    folder.run(&["eval", "out/s", "--grid", "100000"]).failed(2, "the limit is");
+    folder.run(&["eval", "out/s", "--line", "0,0:1"]).failed(2, "X0,Y0:X1,Y1");
+    folder.run(&["eval", "out/s", "--grid", "3", "--slice", "z=0"]).failed(2, "plane");
 }

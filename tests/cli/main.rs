@@ -3,6 +3,11 @@
 mod accuracy;
 mod bad_input;
 mod commands;
+mod export;
+mod interfaces;
+mod measurements;
 mod optimisers;
+mod resume;
+mod singular;
 mod support;
 mod waves;

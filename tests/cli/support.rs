@@ -120,6 +120,23 @@ pub fn assert_solves(scenario: &str, settings: &[&str], limit: f64) -> Value {
     report
 }
 
+/// Checks u at some points of the model in `out/s`.
+#[track_caller]
+pub fn assert_values(
+    folder: &Folder,
+    points: &[(f64, f64)],
+    expected: impl Fn(f64, f64) -> f64,
+    limit: f64,
+) {
+    for row in folder.eval(points) {
+        assert!(
+            (row[2] - expected(row[0], row[1])).abs() < limit,
+            "{row:?}, expected {}",
+            expected(row[0], row[1])
+        );
+    }
+}
+
 /// Laplace's equation on a square: the quickest problem to solve.
 pub const LAPLACE: &str = r#"(
     domain: Box(x: (-1, 1), y: (-1, 1)),

@@ -2,9 +2,11 @@
 
 use super::{Context, Parsed, Parser, Value};
 use crate::error::{Fault, Span};
-use crate::formula::graph::{Id, Op};
+use crate::formula::complex::Complex;
+use crate::formula::graph::Id;
 use crate::formula::lex::Token;
-use crate::formula::names::{self, PLAIN_FUNCTIONS};
+use crate::formula::names::{self, PARTS, PLAIN_FUNCTIONS};
+use crate::formula::op::{Face, Op};
 use crate::limits;
 
 impl Parser<'_> {
@@ -12,12 +14,16 @@ impl Parser<'_> {
     pub(super) fn call(&mut self, name: &str, name_span: Span) -> Parsed {
         if let Some(&(_, op, count)) = PLAIN_FUNCTIONS.iter().find(|function| function.0 == name) {
             let args = self.scalar_arguments(name, count)?;
-            return Ok(Value::Scalar(self.make(op, &args)));
+            if count == 1 {
+                return Ok(Value::Scalar(self.scope.graph.function(op, args[0])));
+            }
+            let args = [self.real(args[0], name)?, self.real(args[1], name)?];
+            return Ok(Value::Scalar(self.make(op, &args).into()));
         }
         let id = match name {
             "if" => return self.choice(),
-            "inside" => self.inside()?,
-            "besselj" | "bessely" => self.bessel(name)?,
+            "inside" => self.inside()?.into(),
+            "besselj" | "bessely" => self.bessel(name)?.into(),
             "dx" | "dy" | "dz" => {
                 let axis = self.axis(name, name_span)?;
                 let of = self.scalar_arguments(name, 1)?[0];
@@ -29,11 +35,11 @@ impl Parser<'_> {
                 self.divergence(&gradient)?
             }
             "dn" => {
-                let mut sum = self.number(0.0);
+                let mut sum = self.number(0.0).into();
                 for (axis, slope) in self.gradient_of_argument(name)?.into_iter().enumerate() {
                     let normal = self.make(Op::Normal(axis), &[]);
-                    let term = self.make(Op::Mul, &[normal, slope]);
-                    sum = self.make(Op::Add, &[sum, term]);
+                    let term = self.scope.graph.multiply(normal.into(), slope);
+                    sum = self.scope.graph.add(sum, term);
                 }
                 sum
             }
@@ -44,17 +50,38 @@ impl Parser<'_> {
                     return Err(Fault::new(self.scope.graph.span, message));
                 }
             },
+            "jump" if matches!(self.context, Context::Interface { .. }) => {
+                let of = self.scalar_arguments(name, 1)?[0];
+                of.map(|id| self.scope.graph.jump(id))
+            }
             "jump" => {
                 return Err(Fault::new(
                     name_span,
-                    "`jump` needs an interface, and interfaces are not supported",
+                    "`jump` has a meaning only in an entry of `interfaces`",
                 ));
+            }
+            _ if PARTS.contains(&name) => {
+                let of = self.scalar_arguments(name, 1)?[0];
+                let im = of.im.unwrap_or(self.number(0.0));
+                match name {
+                    "re" => of.re.into(),
+                    "im" => im.into(),
+                    "arg" => self.make(Op::Atan2, &[im, of.re]).into(),
+                    _ => Complex { im: of.im.map(|im| self.make(Op::Neg, &[im])), ..of },
+                }
             }
             _ if self.scope.values.contains_key(name) || names::VALUES.contains(&name) => {
                 let fault = Fault::new(name_span, format!("`{name}` is not a function"));
                 return Err(fault.help(format!("a product needs `*`, as in {name}*(...)")));
             }
-            _ => return Err(Fault::unknown(name_span, "function", name, names::functions())),
+            _ => {
+                return Err(Fault::unknown(
+                    name_span,
+                    "function",
+                    name,
+                    names::functions().chain(PARTS),
+                ));
+            }
         };
         Ok(Value::Scalar(id))
     }
@@ -75,23 +102,23 @@ impl Parser<'_> {
         Ok(values)
     }
 
-    fn scalar_arguments(&mut self, name: &str, count: usize) -> Parsed<Vec<Id>> {
+    fn scalar_arguments(&mut self, name: &str, count: usize) -> Parsed<Vec<Complex>> {
         self.arguments(name, count)?.into_iter().map(|value| self.scalar(value)).collect()
     }
 
     fn choice(&mut self) -> Parsed {
         let mut values = self.arguments("if", 3)?;
-        let condition = self.scalar(values.remove(0))?;
+        let condition = self.real(self.scalar(values.remove(0))?, "if")?;
         match (values.remove(0), values.remove(0)) {
             (Value::Vector(yes), Value::Vector(no)) => {
                 let pairs = yes.into_iter().zip(no);
                 Ok(Value::Vector(
-                    pairs.map(|(yes, no)| self.make(Op::If, &[condition, yes, no])).collect(),
+                    pairs.map(|(yes, no)| self.scope.graph.choose(condition, yes, no)).collect(),
                 ))
             }
             (yes, no) => {
-                let args = [condition, self.scalar(yes)?, self.scalar(no)?];
-                Ok(Value::Scalar(self.make(Op::If, &args)))
+                let (yes, no) = (self.scalar(yes)?, self.scalar(no)?);
+                Ok(Value::Scalar(self.scope.graph.choose(condition, yes, no)))
             }
         }
     }
@@ -109,11 +136,12 @@ impl Parser<'_> {
         })?;
         self.at += 1;
         self.expect(")")?;
-        Ok(self.make(Op::Inside(ix), &[]))
+        Ok(self.make(Op::Inside(ix, Face::Here), &[]))
     }
 
     fn bessel(&mut self, name: &str) -> Parsed<Id> {
         let args = self.scalar_arguments(name, 2)?;
+        let args = [self.real(args[0], name)?, self.real(args[1], name)?];
         let order = self.scope.graph.as_number(args[0]);
         let Some(order) = order.filter(|n| n.fract() == 0.0 && n.abs() <= limits::BESSEL_ORDER)
         else {
@@ -127,28 +155,33 @@ impl Parser<'_> {
         Ok(self.make(kind(order as i32), &args[1..]))
     }
 
-    fn gradient_of_argument(&mut self, name: &str) -> Parsed<Vec<Id>> {
+    fn gradient_of_argument(&mut self, name: &str) -> Parsed<Vec<Complex>> {
         let of = self.scalar_arguments(name, 1)?[0];
         (0..self.scope.graph.dims).map(|axis| self.slope(of, axis)).collect()
     }
 
-    fn divergence(&mut self, components: &[Id]) -> Parsed<Id> {
-        let mut sum = self.number(0.0);
+    fn divergence(&mut self, components: &[Complex]) -> Parsed<Complex> {
+        let mut sum = self.number(0.0).into();
         for (axis, &component) in components.iter().enumerate() {
             let slope = self.slope(component, axis)?;
-            sum = self.make(Op::Add, &[sum, slope]);
+            sum = self.scope.graph.add(sum, slope);
         }
         Ok(sum)
     }
 
-    fn slope(&mut self, of: Id, axis: usize) -> Parsed<Id> {
+    fn slope(&mut self, of: Complex, axis: usize) -> Parsed<Complex> {
+        let im = of.im.map(|im| self.real_slope(im, axis)).transpose()?;
+        Ok(Complex { re: self.real_slope(of.re, axis)?, im })
+    }
+
+    fn real_slope(&mut self, of: Id, axis: usize) -> Parsed<Id> {
         let graph = &mut self.scope.graph;
+        let (uses, slope) = (graph.uses(of), graph.derivative(of, axis)?);
         // A jump can hide in any formula, as in sqrt(x^2)/x. Those of u are worth the search.
-        let uses = graph.uses(of);
         let suspect = uses.switch || (uses.field && uses.position);
-        if suspect && graph.differentiated.last().is_none_or(|last| last.0 != of) {
+        if suspect && !graph.differentiated.iter().rev().take(2).any(|last| last.0 == of) {
             graph.differentiated.push((of, graph.span));
         }
-        graph.derivative(of, axis)
+        Ok(if uses.field { graph.make(Op::Slope(axis), &[slope, of]) } else { slope })
     }
 }

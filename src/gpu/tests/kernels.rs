@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 use faer::Mat;
 use rand::RngExt;
 
-use crate::gpu::{Adam, Gpu, Gradient, Gram, Purpose, Schedule, Session};
+use crate::gpu::{Adam, AdamState, Gpu, Gradient, Gram, Purpose, Schedule, Session, Smear};
 use crate::network::Activation::{self, Sin, Tanh};
 use crate::network::{Architecture, Network, Order, Row, reference};
 use crate::seed;
@@ -40,7 +40,14 @@ fn session<'a>(
     purpose: Purpose,
     schedule: Schedule,
 ) -> Session<'a> {
-    let session = Session::new(&GPU, network.architecture, rows, purpose, Some(schedule)).unwrap();
+    let session = Session::new(
+        &GPU,
+        network.architecture,
+        &rows.chunk_by(|a, b| a.order == b.order).collect::<Vec<_>>(),
+        purpose,
+        Some(schedule),
+    )
+    .unwrap();
     assert_eq!(session.schedule(), schedule);
     session.set_weights(&network.weights);
     session
@@ -198,11 +205,19 @@ fn adam_follows_its_definition_and_keeps_the_best_weights() {
         }
 
         let mut losses = Vec::new();
-        let observe = |loss| {
+        let mut observe = |loss| {
             losses.push(loss);
             ControlFlow::Continue(())
         };
-        let best = Adam::new(&session, &start.weights).run(STEPS, rate, observe).unwrap();
+        // Half of the steps, and the rest from the state that they leave.
+        let first = AdamState::new(start.weights.clone());
+        let half = Adam::new(&session, &first).run(STEPS / 2, rate, &mut observe).unwrap();
+        let best = Adam::new(&session, &half).run(STEPS, rate, observe).unwrap().best;
+        let mut on_host = first;
+        on_host
+            .run(|weights| gradient.at(weights), STEPS, rate, |_| ControlFlow::Continue(()))
+            .unwrap();
+        assert_close(&on_host.best, &best, 1e-3, "the host's weights");
         assert_close(
             &losses,
             &visited.iter().map(|state| state.0).collect::<Vec<_>>(),
@@ -227,7 +242,10 @@ fn adam_that_diverges_returns_its_best_finite_weights() {
         last = loss;
         ControlFlow::Continue(())
     };
-    let best = Adam::new(&session, &start.weights).run(20, |_| 1e30, observe).unwrap();
+    let best = Adam::new(&session, &AdamState::new(start.weights.clone()))
+        .run(20, |_| 1e30, observe)
+        .unwrap()
+        .best;
     assert!(!last.is_finite());
     assert_eq!(best, start.weights);
 }
@@ -251,5 +269,49 @@ fn the_device_forms_the_gram_matrix_and_projects() {
             let found = gram.project(residuals.as_ref()).unwrap();
             assert_close(&flat(&found), &flat(&(q.transpose() * &residuals)), 1e-5, "Q'R");
         }
+    }
+}
+
+#[test]
+fn the_spread_force_is_the_sum_of_cosine_deltas() {
+    use glam::DVec3;
+    use num_complex::Complex64 as C;
+    let rng = &mut seed::stream(5, seed::Purpose::Probes);
+    for dims in [2, 3] {
+        let (h, origin) = (0.07e-3, DVec3::new(500.0, -3.0, 0.0));
+        let mut point = || {
+            origin
+                + 1e-3
+                    * DVec3::new(
+                        rng.random(),
+                        rng.random(),
+                        (dims - 2) as f64 * rng.random::<f64>(),
+                    )
+        };
+        let markers: Vec<(DVec3, C)> =
+            (0..77).map(|ix| (point(), 1e-40 * C::cis(ix.into()))).collect();
+        let points: Vec<DVec3> = (0..1001).map(|_| point()).collect();
+        let delta = |r: f64| {
+            f64::from(r.abs() < 2.0 * h) * (1.0 + (std::f64::consts::PI * r / (2.0 * h)).cos())
+                / (4.0 * h)
+        };
+        let expected = points.iter().map(|&point| {
+            markers
+                .iter()
+                .map(|&(at, force)| {
+                    force * (0..dims).map(|axis| delta((point - at)[axis])).product::<f64>()
+                })
+                .sum::<C>()
+        });
+        let parts = |values: Vec<C>| {
+            values.iter().flat_map(|value| [value.re, value.im]).collect::<Vec<_>>()
+        };
+        let expected = parts(expected.collect());
+        assert_close(
+            &parts(Smear { dims, h, markers }.spread(&GPU, &points).unwrap()),
+            &expected,
+            1e-5,
+            "source",
+        );
     }
 }

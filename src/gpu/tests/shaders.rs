@@ -8,7 +8,7 @@ use naga::valid::{Capabilities, ValidationFlags, Validator};
 use crate::gpu::batches::{self, BatchSizes, DeviceRow};
 use crate::gpu::kernel::{Kernel, Product};
 use crate::gpu::layout::Layout;
-use crate::gpu::{Purpose, adam, gradient, gram};
+use crate::gpu::{Purpose, adam, gradient, gram, spread};
 use crate::limits;
 use crate::network::{Activation, Architecture, Order, Row};
 
@@ -21,7 +21,7 @@ fn layout(dims: usize, depth: usize, width: usize, lanes: usize) -> Layout {
 }
 
 fn all_kernels() -> Vec<Kernel> {
-    let mut kernels = vec![Kernel::Adam, Kernel::Probe { lanes: 8 }];
+    let mut kernels = vec![Kernel::Adam, Kernel::Spread, Kernel::Probe { lanes: 8 }];
     kernels.extend([1, gradient::SLICES].map(|slices| Kernel::Reduce { slices }));
     kernels.extend([false, true].map(|transposed| Kernel::Multiply { transposed }));
     let layouts = [1, 4, 8].into_iter().flat_map(|lanes| {
@@ -127,6 +127,7 @@ fn host_and_shader_structs_have_one_layout() {
     };
     compare!(network, "Batch", BatchSizes: rows, rows_per_group, first_row, unused);
     compare!(network, "Row", DeviceRow: point, factors_0, factors_1, metric_xy, metric_z);
+    compare!(Kernel::Spread, "Marker", spread::Marker: point, force);
     compare!(Kernel::Adam, "Step", adam::Step: rate, epsilon, number, unused);
     compare!(Kernel::Adam, "Record", adam::Record: number, loss_bits, least_bits);
     compare!(Kernel::Multiply { transposed: true }, "Sizes", gram::Sizes: rows, columns, inner, unused);
@@ -156,7 +157,7 @@ fn batches_cover_the_rows_and_stay_under_the_loop_cap() {
             [Purpose::Gradient, Purpose::Jacobian].into_iter().flat_map(|p| [(p, false), (p, true)])
         {
             let mut next = 0;
-            for cut in batches::cut(&rows, &layout, purpose, software) {
+            for cut in batches::cut(&[&rows], &layout, purpose, software) {
                 assert_eq!(cut.rows.start, next);
                 assert_eq!(cut.rows_per_group % layout.tile(), 0);
                 assert!(

@@ -77,6 +77,16 @@ impl Canvas {
         Self { image: RgbImage::from_pixel(width, height, Rgb([255; 3])), failure: None }
     }
 
+    /// Both pictures, this one on the left.
+    pub fn beside(self, right: Canvas) -> Canvas {
+        let (left_width, height) =
+            (self.image.width(), self.image.height().max(right.image.height()));
+        let mut both = Self::new(left_width + right.image.width(), height);
+        image::imageops::replace(&mut both.image, &self.image, 0, 0);
+        image::imageops::replace(&mut both.image, &right.image, left_width.into(), 0);
+        Self { failure: self.failure.or(right.failure), ..both }
+    }
+
     /// Colours the panel's pixels, by column and by row from the top. `None` leaves one white.
     pub fn fill(&mut self, panel: Panel, colour: impl Fn(u32, u32) -> Option<Colour>) {
         for (row, column) in

@@ -6,6 +6,7 @@ use plotters::style::text_anchor::HPos;
 use super::canvas::{Canvas, Colour, INK, LINE, text_width};
 
 /// A stroke, or with no length a dot, and what it stands for.
+#[derive(Clone)]
 pub struct Key {
     pub name: String,
     pub length: f64,

@@ -1,28 +1,25 @@
-//! Values over the domain: true aspect, holes left white, regions outlined, and a colour bar.
+//! Values over a plane domain, or over a slice of one in space: true aspect, holes left white, and
+//! regions and interfaces outlined.
 
-use glam::{DVec2, DVec3};
-use plotters::style::text_anchor::HPos;
+use glam::{DVec2, DVec3, UVec2};
 use rayon::prelude::*;
 
-use super::axis::{self, Tick};
-use super::canvas::{Canvas, Colour, INK, LINE, Panel, Side, text_width, ticks_width};
+use super::canvas::{Canvas, Colour, INK, Panel};
 use super::colours::Colours;
-use super::legend::{Key, Legend};
-use crate::error::Result;
-use crate::geometry::{Bounds, Outline, Region, Shape};
+use super::legend::Key;
+use super::sheet::Sheet;
+use crate::geometry::{Bounds, Mark, Outline, Region, Shape};
 use crate::report::Grid;
 
-/// Pixels along the domain's longer side.
-const SIDE: f64 = 800.0;
-const BAR_WIDTH: u32 = 32;
-const LEAST_BAR_HEIGHT: u32 = 360;
+/// Pixels along the domain's longest side, in the plane and in space.
+const SIDES: [f64; 2] = [800.0, 560.0];
+const AXES: [&str; 3] = ["x", "y", "z"];
 /// They stand out on both colour scales. Further regions are drawn in the last, unnamed.
 const REGION_COLOURS: [Colour; 5] =
     [[0, 0, 0], [230, 120, 0], [200, 0, 160], [0, 150, 70], [110, 110, 110]];
-
+const INTERFACE_COLOUR: Colour = [70; 3];
 const DOMAIN_COLOUR: Colour = [242; 3];
 const NORMAL_COLOUR: Colour = [130; 3];
-const NORMALS: usize = 72;
 
 /// What a map shows.
 pub enum Content {
@@ -41,63 +38,141 @@ impl Content {
     }
 }
 
-/// What all maps of one domain share.
-pub struct Map<'a> {
-    domain: &'a Region,
-    regions: Vec<(String, Outline)>,
-    width: u32,
-    height: u32,
-    /// Whether each pixel's centre is in the domain.
-    inside: Vec<bool>,
+/// The geometry that maps draw.
+pub struct Scenery<'a> {
+    pub domain: &'a Region,
+    pub regions: &'a [(String, Shape)],
+    pub interfaces: &'a [Shape],
 }
 
-impl<'a> Map<'a> {
-    pub fn new(domain: &'a Region, regions: &[(String, Shape)]) -> Self {
-        let [width, height] = (SIDE * domain.bounds.extent() / domain.bounds.size())
-            .round()
-            .max(DVec2::ONE)
-            .as_uvec2()
-            .to_array();
-        let outline = |(name, shape): &(String, Shape)| {
-            (
-                name.chars().take(16).collect(),
-                Outline::of(&Shape::Intersection(vec![shape.clone(), domain.shape.clone()])),
-            )
-        };
+/// Lines in one pen, in pixels from the panel's top left. A line of one point is a dot.
+struct Strokes {
+    lines: Vec<Vec<DVec2>>,
+    width: f64,
+    colour: Colour,
+}
+
+/// What all maps of one domain or slice share.
+pub struct Map {
+    /// It has an extent along `axes` only.
+    bounds: Bounds,
+    axes: [usize; 2],
+    pixels: UVec2,
+    /// The slice, for titles. Empty in the plane.
+    place: String,
+    /// Whether each pixel's centre is in the domain.
+    inside: Vec<bool>,
+    strokes: Vec<Strokes>,
+    keys: Vec<Key>,
+}
+
+impl Map {
+    /// The map of a plane domain, or of the three slices through the middle of one in space.
+    pub fn all(scenery: &Scenery) -> Vec<Self> {
+        let bounds = scenery.domain.bounds;
+        let across = [2, 1, 0].into_iter().take(if bounds.dims() == 2 { 1 } else { 3 });
+        across.map(|axis| Self::new(scenery, axis, bounds.center()[axis])).collect()
+    }
+
+    /// The map of the plane in which the coordinate `across` is `at`.
+    pub fn new(scenery: &Scenery, across: usize, at: f64) -> Self {
+        let (domain, dims, axes) =
+            (scenery.domain, scenery.domain.bounds.dims(), [[1, 2], [0, 2], [0, 1]][across]);
+        let extent = DVec2::from(axes.map(|axis| domain.bounds.extent()[axis]));
         let mut map = Self {
-            domain,
-            regions: regions.iter().map(outline).collect(),
-            width,
-            height,
+            bounds: domain.bounds.slice(across, at),
+            axes,
+            pixels: (SIDES[dims - 2] * extent / domain.bounds.size())
+                .round()
+                .max(DVec2::ONE)
+                .as_uvec2(),
+            place: if dims == 2 {
+                String::new()
+            } else {
+                format!(", {} = {}", AXES[across], at as f32)
+            },
             inside: Vec::new(),
+            strokes: Vec::new(),
+            keys: Vec::new(),
         };
-        map.inside =
-            map.shares().map(|shares| domain.shape.contains(domain.bounds.at(shares))).collect();
+        map.inside = map.mask(&domain.shape);
+        let within = |shape: &Shape| Shape::Intersection(vec![shape.clone(), domain.shape.clone()]);
+        for shape in scenery.interfaces {
+            map.outline(&within(shape), None, 1.5, INTERFACE_COLOUR);
+        }
+        for (ix, (name, shape)) in scenery.regions.iter().enumerate() {
+            // Earlier regions are wider, so that they still show where outlines coincide.
+            let width = if ix == 0 && scenery.regions.len() > 1 { 4.0 } else { 2.0 };
+            let colour = REGION_COLOURS[ix.min(REGION_COLOURS.len() - 1)];
+            map.outline(&within(shape), None, width, colour);
+            let key = Key { name: name.chars().take(16).collect(), length: 36.0, width, colour };
+            map.keys.extend((ix + 1 < REGION_COLOURS.len()).then_some(key));
+        }
+        map.outline(&domain.shape, Some(&domain.outline), 2.0, INK);
         map
     }
 
-    /// The centre of each pixel, as shares of the domain's box.
-    fn shares(&self) -> impl IndexedParallelIterator<Item = DVec2> + use<> {
-        let (width, height) = (self.width, self.height);
-        let center =
-            move |ix: u32| DVec2::new((ix % width).into(), (height - 1 - ix / width).into()) + 0.5;
-        (0..width * height)
-            .into_par_iter()
-            .map(move |ix| center(ix) / DVec2::new(width.into(), height.into()))
+    fn mask(&self, shape: &Shape) -> Vec<bool> {
+        let point = |shares: DVec2| {
+            self.bounds
+                .at(shares.x * DVec3::AXES[self.axes[0]] + shares.y * DVec3::AXES[self.axes[1]])
+        };
+        self.shares().map(|shares| shape.contains(point(shares))).collect()
     }
 
-    /// Points over the domain's box, `step` pixels apart.
+    /// In space, the outline is traced between the pixels.
+    fn outline(&mut self, shape: &Shape, known: Option<&Outline>, width: f64, colour: Colour) {
+        let lines = if shape.dims() == 2 {
+            let outline = known.cloned().unwrap_or_else(|| Outline::of(shape));
+            outline
+                .lines()
+                .map(|line| line.into_iter().map(|point| self.pixel(point)).collect())
+                .collect()
+        } else {
+            let (mask, columns) = (self.mask(shape), self.pixels.x as usize);
+            let differs = |&ix: &usize| {
+                ix % columns > 0 && (mask[ix] != mask[ix - 1] || mask[ix] != mask[ix - columns])
+            };
+            (columns..mask.len())
+                .filter(differs)
+                .map(|ix| vec![DVec2::new((ix % columns) as f64, (ix / columns) as f64)])
+                .collect()
+        };
+        self.strokes.push(Strokes { lines, width, colour });
+    }
+
+    /// The centre of each pixel, as shares of the sides.
+    fn shares(&self) -> impl IndexedParallelIterator<Item = DVec2> + use<> {
+        let pixels = self.pixels;
+        let center =
+            move |ix: u32| UVec2::new(ix % pixels.x, pixels.y - 1 - ix / pixels.x).as_dvec2() + 0.5;
+        (0..pixels.element_product()).into_par_iter().map(move |ix| center(ix) / pixels.as_dvec2())
+    }
+
+    /// Where a point shows, from the panel's top left.
+    fn pixel(&self, point: DVec3) -> DVec2 {
+        let [x, y] = self
+            .axes
+            .map(|axis| (point[axis] - self.bounds.min[axis]) / self.bounds.extent()[axis]);
+        DVec2::new(x, 1.0 - y) * self.pixels.as_dvec2()
+    }
+
+    /// Points over the map, `step` pixels apart.
     pub fn grid(&self, step: usize) -> Grid {
-        Grid {
-            bounds: self.domain.bounds,
-            counts: [self.width, self.height].map(|pixels| pixels as usize / step + 2),
-        }
+        let mut grid = Grid::new(self.bounds, 2);
+        (0..2).for_each(|ix| grid.counts[self.axes[ix]] += self.pixels[ix] as usize / step);
+        grid
+    }
+
+    /// `count` points along each side of the map.
+    pub fn square_grid(&self, count: usize) -> Grid {
+        Grid::new(self.bounds, count)
     }
 
     /// Interpolates values at the grid's points to the pixels.
     pub fn raster(&self, grid: Grid, values: &[f64]) -> Content {
-        let columns = grid.counts[0];
-        let last = DVec2::from_array(grid.counts.map(|count| (count - 1) as f64));
+        let columns = grid.counts[self.axes[0]];
+        let last = DVec2::from(self.axes.map(|axis| (grid.counts[axis] - 1) as f64));
         let pixel = |(shares, &inside): (DVec2, &bool)| {
             let (cell, DVec2 { x, y }) = ((shares * last).floor(), (shares * last).fract());
             let first = cell.y as usize * columns + cell.x as usize;
@@ -120,131 +195,108 @@ impl<'a> Map<'a> {
         Content::Raster(self.shares().zip(&self.inside).map(pixel).collect())
     }
 
-    pub fn draw(&self, title: &str, content: &Content, colours: Colours) -> Result<Vec<u8>> {
-        self.sheet(title, Some(colours), Vec::new(), |canvas, panel| match content {
-            Content::Raster(pixels) => canvas.fill(panel, |column, row| {
-                let value = pixels[(row * self.width + column) as usize];
-                value.is_finite().then(|| colours.of(value))
-            }),
-            Content::Dots(dots) => {
-                let spacing = (self.domain.fill() * f64::from(self.width * self.height)
-                    / dots.len() as f64)
-                    .sqrt();
-                for &(point, value) in dots {
-                    let at = self.place(panel, point.truncate());
-                    canvas.line(at, at, (0.8 * spacing).clamp(2.0, 18.0), colours.of(value));
+    /// Of values at points in space, those nearest to the slice.
+    pub fn dots(&self, points: &[DVec3], values: &[f64]) -> Content {
+        let away = |point: &DVec3| (point - self.bounds.min)[3 - self.axes[0] - self.axes[1]].abs();
+        let reach =
+            points.iter().map(away).fold(f64::INFINITY, f64::min) + 0.01 * self.bounds.size();
+        Content::Dots(
+            points
+                .iter()
+                .copied()
+                .zip(values.iter().copied())
+                .filter(|dot| away(&dot.0) <= reach)
+                .collect(),
+        )
+    }
+
+    pub fn draw(&self, title: &str, content: &Content, colours: Colours) -> Canvas {
+        self.sheet(format!("{title}{}", self.place), Some(colours), Vec::new(), |canvas, panel| {
+            match content {
+                Content::Raster(pixels) => canvas.fill(panel, |column, row| {
+                    let value = pixels[(row * self.pixels.x + column) as usize];
+                    value.is_finite().then(|| colours.of(value))
+                }),
+                Content::Dots(dots) => {
+                    let room = self.inside.iter().filter(|inside| **inside).count() as f64
+                        / dots.len() as f64;
+                    for &(point, value) in dots {
+                        let at = panel.at(0.0, 1.0) + self.pixel(point);
+                        canvas.line(
+                            at,
+                            at,
+                            (0.8 * room.sqrt()).clamp(2.0, 18.0),
+                            colours.of(value),
+                        );
+                    }
                 }
             }
         })
     }
 
-    /// The geometry alone: the domain, its normals, and named sets of points.
-    pub fn sketch(&self, title: &str, sets: &[(String, Vec<DVec3>)]) -> Result<Vec<u8>> {
+    /// The geometry alone: the domain, normals, and named sets of points, seen along the third axis.
+    pub fn sketch(&self, title: &str, normals: &[Mark], sets: &[(String, Vec<DVec3>)]) -> Canvas {
         let colour = |ix: usize| colorous::TABLEAU10[ix % 10].into_array();
-        let keys = sets.iter().enumerate().map(|(ix, (name, _))| Key {
+        let key = |(ix, (name, _)): (usize, &(String, _))| Key {
             name: name.clone(),
             length: 0.0,
             width: 14.0,
             colour: colour(ix),
-        });
-        self.sheet(title, None, keys.collect(), |canvas, panel| {
-            canvas.fill(panel, |column, row| {
-                self.inside[(row * self.width + column) as usize].then_some(DOMAIN_COLOUR)
-            });
-            for mark in self.domain.outline.marks(NORMALS, self.domain.bounds.size(), || 0.5) {
-                let foot = self.place(panel, mark.point);
-                canvas.line(
-                    foot,
-                    foot + 16.0 * mark.normal * DVec2::new(1.0, -1.0),
-                    2.0,
-                    NORMAL_COLOUR,
-                );
-            }
-            for (ix, (_, points)) in sets.iter().enumerate() {
-                for at in points.iter().map(|point| self.place(panel, point.truncate())) {
-                    canvas.line(at, at, if points.len() > 5000 { 2.0 } else { 7.0 }, colour(ix));
+        };
+        self.sheet(
+            title.into(),
+            None,
+            sets.iter().enumerate().take(24).map(key).collect(),
+            |canvas, panel| {
+                canvas.fill(panel, |column, row| {
+                    self.inside[(row * self.pixels.x + column) as usize].then_some(DOMAIN_COLOUR)
+                });
+                let place = |point: DVec3| panel.at(0.0, 1.0) + self.pixel(point);
+                for mark in normals {
+                    let way = DVec2::new(mark.normal[self.axes[0]], -mark.normal[self.axes[1]]);
+                    canvas.line(
+                        place(mark.point),
+                        place(mark.point) + 20.0 * way,
+                        2.0,
+                        NORMAL_COLOUR,
+                    );
                 }
-            }
-        })
+                for (ix, (_, points)) in sets.iter().enumerate() {
+                    let width = match points.len() {
+                        0..=2 => 16.0,
+                        3..=5000 => 7.0,
+                        _ => 2.0,
+                    };
+                    points.iter().for_each(|&point| {
+                        canvas.line(place(point), place(point), width, colour(ix))
+                    });
+                }
+            },
+        )
     }
 
-    fn place(&self, panel: Panel, point: DVec2) -> DVec2 {
-        let shares = (point - self.domain.bounds.min) / self.domain.bounds.extent();
-        panel.at(shares.x, shares.y)
-    }
-
-    /// Lays out a picture, lets `paint` fill its panel, and draws all else around and over that.
     fn sheet(
         &self,
-        title: &str,
+        title: String,
         colours: Option<Colours>,
         mut keys: Vec<Key>,
         paint: impl FnOnce(&mut Canvas, Panel),
-    ) -> Result<Vec<u8>> {
-        let Bounds { min, max } = self.domain.bounds;
-        let most_y_ticks = (self.height as usize / 110).max(2.min(self.height as usize / 40));
-        let (x_ticks, y_ticks) = (self.x_ticks(), axis::linear(min.y, max.y, most_y_ticks));
-        let (bar_ticks, bar_height) =
-            (colours.map_or(Vec::new(), Colours::ticks), self.height.max(LEAST_BAR_HEIGHT));
-        let left = (ticks_width(&y_ticks) + LINE + 10)
-            .max((text_width(title) / 2 + 10).saturating_sub(self.width / 2));
-        let top = 7 * LINE / 4;
-        let panel = Panel {
-            left,
-            top: top + (bar_height - self.height) / 2,
-            width: self.width,
-            height: self.height,
-        };
-        let bar =
-            Panel { left: left + self.width + LINE, top, width: BAR_WIDTH, height: bar_height };
-        let width = 20
-            + (bar.left + BAR_WIDTH + ticks_width(&bar_ticks))
-                .max(left + (self.width + text_width(title)) / 2);
-
-        // Earlier regions are wider, so that they still show where outlines coincide.
-        let pen = |ix: usize| {
+    ) -> Canvas {
+        keys.extend(self.keys.iter().cloned());
+        let axis = |ix: usize| {
             (
-                if ix == 0 && self.regions.len() > 1 { 4.0 } else { 2.0 },
-                REGION_COLOURS[ix.min(REGION_COLOURS.len() - 1)],
+                AXES[self.axes[ix]],
+                [self.bounds.min, self.bounds.max].map(|end| end[self.axes[ix]]),
+                self.pixels[ix],
             )
         };
-        let named = self.regions.iter().take(REGION_COLOURS.len() - 1).enumerate();
-        keys.extend(named.map(|(ix, (name, _))| Key {
-            name: name.clone(),
-            length: 36.0,
-            width: pen(ix).0,
-            colour: pen(ix).1,
-        }));
-        let legend = Legend::new(keys, width - left);
-        let legend_top = top + bar_height + 5 * LINE / 2;
-
-        let mut canvas = Canvas::new(width, legend_top + legend.height());
-        paint(&mut canvas, panel);
-        let regions = self.regions.iter().enumerate().map(|(ix, (_, outline))| (outline, pen(ix)));
-        for (outline, (width, colour)) in regions.chain([(&self.domain.outline, (2.0, INK))]) {
-            outline.lines().for_each(|line| {
-                canvas.path(line.into_iter().map(|point| self.place(panel, point)), width, colour)
-            });
-        }
-        legend.draw(&mut canvas, DVec2::new(left.into(), legend_top.into()));
-        canvas.axes(panel, ("x", &x_ticks), ("y", &y_ticks));
-        canvas.text(title, panel.at(0.5, 1.0) - DVec2::Y * f64::from(LINE), HPos::Center, INK);
-        if let Some(colours) = colours {
-            canvas.fill(bar, |_, row| {
-                Some(colours.along(1.0 - (f64::from(row) + 0.5) / f64::from(bar_height)))
-            });
-            canvas.frame(bar);
-            canvas.ticks(bar, Side::Right, &bar_ticks);
-        }
-        canvas.png()
-    }
-
-    /// As many as have room for their labels.
-    fn x_ticks(&self) -> Vec<Tick> {
-        let Bounds { min, max } = self.domain.bounds;
-        let fits = |ticks: &Vec<Tick>| {
-            (ticks_width(ticks) + 10) * (ticks.len() as u32).saturating_sub(1) <= self.width * 4 / 5
-        };
-        (1..=7).rev().map(|most| axis::linear(min.x, max.x, most)).find(fits).unwrap_or_default()
+        Sheet { title, axes: [0, 1].map(axis), colours, keys }.draw(|canvas, panel| {
+            paint(canvas, panel);
+            for Strokes { lines, width, colour } in &self.strokes {
+                lines.iter().for_each(|line| {
+                    canvas.path(line.iter().map(|at| panel.at(0.0, 1.0) + at), *width, *colour)
+                });
+            }
+        })
     }
 }

@@ -1,12 +1,14 @@
-//! Drawing: maps of a field over the domain, and the curve of the loss.
+//! Drawing: maps of a field over the domain, and charts of curves.
 
 mod axis;
 mod canvas;
+mod chart;
 mod colours;
 mod legend;
-mod loss;
 mod map;
+mod sheet;
 
+pub use chart::{Axis, Chart, Series};
 pub use colours::Colours;
-pub use loss::loss;
-pub use map::{Content, Map};
+pub use map::{Content, Map, Scenery};
+pub use sheet::side_by_side;

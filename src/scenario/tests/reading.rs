@@ -3,10 +3,11 @@ use std::path::Path;
 use glam::DVec3;
 
 use crate::error::Source;
+use crate::formula::Face;
 use crate::network::Activation;
-use crate::scenario::{Data, EXAMPLES, Problem, Stage};
+use crate::scenario::{Data, EXAMPLES, Points, Problem, Stage};
 
-fn parse(text: &str, assignments: &[&str]) -> Result<Problem, String> {
+pub(super) fn parse(text: &str, assignments: &[&str]) -> Result<Problem, String> {
     let assignments: Vec<String> = assignments.iter().map(|text| text.to_string()).collect();
     Problem::parse(Source { name: "s.ron".into(), text: text.into() }, Path::new(""), &assignments)
         .map_err(|error| error.to_string())
@@ -69,14 +70,14 @@ fn set_reaches_definitions_and_settings() {
     )
     .unwrap();
     assert_eq!(
-        problem.equation_at(DVec3::ZERO).unwrap().value,
+        problem.equation_at(DVec3::ZERO).unwrap().value().re,
         -std::f64::consts::FRAC_PI_2.powi(2)
     );
     let training = &problem.training;
-    assert_eq!((training.max_seconds, training.points), (Some(30.0), Some(30)));
+    assert_eq!((training.max_seconds, &training.points), (Some(30.0), &Some(Points::Count(30))));
     assert_eq!(training.stages.as_deref(), Some(&[Stage::Lm { steps: 7 }][..]));
     assert_eq!(problem.network.activation, Some(Activation::Tanh));
-    assert!(matches!(problem.data[0], Data::Sample { points: 400, noise: 0.01, .. }));
+    assert!(matches!(problem.data[0].0, Data::Sample { points: 400, noise: 0.01, .. }));
     assert_eq!(problem.domain.bounds.max.x, 2.0);
 
     let problem = parse(
@@ -121,13 +122,15 @@ fn the_first_matching_entry_takes_a_point_and_normals_point_into_holes() {
         &[],
     )
     .unwrap();
-    for (part, length) in problem.boundary.iter().zip([0.2 * std::f64::consts::PI, 0.5, 3.5, 4.0]) {
-        assert!((part.outline.length() - length).abs() < 1e-5, "{length}");
+    for (part, length) in problem.borders.iter().zip([0.2 * std::f64::consts::PI, 0.5, 3.5, 4.0]) {
+        assert!((part.outline.measure() - length).abs() < 1e-5, "{length}");
     }
-    let hole = &problem.boundary[0];
+    let hole = &problem.borders[0];
     for mark in hole.outline.marks(8, 2.0, || 0.5) {
-        let form = problem.condition_at(&hole.holds[0], mark).unwrap();
-        assert!((form.point + 0.1 * form.first).distance(DVec3::new(0.7, 0.7, 0.0)) < 1e-12);
+        let ([form], _) = problem.forms_at(&hole.holds[0], mark.into(), [Face::Here]).unwrap();
+        assert!(
+            (mark.point + 0.1 * form.0[0].gradient).distance(DVec3::new(0.7, 0.7, 0.0)) < 1e-12
+        );
     }
 }
 

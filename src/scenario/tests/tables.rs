@@ -1,11 +1,13 @@
 use glam::DVec3;
 
-use crate::error::Source;
+use num_complex::Complex64 as C;
+
 use crate::scenario::Table;
+use crate::scenario::table::Request;
 
 fn parse(text: &str, with_values: bool) -> Result<Table, String> {
-    Table::parse(&Source { name: "t.csv".into(), text: text.into() }, with_values)
-        .map_err(|error| error.to_string())
+    let request = Request { dims: 2, values: with_values.then_some("u"), mapped: Vec::new() };
+    Table::from_bytes("t.csv".into(), text.as_bytes(), &request).map_err(|error| error.to_string())
 }
 
 #[test]
@@ -27,6 +29,8 @@ fn the_ways_that_people_save_a_table_read_the_same() {
         "# u,y,x\n0.002,-1,0.5\n4,0.25,1\n",
         "# columns: x y u\n0.5 -1 0.002\n1 0.25 4\n",
         "# measured x and y\n0.5 -1 0.002\n1 0.25 4\n",
+        "x,y,u\nmm,mm,Pa\n0.5,-1,0.002\n1,0.25,4\n",
+        "x,y,Amplitude\n0.5,-1,0.002\n1,0.25,4\n",
         "My measurements\n0.5 -1 0.002\n1 0.25 4\n",
     ] {
         let table = parse(text, true).unwrap_or_else(|error| panic!("{text:?}: {error}"));
@@ -35,7 +39,29 @@ fn the_ways_that_people_save_a_table_read_the_same() {
             [DVec3::new(0.5, -1.0, 0.0), DVec3::new(1.0, 0.25, 0.0)],
             "{text:?}"
         );
-        assert_eq!(table.values, [0.002, 4.0], "{text:?}");
+        assert!(table.values == [0.002, 4.0].map(C::from) && !table.complex, "{text:?}");
+    }
+}
+
+#[test]
+fn the_ways_to_write_a_complex_value_read_the_same() {
+    for text in [
+        "x,y,re,im\n1,2,3e-4,-4e-4\n",
+        "1 2 3e-4 -4e-4\n",
+        "IM;RE;Y;X;note\n-0,0004;0,0003;2;1;a\n",
+        "% X Y real(p) (Pa) imag(p) (Pa)\n1 2 3e-4 -4e-4\n",
+        "x,y,u\n1,2,3e-4-4e-4i\n",
+        "x,y,p\n1,2,3E-4 - 4E-4j\n",
+        " (1.0e+00+0.0e+00j)  (2.0e+00+0.0e+00j)  (3.0e-04-4.0e-04j)\n",
+        "x;y;u\n1;2;0,0003-0,0004i\n",
+        "x,y,Magnitude (Pa),Phase (deg)\n1,2,5e-4,-53.130102354\n",
+        "x y amp phase [rad]\n1 2 5e-4 -0.927295218\n",
+        "x,y,mag_dB,phase_deg\n1,2,-66.020599913,306.869897646\n",
+        "x,y,re,im,magnitude,phase\n1,2,3e-4,-4e-4,5e-4,1\n",
+    ] {
+        let table = parse(text, true).unwrap_or_else(|error| panic!("{text:?}: {error}"));
+        assert!(table.complex && table.points == [DVec3::new(1.0, 2.0, 0.0)], "{text:?}");
+        assert!((table.values[0] - C::new(3e-4, -4e-4)).norm() < 1e-12, "{text:?}");
     }
 }
 
@@ -61,7 +87,14 @@ fn a_bad_or_ambiguous_table_names_its_line_and_cause() {
         ("x,y,p,q\n1,2,3,4\n", 1, "no column `u`"),
         ("x,y,z\n1,2,3\n", 1, "column z"),
         ("x,y,u,U\n1,2,3,4\n", 1, "two columns"),
-        ("1,2,3,4\n", 1, "no header"),
+        ("1,2,3,4,5\n", 1, "no header"),
+        ("x,y,magnitude,phase\n1,2,3,4\n", 1, "must say its unit"),
+        ("x,y,mag,phase_deg\n1,2,-3,4\n", 2, "decibels"),
+        ("x,y,mag,phase_deg\nm,m,dB,deg\n1,2,3,4\n", 2, "decibels"),
+        ("x,y,magnitude\n1,2,3\n", 1, "a magnitude and a phase"),
+        ("x,y,u,sigma\n1,2,3,0\n", 2, "column 4 (sigma)"),
+        ("x,y,u\n1,2,3+i4\n", 2, "column 3 (u)"),
+        ("x,y,u\n1+2i,2,3\n", 2, "column 1 (x)"),
         ("x,y,u,note\n1,2,3,\"a\n1,2,3,b\n", 2, "quote"),
         ("id,x,y,u\n#1,1,2,3\nA,1,2,3\n", 2, "like a comment"),
         ("0.1\n1,2,3\n", 1, "neither a row"),

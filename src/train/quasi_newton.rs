@@ -1,15 +1,15 @@
-//! L-BFGS with a line search for the strong Wolfe conditions (Nocedal and Wright, Numerical
-//! Optimization, 2006, algorithms 7.4, 3.5 and 3.6). Where losses differ by less than their
+//! BFGS and L-BFGS with a line search for the strong Wolfe conditions (Nocedal and Wright, Numerical
+//! Optimization, 2006, algorithms 6.1, 7.4, 3.5 and 3.6). Where losses differ by less than their
 //! rounding it goes by the slopes alone, as Hager and Zhang's approximate conditions do.
 
 use std::collections::VecDeque;
 
-use faer::Col;
+use faer::linalg::matmul::matmul;
+use faer::{Accum, Col, Mat, Par};
 
 use crate::error::Result;
 
-/// The memory and the line search's length are DeepXDE's defaults, as in Nechita (2023).
-const MEMORY: usize = 100;
+/// The line search's length is SciPy's and DeepXDE's.
 const MOST_TRIALS: usize = 50;
 const DECREASE: f64 = 1e-4;
 const CURVATURE: f64 = 0.9;
@@ -37,13 +37,79 @@ struct Trial {
     point: Point,
 }
 
-pub(super) struct Lbfgs<F> {
+pub(super) struct QuasiNewton<F> {
     objective: F,
     point: Point,
     best: Point,
     since_best: usize,
-    /// Changes of the weights and of the gradient, newest last.
-    pairs: VecDeque<(Col<f64>, Col<f64>)>,
+    curvature: Curvature,
+}
+
+/// What the steps so far have shown of the inverse Hessian.
+pub(super) enum Curvature {
+    /// The last `memory` changes of the weights and of the gradient, newest last.
+    Limited {
+        memory: usize,
+        pairs: VecDeque<(Col<f64>, Col<f64>)>,
+    },
+    Dense(Option<Mat<f64>>),
+}
+
+impl Curvature {
+    pub fn limited(memory: usize) -> Self {
+        Curvature::Limited { memory, pairs: VecDeque::new() }
+    }
+
+    /// Returns whether it knew anything.
+    fn forget(&mut self) -> bool {
+        match self {
+            Curvature::Limited { pairs, .. } => !std::mem::take(pairs).is_empty(),
+            Curvature::Dense(inverse) => inverse.take().is_some(),
+        }
+    }
+
+    fn learn(&mut self, step: Col<f64>, change: Col<f64>) {
+        let product = dot(&step, &change);
+        match self {
+            _ if product <= 0.0 || product.is_nan() => {}
+            Curvature::Limited { memory, pairs } => {
+                pairs.push_back((step, change));
+                pairs.drain(..pairs.len().saturating_sub(*memory));
+            }
+            Curvature::Dense(inverse) => {
+                let inverse =
+                    inverse.get_or_insert_with(|| Mat::identity(step.nrows(), step.nrows()));
+                // H += (s v' + v s') / s.y, with v = (1 + y.Hy / s.y) s / 2 - Hy.
+                let pushed = &*inverse * &change;
+                let other = (0.5 + 0.5 * dot(&change, &pushed) / product) * &step - pushed;
+                let pair = |columns: [&Col<f64>; 2]| {
+                    Mat::from_fn(step.nrows(), 2, |row, ix| columns[ix][row])
+                };
+                let (left, right) = (pair([&step, &other]), pair([&other, &step]));
+                matmul(inverse, Accum::Add, left, right.transpose(), product.recip(), Par::Seq);
+            }
+        }
+    }
+
+    fn direction(&self, gradient: &Col<f64>) -> Col<f64> {
+        let pairs = match self {
+            Curvature::Dense(Some(inverse)) => return -(inverse * gradient),
+            Curvature::Limited { pairs, .. } if !pairs.is_empty() => pairs,
+            _ => return -gradient * gradient.norm_l2().recip().min(1.0),
+        };
+        let (mut direction, mut shares) = (-gradient, Vec::new());
+        for (step, change) in pairs.iter().rev() {
+            let share = dot(step, &direction) / dot(step, change);
+            direction -= share * change;
+            shares.push(share);
+        }
+        let (step, change) = &pairs[pairs.len() - 1];
+        direction *= dot(step, change) / dot(change, change);
+        for ((step, change), share) in pairs.iter().zip(shares.into_iter().rev()) {
+            direction += (share - dot(change, &direction) / dot(step, change)) * step;
+        }
+        direction
+    }
 }
 
 fn dot(a: &Col<f64>, b: &Col<f64>) -> f64 {
@@ -58,10 +124,10 @@ fn evaluate(objective: &impl Objective, weights: Col<f64>) -> Result<Point> {
     Ok(Point { weights, loss: if finite { loss } else { f64::INFINITY }, gradient })
 }
 
-impl<F: Objective> Lbfgs<F> {
-    pub fn new(objective: F, weights: &[f64]) -> Result<Self> {
+impl<F: Objective> QuasiNewton<F> {
+    pub fn new(objective: F, weights: &[f64], curvature: Curvature) -> Result<Self> {
         let point = evaluate(&objective, weights.iter().copied().collect())?;
-        Ok(Self { objective, best: point.clone(), since_best: 0, point, pairs: VecDeque::new() })
+        Ok(Self { objective, best: point.clone(), since_best: 0, point, curvature })
     }
 
     pub fn loss(&self) -> f64 {
@@ -75,40 +141,17 @@ impl<F: Objective> Lbfgs<F> {
 
     /// One iteration. Returns false once the loss no longer falls.
     pub fn step(&mut self) -> Result<bool> {
-        let Some(next) = self.search(&self.direction())? else {
-            let remembered = !self.pairs.is_empty();
-            self.pairs.clear();
-            return if remembered { self.step() } else { Ok(false) };
+        let Some(next) = self.search(&self.curvature.direction(&self.point.gradient))? else {
+            return if self.curvature.forget() { self.step() } else { Ok(false) };
         };
-        let pair = (&next.weights - &self.point.weights, &next.gradient - &self.point.gradient);
-        if dot(&pair.0, &pair.1) > 0.0 {
-            self.pairs.push_back(pair);
-            self.pairs.drain(..self.pairs.len().saturating_sub(MEMORY));
-        }
+        self.curvature
+            .learn(&next.weights - &self.point.weights, &next.gradient - &self.point.gradient);
         self.since_best += 1;
         if next.loss < self.best.loss {
             (self.best, self.since_best) = (next.clone(), 0);
         }
         self.point = next;
         Ok(self.since_best < PATIENCE)
-    }
-
-    fn direction(&self) -> Col<f64> {
-        let mut direction = -&self.point.gradient;
-        let mut shares = Vec::new();
-        for (step, change) in self.pairs.iter().rev() {
-            let share = dot(step, &direction) / dot(step, change);
-            direction -= share * change;
-            shares.push(share);
-        }
-        direction *= match self.pairs.back() {
-            Some((step, change)) => dot(step, change) / dot(change, change),
-            None => self.point.gradient.norm_l2().recip().min(1.0),
-        };
-        for ((step, change), share) in self.pairs.iter().zip(shares.into_iter().rev()) {
-            direction += (share - dot(change, &direction) / dot(step, change)) * step;
-        }
-        direction
     }
 
     /// A point that meets both conditions, or failing that the lowest found, if it is lower.
@@ -153,7 +196,7 @@ fn between(a: &Trial, b: &Trial) -> f64 {
 
 #[cfg(test)]
 mod tests {
-    use super::Lbfgs;
+    use super::{Curvature, QuasiNewton};
 
     fn rosenbrock(w: &[f64]) -> (f64, Vec<f64>) {
         let valley = w[1] - w[0] * w[0];
@@ -165,18 +208,21 @@ mod tests {
 
     #[test]
     fn it_finds_rosenbrocks_minimum_in_few_steps_and_then_stops() {
-        let mut lbfgs = Lbfgs::new(|w: &[f64]| Ok(rosenbrock(w)), &[-1.2, 1.0]).unwrap();
-        let steps = (0..100).take_while(|_| lbfgs.step().unwrap()).count();
-        assert!(
-            steps < 60 && lbfgs.weights().iter().all(|w| (w - 1.0).abs() < 1e-8),
-            "{steps} steps"
-        );
+        for curvature in [Curvature::limited(5), Curvature::Dense(None)] {
+            let mut optimiser =
+                QuasiNewton::new(|w: &[f64]| Ok(rosenbrock(w)), &[-1.2, 1.0], curvature).unwrap();
+            let steps = (0..100).take_while(|_| optimiser.step().unwrap()).count();
+            assert!(
+                steps < 60 && optimiser.weights().iter().all(|w| (w - 1.0).abs() < 1e-8),
+                "{steps} steps"
+            );
+        }
     }
 
     #[test]
     fn rounding_in_the_loss_does_not_end_it_early() {
         let coarse = |w: &[f64]| Ok((f64::from((1e6 + rosenbrock(w).0) as f32), rosenbrock(w).1));
-        let mut lbfgs = Lbfgs::new(coarse, &[-1.2, 1.0]).unwrap();
+        let mut lbfgs = QuasiNewton::new(coarse, &[-1.2, 1.0], Curvature::limited(100)).unwrap();
         assert!((0..500).any(|_| !lbfgs.step().unwrap()));
         assert!(rosenbrock(&[lbfgs.point.weights[0], lbfgs.point.weights[1]]).0 < 1e-10);
     }
@@ -190,7 +236,7 @@ mod tests {
                 (50.0 * (w[0] - 0.2).powi(2), vec![100.0 * (w[0] - 0.2)])
             })
         };
-        let mut lbfgs = Lbfgs::new(walled, &[0.0]).unwrap();
+        let mut lbfgs = QuasiNewton::new(walled, &[0.0], Curvature::limited(100)).unwrap();
         assert!((0..20).any(|_| !lbfgs.step().unwrap()));
         assert!((lbfgs.weights()[0] - 0.2).abs() < 1e-12);
     }

@@ -1,0 +1,221 @@
+//! The terms that each side's network gets: for its corners, its holes and its point sources.
+
+use std::f64::consts::TAU;
+
+use glam::{DVec2, DVec3};
+use num_complex::Complex64 as C;
+
+use super::corners::{self, Junction, Sector, along, isotropic_axes};
+use crate::geometry::Region;
+use crate::network::{Charges, Family, Terms};
+use crate::scenario::Problem;
+
+/// Powers below this get terms. A network follows what is smoother to seven digits.
+const HIGHEST_POWER: f64 = 3.7;
+/// Terms for all corners together, and for all holes.
+const MOST_AT_CORNERS: usize = 400;
+const MOST_AT_HOLES: usize = 400;
+const HOLE_ORDERS: usize = 8;
+const SOURCE_DEGREE: u8 = 4;
+
+/// One side, with points of its outline.
+struct Side<'a> {
+    region: &'a Region,
+    rim: Vec<DVec3>,
+    /// Whether the equation has constant factors here and no first-order term; and whether it
+    /// also has no term in u itself.
+    uniform: bool,
+    pure: bool,
+}
+
+/// For each side. `unit` is the size of u.
+pub fn terms(problem: &Problem, unit: f64) -> Vec<Vec<Terms>> {
+    if problem.dims == 3 || !problem.network.terms {
+        return vec![Vec::new(); problem.parts.len()];
+    }
+    let sides: Vec<Side> = problem.parts.iter().map(|region| Side::new(problem, region)).collect();
+    let junctions = corners::junctions(problem, HIGHEST_POWER, unit);
+    let mut families: Vec<(usize, Terms)> = Vec::new();
+    for junction in &junctions {
+        let each = junction
+            .sectors
+            .iter()
+            .filter_map(|sector| Some((sector.side, sides[sector.side].corner(junction, sector)?)));
+        families.extend(each);
+    }
+    keep_the_most_singular(&mut families);
+
+    let holes: Vec<(usize, DVec3, f64)> = (sides.iter().enumerate())
+        .flat_map(|(ix, side)| {
+            side.holes().into_iter().map(move |(center, radius)| (ix, center, radius))
+        })
+        .take(MOST_AT_HOLES / 3)
+        .collect();
+    let orders = ((MOST_AT_HOLES / holes.len().max(1) - 1) / 2).min(HOLE_ORDERS) as u8;
+    let around = |side: usize, center: DVec3, family: Family, reach: fn(f64, f64) -> f64| {
+        let near = sides[side]
+            .rim
+            .iter()
+            .min_by(|a, b| a.distance(center).total_cmp(&b.distance(center)))?;
+        let inside = if sides[side].region.shape.contains(center) {
+            center
+        } else {
+            center.lerp(*near, 1.01)
+        };
+        let axes = isotropic_axes(&problem.equation_at(inside).ok()?)?;
+        let length = sides[side]
+            .rim
+            .iter()
+            .map(|point| along(axes, (point - center).truncate()).norm())
+            .reduce(reach)?;
+        Some((
+            side,
+            Terms { center: center.truncate(), axes: axes.map(|axis| axis / length), family },
+        ))
+    };
+    families.extend(
+        holes.iter().filter_map(|&(side, center, _)| {
+            around(side, center, Family::Hole { orders }, f64::min)
+        }),
+    );
+    // Unless the equation is uniform, its known field leaves a remainder with weaker singularities.
+    for (side, known) in problem.sources.known.iter().filter(|(side, _)| !sides[*side].uniform) {
+        let Charges::Point(charge) = known.charges else { continue };
+        families.extend(around(
+            *side,
+            charge.point,
+            Family::Source { degree: SOURCE_DEGREE },
+            f64::max,
+        ));
+    }
+
+    let mut terms = vec![Vec::new(); sides.len()];
+    families.into_iter().for_each(|(side, family)| terms[side].push(family));
+    terms
+}
+
+/// Drops the highest powers until the corners' terms are few enough.
+fn keep_the_most_singular(families: &mut Vec<(usize, Terms)>) {
+    let order = |&(power, conjugates): &(f64, u8)| power + f64::from(conjugates);
+    let mut orders = Vec::new();
+    for (_, terms) in families.iter() {
+        if let Family::Corner { powers, .. } = &terms.family {
+            orders.extend(powers.iter().map(order));
+        }
+    }
+    orders.sort_by(f64::total_cmp);
+    let limit = orders.get(MOST_AT_CORNERS / 2).map_or(f64::INFINITY, |&order| order - 1e-6);
+    for (_, terms) in families.iter_mut() {
+        if let Family::Corner { powers, .. } = &mut terms.family {
+            powers.retain(|power| order(power) < limit);
+        }
+    }
+    families.retain(|(_, terms)| terms.count() > 0);
+}
+
+impl<'a> Side<'a> {
+    fn new(problem: &Problem, region: &'a Region) -> Self {
+        let marks = region.outline.marks(2048, region.bounds.size(), || 0.5);
+        let forms: Vec<_> = region
+            .cell_centers(32.0)
+            .into_iter()
+            .filter_map(|point| problem.equation_at(point).ok())
+            .collect();
+        let uniform = !problem.equation[0].varies()
+            && forms.iter().all(|form| *form == forms[0] && form.drift() == 0.0);
+        let pure = uniform && forms.iter().all(|form| form.value() == C::ZERO);
+        Self { region, rim: marks.iter().map(|mark| mark.point).collect(), uniform, pure }
+    }
+
+    fn clearance(&self, point: DVec3) -> f64 {
+        self.rim
+            .iter()
+            .map(|mark| mark.distance_squared(point))
+            .fold(f64::INFINITY, f64::min)
+            .sqrt()
+    }
+
+    /// The terms of one sector. Their branch cut runs through the gap that follows it.
+    fn corner(&self, junction: &Junction, sector: &Sector) -> Option<Terms> {
+        const STEPS: u32 = 1024;
+        let own = junction.sectors.iter().filter(|other| other.side == sector.side);
+        let gap = own
+            .map(|other| (other.from - sector.from - sector.opening).rem_euclid(TAU))
+            .reduce(f64::min)?;
+        let way = DVec2::from_angle(sector.from + sector.opening + gap / 2.0);
+        let at = |distance: f64| junction.point + distance * way.extend(0.0);
+        // The cut must end before it enters the side again, and best far from it.
+        let distance =
+            |ix: u32| 1.5 * self.region.bounds.size() * (f64::from(ix) / f64::from(STEPS)).powi(2);
+        let end = match (8..=STEPS)
+            .map(distance)
+            .find(|&distance| self.region.shape.contains(at(distance)))
+        {
+            Some(entry) if entry <= distance(8) => return None,
+            Some(entry) => (1..16)
+                .map(|ix| entry * f64::from(ix) / 16.0)
+                .max_by(|&a, &b| self.clearance(at(a)).total_cmp(&self.clearance(at(b))))?,
+            None => f64::INFINITY,
+        };
+        let axes = sector.axes.map(|axis| -axis / along(sector.axes, way));
+        let w = |point: &DVec3| {
+            let z = along(axes, (point - junction.point).truncate());
+            (z / (1.0 + z / end)).norm()
+        };
+        let size = self.rim.iter().map(w).fold(0.0, f64::max);
+
+        // Curved borders, a bent cut and lower-order terms give each power its shadows.
+        let mut powers = Vec::new();
+        for &power in &junction.powers {
+            let steps = if power == 0.0 { 0 } else { (HIGHEST_POWER - power) as u8 };
+            for (a, b) in (0..=steps).flat_map(|a| (0..=steps - a).map(move |b| (a, b))) {
+                powers.extend((b == 0 || !self.pure).then_some((power + f64::from(a), b)));
+            }
+        }
+        powers.iter_mut().for_each(|power| power.0 = (power.0 * 1e8).round() / 1e8);
+        powers.sort_by(|a, b| a.0.total_cmp(&b.0).then(a.1.cmp(&b.1)));
+        let mut distinct: Vec<(f64, u8)> = Vec::new();
+        for power in powers {
+            if !distinct.iter().any(|known| known.1 == power.1 && power.0 - known.0 < 1e-5) {
+                distinct.push(power);
+            }
+        }
+        let family = Family::Corner { bend: size / end, powers: distinct };
+        Some(Terms {
+            center: junction.point.truncate(),
+            axes: axes.map(|axis| axis / size),
+            family,
+        })
+    }
+
+    /// The deepest point of each hole, and its distance from the side.
+    fn holes(&self) -> Vec<(DVec3, f64)> {
+        const CELLS: u32 = 9;
+        let mut holes: Vec<(DVec3, f64)> = Vec::new();
+        for primitive in self.region.shape.primitives() {
+            let (bounds, own) = (primitive.rough_bounds(), self.region.bounds);
+            if (bounds.min - own.min).min(own.max - bounds.max).truncate().min_element()
+                < own.rounding()
+            {
+                continue;
+            }
+            let cell = |ix: u32| {
+                bounds.at((DVec3::new((ix % CELLS).into(), (ix / CELLS).into(), 0.0) + 0.5)
+                    / f64::from(CELLS))
+            };
+            let candidates = (0..CELLS * CELLS)
+                .map(cell)
+                .filter(|&point| primitive.contains(point) && !self.region.shape.contains(point));
+            // Of nearly equal ones, that nearest the middle.
+            let merit =
+                |&(point, depth): &(DVec3, f64)| depth - 0.05 * point.distance(bounds.center());
+            let deepest = candidates
+                .map(|point| (point, self.clearance(point)))
+                .max_by(|a, b| merit(a).total_cmp(&merit(b)));
+            let is_new =
+                |found: &(DVec3, f64)| holes.iter().all(|hole| hole.0.distance(found.0) > hole.1);
+            holes.extend(deepest.filter(is_new));
+        }
+        holes
+    }
+}

@@ -1,0 +1,119 @@
+//! The sides into which closed interfaces cut a domain, and the seams between them.
+
+use glam::DVec3;
+use serde::{Deserialize, Serialize};
+
+use super::shape::directions;
+use super::{Mark, Outline, Region, Shape};
+use crate::limits;
+
+/// Tells which side a point is on. Model files hold this type as JSON.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Sides {
+    pub interfaces: Vec<Shape>,
+    /// For each side, the numbers of the interfaces that it is inside of, rising.
+    pub within: Vec<Vec<usize>>,
+    pub rounding: f64,
+}
+
+/// The part of an interface's outline that lies between two sides.
+#[derive(Clone, Debug)]
+pub struct Seam {
+    /// The interfaces that run here. The first gives the normal.
+    pub interfaces: Vec<usize>,
+    /// The side behind the normal, and the side that it points to.
+    pub sides: [usize; 2],
+    pub outline: Outline,
+}
+
+impl Sides {
+    /// How many roundings from an outline a point is clearly on one side of it.
+    pub const CLEAR: f64 = 4.0;
+
+    /// The sides, each with its region, and the seams. An error says what they are cut into.
+    pub fn cut(
+        domain: &Region,
+        interfaces: Vec<Shape>,
+    ) -> Result<(Self, Vec<Region>, Vec<Seam>), String> {
+        let mut sides = Self { interfaces, within: Vec::new(), rounding: domain.bounds.rounding() };
+        let mut seams = Vec::new();
+        for ix in 0..sides.interfaces.len() {
+            // Clipping first keeps the scans fine on an interface far larger than the domain.
+            let (margin, shape) = (0.01 * domain.bounds.size(), sides.interfaces[ix].clone());
+            let window =
+                Shape::block(domain.bounds.min - margin, domain.bounds.max + margin, shape.dims());
+            let outline = Outline::of(&Shape::Intersection(vec![shape, window]));
+            let parts = outline.partition(outline.bounds(), |mark| {
+                let points = [-1.0, 1.0].map(|sign| sides.beside(mark, sign));
+                let inside = points.iter().all(|&point| domain.shape.contains(point));
+                inside.then(|| points.map(|point| sides.signature(|shape| shape.contains(point))))
+            });
+            for (pair, outline) in parts.into_iter().filter_map(|(pair, part)| Some((pair?, part)))
+            {
+                let differs = |ix: &usize| pair[0].contains(ix) != pair[1].contains(ix);
+                let interfaces: Vec<usize> = (0..sides.interfaces.len()).filter(differs).collect();
+                if interfaces.first() == Some(&ix) {
+                    seams.push(Seam {
+                        interfaces,
+                        sides: pair.map(|within| sides.number(within)),
+                        outline,
+                    });
+                }
+            }
+            if sides.within.len() > limits::SIDES {
+                return Err(format!("more parts than the limit of {}", limits::SIDES));
+            }
+        }
+        if seams.is_empty() {
+            sides.interfaces.clear();
+            sides.within.push(Vec::new());
+            return Ok((sides, vec![domain.clone()], seams));
+        }
+        let regions = sides.within.iter().map(|within| Region::new(sides.shape(domain, within)));
+        let regions = regions.collect::<Option<_>>().ok_or("a part that is too thin to find")?;
+        Ok((sides, regions, seams))
+    }
+
+    fn number(&mut self, within: Vec<usize>) -> usize {
+        self.within.iter().position(|known| *known == within).unwrap_or_else(|| {
+            self.within.push(within);
+            self.within.len() - 1
+        })
+    }
+
+    fn shape(&self, domain: &Region, within: &[usize]) -> Shape {
+        let inside = within.iter().map(|&ix| self.interfaces[ix].clone());
+        let common = Shape::Intersection(inside.chain([domain.shape.clone()]).collect());
+        let bounds = common.rough_bounds();
+        let others = (self.interfaces.iter().enumerate())
+            .filter(|(ix, shape)| !within.contains(ix) && shape.rough_bounds().meets(bounds, 0.0));
+        Shape::Difference(
+            [common].into_iter().chain(others.map(|(_, shape)| shape.clone())).collect(),
+        )
+    }
+
+    fn signature(&self, holds: impl Fn(&Shape) -> bool) -> Vec<usize> {
+        (0..self.interfaces.len()).filter(|&ix| holds(&self.interfaces[ix])).collect()
+    }
+
+    /// The point clearly ahead of a mark for a `sign` of 1, and behind it for -1.
+    pub fn beside(&self, mark: Mark, sign: f64) -> DVec3 {
+        mark.point + sign * Self::CLEAR * self.rounding * mark.normal
+    }
+
+    /// The side of a point of the domain. One that lies on an interface counts as inside it.
+    pub fn of(&self, point: DVec3) -> Option<usize> {
+        let find = |within: Vec<usize>| self.within.iter().position(|known| *known == within);
+        find(self.signature(|shape| shape.covers(point, self.rounding))).or_else(|| {
+            // Where two interfaces touch, no side is inside both.
+            let near = directions(self.interfaces.first()?.dims()).take(32);
+            near.map(|direction| point + Self::CLEAR * self.rounding * direction)
+                .find_map(|point| find(self.signature(|shape| shape.contains(point))))
+        })
+    }
+
+    /// Whether the point is so near an interface that a formula may take it for either side.
+    pub fn is_doubtful(&self, point: DVec3) -> bool {
+        self.interfaces.iter().any(|shape| shape.borders(point, Self::CLEAR * self.rounding))
+    }
+}

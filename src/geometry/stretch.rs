@@ -1,0 +1,208 @@
+//! The outline of a plane shape: those stretches of its primitives' outlines that have the shape
+//! on exactly one side.
+
+use std::f64::consts::{PI, TAU};
+
+use glam::{DVec2, DVec3};
+
+use super::outline::facing;
+use super::{Bounds, Ellipse, Mark, Polygon, Shape};
+
+/// Paths are scanned for changes in steps of this share of the shape's size, or finer.
+const SCAN_STEP: f64 = 1.0 / 4096.0;
+/// A long outline, such as a comb's, gets longer steps.
+const MOST_SCANS: f64 = 131_072.0;
+const LEAST_SCANS: f64 = 8.0;
+const BISECTIONS: usize = 48;
+
+/// A part of a primitive's outline, with a parameter from 0 to 1.
+#[derive(Clone, Debug)]
+enum Path {
+    Edge(DVec2, DVec2),
+    Ellipse(Ellipse),
+    Curve(Polygon),
+}
+
+impl Path {
+    fn all_of(primitive: &Shape) -> Vec<Path> {
+        match primitive {
+            Shape::Ellipse(ellipse) => vec![Path::Ellipse(*ellipse)],
+            Shape::Polygon(curve) if curve.is_curve() && curve.length() > 0.0 => {
+                vec![Path::Curve(curve.clone())]
+            }
+            Shape::Polygon(polygon) => polygon.edges().map(|(a, b)| Path::Edge(a, b)).collect(),
+            _ => Vec::new(),
+        }
+    }
+
+    /// The greatest distance that the point moves per unit of the parameter.
+    fn speed(&self) -> f64 {
+        match self {
+            Path::Edge(a, b) => a.distance(*b),
+            Path::Ellipse(ellipse) => TAU * ellipse.radii.max_element(),
+            Path::Curve(curve) => curve.length(),
+        }
+    }
+}
+
+/// A path between two values of its parameter.
+#[derive(Clone, Debug)]
+pub(super) struct Stretch {
+    path: Path,
+    from: f64,
+    to: f64,
+    /// 1 if the path's own normal points out of the shape, else -1.
+    side: f64,
+}
+
+impl Stretch {
+    pub fn all_of(shape: &Shape) -> Vec<Stretch> {
+        let (bounds, primitives) = (shape.rough_bounds(), shape.primitives());
+        let whole = |path| Stretch { path, from: 0.0, to: 1.0, side: 1.0 };
+        let near = |primitive: &Shape| primitive.rough_bounds().meets(bounds, bounds.rounding());
+        let wholes: Vec<Vec<Stretch>> = (primitives.iter())
+            .map(|primitive| if near(primitive) { Path::all_of(primitive) } else { Vec::new() })
+            .map(|paths| paths.into_iter().map(whole).collect())
+            .collect();
+        let scan = Scan::new(bounds, wholes.iter().flatten());
+        let mut stretches = Vec::new();
+        for (ix, wholes) in wholes.iter().enumerate() {
+            let side = |mark| facing(shape, &primitives[..ix], mark, bounds.rounding() / 4.0);
+            let pieces = wholes.iter().flat_map(|whole| whole.split(scan, &side));
+            stretches
+                .extend(pieces.filter_map(|(side, piece)| Some(Stretch { side: side?, ..piece })));
+        }
+        stretches
+    }
+
+    /// The mark at this share, with more of them towards the ends, where a fit is least held.
+    pub fn crowded(&self, share: f64) -> Mark {
+        let crowded = 0.25 * share + 0.375 * (1.0 - (PI * share).cos());
+        self.at(if self.is_closed() { share } else { crowded })
+    }
+
+    pub fn ends(&self, rounding: f64) -> Vec<End> {
+        if self.is_closed() {
+            return Vec::new();
+        }
+        let step = (32.0 * rounding / self.reach()).min(0.25);
+        let end = |(share, near): (f64, f64)| {
+            let (mark, beside) = (self.at(share), self.at(near));
+            let tangent = mark.normal.truncate().perp();
+            let direction = tangent * tangent.dot((beside.point - mark.point).truncate()).signum();
+            // Cutting by labels leaves an end a rounding error short of its vertex.
+            let vertex = match self.path {
+                Path::Edge(a, b) => [a, b]
+                    .map(|vertex| vertex.extend(0.0))
+                    .into_iter()
+                    .find(|vertex| vertex.distance(mark.point) < 16.0 * rounding),
+                _ => None,
+            };
+            End { point: vertex.unwrap_or(mark.point), direction, beside }
+        };
+        [(0.0, step), (1.0, 1.0 - step)].map(end).to_vec()
+    }
+
+    fn at(&self, share: f64) -> Mark {
+        let at = self.from + share * (self.to - self.from);
+        let mark = match &self.path {
+            Path::Edge(a, b) => Mark::plane(*a + at * (*b - *a), -(*b - *a).perp().normalize()),
+            Path::Ellipse(ellipse) => ellipse.at(at),
+            Path::Curve(curve) => curve.at(at),
+        };
+        Mark { normal: self.side * mark.normal, ..mark }
+    }
+
+    fn part(&self, from: f64, to: f64) -> Stretch {
+        let at = |share: f64| self.from + share * (self.to - self.from);
+        Stretch { from: at(from), to: at(to), ..self.clone() }
+    }
+
+    /// An upper bound on the length.
+    pub fn reach(&self) -> f64 {
+        self.path.speed() * (self.to - self.from)
+    }
+
+    pub fn is_closed(&self) -> bool {
+        !matches!(self.path, Path::Edge(..)) && self.to - self.from == 1.0
+    }
+
+    /// Marks that draw the stretch, both ends included.
+    pub fn trace(&self) -> Vec<Mark> {
+        let pieces = if matches!(self.path, Path::Edge(..)) { 1 } else { 1024 };
+        (0..=pieces).map(|ix| self.at(f64::from(ix) / f64::from(pieces))).collect()
+    }
+
+    /// Cuts the stretch wherever `label` changes, and drops pieces as short as a rounding error.
+    pub fn split<L: PartialEq>(&self, scan: Scan, label: &impl Fn(Mark) -> L) -> Vec<(L, Stretch)> {
+        let mut pieces = Vec::new();
+        let mut scans = self.scans(scan).into_iter();
+        let Some(mut last) = scans.next() else { return pieces };
+        let (mut start, mut current) = (0.0, label(self.at(last)));
+        for share in scans {
+            let found = label(self.at(share));
+            // A narrow third label may lie between two scans; each round finds one more change.
+            while found != current {
+                let mut beyond = share;
+                for _ in 0..BISECTIONS {
+                    let middle = last.midpoint(beyond);
+                    *if label(self.at(middle)) == current { &mut last } else { &mut beyond } =
+                        middle;
+                }
+                let ended = std::mem::replace(&mut current, label(self.at(beyond)));
+                pieces.push((ended, self.part(start, beyond)));
+                (start, last) = (beyond, beyond);
+            }
+            last = share;
+        }
+        pieces.push((current, self.part(start, 1.0)));
+        pieces.retain(|(_, piece)| piece.reach() > 8.0 * scan.bounds.rounding());
+        pieces
+    }
+
+    /// Rising shares at which to look: dense near `bounds`, sparse far from it.
+    fn scans(&self, Scan { bounds, step }: Scan) -> Vec<f64> {
+        let mut shares = Vec::new();
+        let mut open = vec![(0.5, 1.0)];
+        while let Some((middle, width)) = open.pop() {
+            let reach = self.reach() * width;
+            let coarse = reach > step && width > f64::EPSILON;
+            if width * LEAST_SCANS > 1.0 || (coarse && bounds.reaches(self.at(middle).point, reach))
+            {
+                open.extend([
+                    (middle + width / 4.0, width / 2.0),
+                    (middle - width / 4.0, width / 2.0),
+                ]);
+            } else {
+                shares.push(middle);
+            }
+        }
+        shares
+    }
+}
+
+/// Where and how finely to look along stretches.
+#[derive(Clone, Copy)]
+pub(super) struct Scan {
+    bounds: Bounds,
+    step: f64,
+}
+
+impl Scan {
+    pub fn new<'a>(bounds: Bounds, stretches: impl IntoIterator<Item = &'a Stretch>) -> Self {
+        // Of a huge primitive, only what passes the bounds is scanned finely.
+        let length: f64 =
+            stretches.into_iter().map(|stretch| stretch.reach().min(32.0 * bounds.size())).sum();
+        Self { bounds, step: (SCAN_STEP * bounds.size()).max(length / MOST_SCANS) }
+    }
+}
+
+/// Where a stretch of an outline ends.
+#[derive(Clone, Copy, Debug)]
+pub struct End {
+    pub point: DVec3,
+    /// The unit vector along which the stretch leaves it.
+    pub direction: DVec2,
+    /// A mark of the stretch, just far enough from the end to tell which side it is on.
+    pub beside: Mark,
+}

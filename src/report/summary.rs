@@ -1,0 +1,131 @@
+//! `report.json`, and the summary that `train` prints.
+
+use std::fmt;
+
+use serde::{Serialize, Serializer};
+
+use super::residuals::Residuals;
+use super::scores::Errors;
+use crate::gpu::AdapterSummary;
+use crate::network::Architecture;
+use crate::train::{StageReport, Status};
+
+/// `report.json`. `docs/outputs.md` describes each field.
+#[derive(Clone, Debug, Serialize)]
+pub struct Report {
+    pub version: &'static str,
+    pub scenario: String,
+    pub seed: u64,
+    pub status: Status,
+    pub reason: String,
+    pub trouble: Option<String>,
+    pub seconds: f64,
+    pub adapter: String,
+    pub device: AdapterSummary,
+    pub network: Architecture,
+    pub networks: usize,
+    pub terms: usize,
+    pub parameters: usize,
+    pub loss: f64,
+    pub estimated_error: Option<f64>,
+    pub smearing_error: Option<f64>,
+    pub estimated_noise: Option<f64>,
+    pub wavenumber: Option<f64>,
+    #[serde(serialize_with = "as_map")]
+    pub unknowns: Vec<(String, Estimate)>,
+    #[serde(serialize_with = "as_map")]
+    pub errors: Vec<(String, Errors)>,
+    #[serde(serialize_with = "as_map", skip_serializing_if = "Vec::is_empty")]
+    pub reference_errors: Vec<(String, Errors)>,
+    #[serde(serialize_with = "as_map")]
+    pub residuals: Vec<(String, Residuals)>,
+    pub stages: Vec<StageReport>,
+    pub files: Vec<String>,
+}
+
+/// What training found for an unknown. A field has its mean as its value, and the root mean square
+/// of its uncertainty as its `sd`.
+#[derive(Clone, Debug, Serialize)]
+pub struct Estimate {
+    pub value: f64,
+    pub sd: Option<f64>,
+    /// Of a complex unknown, for which the others are of the real part.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub im: Option<f64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub im_sd: Option<f64>,
+    pub is_field: bool,
+}
+
+fn as_map<S: Serializer>(
+    entries: &[(String, impl Serialize)],
+    serializer: S,
+) -> Result<S::Ok, S::Error> {
+    serializer.collect_map(entries.iter().map(|(name, value)| (name, value)))
+}
+
+/// The summary, a fact a line.
+impl fmt::Display for Report {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        const SHOWN_REGIONS: usize = 4;
+        let status = format!("{:?}", self.status).to_lowercase();
+        writeln!(f, "status     {status}: {}", self.reason)?;
+        for (label, errors) in [("error", &self.errors), ("reference", &self.reference_errors)] {
+            let Some(((_, domain), regions)) = errors.split_first() else { continue };
+            if !domain.l2.is_finite() {
+                writeln!(
+                    f,
+                    "{label:<10} {:.2e} at most, and the true field is zero",
+                    domain.max_absolute
+                )?;
+                continue;
+            }
+            write!(f, "{label:<10} {:.2e} relative L2 on the domain", domain.l2)?;
+            regions.iter().take(SHOWN_REGIONS).try_for_each(|(name, errors)| {
+                write!(f, ", {:.2e} on {}", errors.l2, name.escape_debug())
+            })?;
+            writeln!(f)?;
+        }
+        if let Some(estimate) = self.estimated_error {
+            let caution = if estimate > 0.1 {
+                "; uncertainty.png shows where the field is a guess"
+            } else {
+                ""
+            };
+            writeln!(
+                f,
+                "estimate   {estimate:.1e} relative L2, judged from the fit alone{caution}"
+            )?;
+        }
+        if let Some(error) = self.smearing_error {
+            writeln!(f, "smearing   {error:.1e} of that comes from the smeared delta")?;
+        }
+        for (name, Estimate { value, sd, im, im_sd, is_field }) in &self.unknowns {
+            let number = |value: f64, sd: Option<f64>| {
+                format!("{value:.6e}{}", sd.map_or(String::new(), |sd| format!(" \u{b1} {sd:.1e}")))
+            };
+            let im =
+                im.map_or(String::new(), |im| format!(", imaginary part {}", number(im, *im_sd)));
+            writeln!(
+                f,
+                "{name:<10} {}{im}{}",
+                number(*value, *sd),
+                if *is_field { ", on average" } else { "" }
+            )?;
+        }
+        if let Some(noise) = self.estimated_noise {
+            writeln!(f, "noise      {noise:.2e} in the data")?;
+        }
+        let stage = |stage: &StageReport| {
+            let size = if stage.method == "search" {
+                String::new()
+            } else {
+                format!("{}x{} ", stage.depth, stage.width)
+            };
+            format!("{size}{} ({})", stage.method, stage.steps)
+        };
+        writeln!(f, "stages     {}", self.stages.iter().map(stage).collect::<Vec<_>>().join(", "))?;
+        writeln!(f, "time       {:.2} s", self.seconds)?;
+        write!(f, "adapter    {} ({}, {})", self.adapter, self.device.backend, self.device.kind)
+    }
+}

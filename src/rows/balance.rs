@@ -1,0 +1,85 @@
+//! How rows are weighed against each other.
+
+use super::block::{Block, Linear, Role};
+use crate::formula::Slot;
+use crate::network::{Frame, Order, Row};
+
+/// A row whose operator is smaller than this share of its block's median is not scaled up
+/// further. Where an operator vanishes, its rows say little and would be mostly rounding. One that
+/// changes in training may only vanish for now, and gets the second share.
+const LEAST_SIZE: [f64; 2] = [1e-3, 0.5];
+
+/// The natural units of one patch.
+#[derive(Clone, Copy, Debug)]
+pub struct Gauge {
+    pub frame: Frame,
+    /// Rows are measured by what they make of a wave of this frequency in the frame.
+    pub frequency: f64,
+    /// The side's factor of the flux, in units common to all sides.
+    pub conductance: f64,
+    /// The conductance of its best way to a place where u is held. If that is lower than its
+    /// own, the side floats: a small error in its flux shifts all of it.
+    pub grounding: f64,
+}
+
+impl Gauge {
+    pub fn stiffness(&self) -> f64 {
+        self.conductance / self.grounding
+    }
+}
+
+/// Brings every residual to units of u. The equation, the conditions and the data then each add
+/// their mean square to the loss, the equation's residuals times `equation`.
+#[derive(Clone, Debug)]
+pub struct Balance {
+    /// For each patch.
+    pub gauges: Vec<Gauge>,
+    /// The expected size of u.
+    pub unit: f64,
+    pub equation: f64,
+}
+
+impl Balance {
+    /// The factor for each row of a block, but for the block's weight.
+    pub(super) fn scales(&self, block: &Block, linear: &Linear, sides: usize) -> Vec<f64> {
+        let mut functions = block.functions();
+        // A statement about an unknown field alone is in that field's units.
+        let holds_u = functions[0].field == 0;
+        functions.retain(|function| function.field == 0 || !holds_u);
+        let size = |row: usize, function: Slot| {
+            let gauge = &self.gauges[block.patch(function, sides)];
+            let frame =
+                Frame { scale: if holds_u { self.unit } else { gauge.frame.scale }, ..gauge.frame };
+            let Row { factors: [a, b], .. } =
+                frame.row(block.points[row], &linear.operators(row, function), block.order());
+            let (first, second) =
+                (a.first.length().hypot(b.first.length()), a.second.hypot(b.second));
+            a.value.hypot(b.value) + gauge.frequency * (first + gauge.frequency * second)
+        };
+        let largest =
+            |row: usize| functions.iter().map(|&function| size(row, function)).fold(0.0, f64::max);
+        let sizes: Vec<f64> = (0..block.points.len()).map(largest).collect();
+        let mut sorted: Vec<f64> = sizes.iter().copied().filter(|size| size.is_normal()).collect();
+        let middle = sorted.len() / 2;
+        let least = match sorted.is_empty() {
+            true => self.unit,
+            false => {
+                LEAST_SIZE[usize::from(block.statement.varies())]
+                    * *sorted.select_nth_unstable_by(middle, f64::total_cmp).1
+            }
+        };
+        let boost = self.boost(block);
+        sizes.into_iter().map(|size| boost / size.max(least)).collect()
+    }
+
+    /// How much more a residual of this block moves u than its size suggests.
+    fn boost(&self, block: &Block) -> f64 {
+        let [a, b] = block.sides.map(|side| &self.gauges[side]);
+        let conductance = match block.order() {
+            _ if block.role == Role::Data => return 1.0,
+            Order::Full => a.conductance.max(b.conductance),
+            Order::Value => a.conductance.min(b.conductance),
+        };
+        (conductance / a.grounding.max(b.grounding)).max(1.0)
+    }
+}

@@ -1,0 +1,98 @@
+//! Cubic interpolation on a grid whose lines may be unevenly spaced.
+
+use glam::DVec3;
+
+use crate::formula::Part;
+
+/// A tensor product of cubic Hermite pieces. Beyond its ends it goes on straight.
+pub(super) struct Spline {
+    axes: [Vec<f64>; 3],
+    /// At each node, x changing fastest: the derivative along each set of axes, as bits.
+    derivatives: Vec<Vec<f64>>,
+}
+
+impl Spline {
+    pub fn new(axes: [Vec<f64>; 3], values: Vec<f64>) -> Self {
+        let (mut derivatives, mut stride) = (vec![values], 1);
+        for nodes in axes.iter().filter(|nodes| nodes.len() > 1) {
+            let along = |values: &Vec<f64>| {
+                let slope = |at: usize| {
+                    let ix = at / stride % nodes.len();
+                    slope(nodes, ix, |other| values[at - ix * stride + other * stride])
+                };
+                (0..values.len()).map(slope).collect()
+            };
+            derivatives.extend(derivatives.iter().map(along).collect::<Vec<_>>());
+            stride *= nodes.len();
+        }
+        Self { axes, derivatives }
+    }
+
+    pub fn at(&self, part: Part, point: DVec3) -> f64 {
+        let mut orders = [0; 3];
+        match part {
+            Part::Value => {}
+            Part::First(axis) => orders[axis] = 1,
+            Part::Second(a, b) => [a, b].into_iter().for_each(|axis| orders[axis] += 1),
+        }
+        let dims = self.derivatives.len().ilog2() as usize;
+        let cells: Vec<_> =
+            (0..dims).map(|axis| hermite(&self.axes[axis], point[axis], orders[axis])).collect();
+        let term = |code: usize| {
+            let (mut weight, mut node, mut set, mut stride) = (1.0, 0, 0, 1);
+            for (axis, (first, weights)) in cells.iter().enumerate() {
+                let choice = code >> (2 * axis) & 3;
+                weight *= weights[choice];
+                node += stride * (first + choice % 2);
+                set |= (choice / 2) << axis;
+                stride *= self.axes[axis].len();
+            }
+            weight * self.derivatives[set][node]
+        };
+        (0..1 << (2 * dims)).map(term).sum()
+    }
+}
+
+/// The first node of the cell, and a derivative of the weights of its two values and two slopes.
+fn hermite(nodes: &[f64], at: f64, order: usize) -> (usize, [f64; 4]) {
+    let first = nodes.partition_point(|&node| node <= at).clamp(1, nodes.len() - 1) - 1;
+    let width = nodes[first + 1] - nodes[first];
+    let share = (at - nodes[first]) / width;
+    let (t, beyond) = (share.clamp(0.0, 1.0), share - share.clamp(0.0, 1.0));
+    let cubics = [
+        [1.0, 0.0, -3.0, 2.0],
+        [0.0, 0.0, 3.0, -2.0],
+        [0.0, width, -2.0 * width, width],
+        [0.0, 0.0, -width, width],
+    ];
+    let weight = |[a, b, c, d]: [f64; 4]| {
+        let slope = b + t * (2.0 * c + t * 3.0 * d);
+        match order {
+            0 => a + t * (b + t * (c + t * d)) + beyond * slope,
+            1 => slope / width,
+            _ => f64::from(beyond == 0.0) * (2.0 * c + 6.0 * d * t) / (width * width),
+        }
+    };
+    (first, cubics.map(weight))
+}
+
+/// The slope at a node of the polynomial through the five nearest. Beside a step it is held to
+/// what the flatter side allows, so that the interpolant does not overshoot.
+fn slope(nodes: &[f64], ix: usize, value: impl Fn(usize) -> f64) -> f64 {
+    let first = ix.saturating_sub(2).min(nodes.len().saturating_sub(5));
+    let others = || (first..nodes.len().min(first + 5)).filter(move |&other| other != ix);
+    let secant = |a: usize, b: usize| (value(a) - value(b)) / (nodes[a] - nodes[b]);
+    let term = |other: usize| {
+        let rest = others().filter(|&third| third != other);
+        secant(other, ix)
+            * rest
+                .map(|third| (nodes[ix] - nodes[third]) / (nodes[other] - nodes[third]))
+                .product::<f64>()
+    };
+    let steepest = |cells: std::ops::Range<usize>| {
+        cells.map(|cell| secant(cell, cell + 1).abs()).reduce(f64::max).unwrap_or(f64::INFINITY)
+    };
+    let limit =
+        3.0 * steepest(ix.saturating_sub(2)..ix).min(steepest(ix..(ix + 2).min(nodes.len() - 1)));
+    others().map(term).sum::<f64>().clamp(-limit, limit)
+}

@@ -1,0 +1,97 @@
+//! Lines to cells, and cells to numbers.
+
+use csv::{ReaderBuilder, StringRecord, Trim};
+use num_complex::Complex64 as C;
+
+use crate::error::{Fault, Span};
+
+pub(super) fn records(
+    text: &str,
+    start: usize,
+    separator: u8,
+) -> impl Iterator<Item = (Span, StringRecord)> {
+    let mut builder = ReaderBuilder::new();
+    builder
+        .has_headers(false)
+        .flexible(true)
+        .trim(Trim::All)
+        .delimiter(separator)
+        .buffer_capacity(1 << 10);
+    // Reading cannot fail: the text is in memory and is UTF-8, and rows may differ in length.
+    builder.from_reader(&text.as_bytes()[start..]).into_records().flatten().map(move |record| {
+        let from =
+            &text[start + record.position().map_or(0, |position| position.byte() as usize)..];
+        let from = from.trim_start_matches(['\n', '\r']);
+        let start = text.len() - from.len();
+        (Span { start, end: start + from.find(['\n', '\r']).unwrap_or(from.len()) }, record)
+    })
+}
+
+/// The cells up to the last that holds anything. A run of spaces is one separator.
+pub(super) fn cells(record: &StringRecord, separator: u8) -> Vec<&str> {
+    let trimmed = record.iter().map(|cell| cell.trim_matches('"'));
+    let mut cells: Vec<&str> =
+        trimmed.filter(|cell| separator != b' ' || !cell.is_empty()).collect();
+    cells.truncate(cells.iter().rposition(|cell| !cell.is_empty()).map_or(0, |last| last + 1));
+    cells
+}
+
+/// A spreadsheet's error value starts with `#` too, and must not hide its row.
+pub(super) fn is_comment(text: &str) -> bool {
+    const ERRORS: [&str; 7] = ["#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!"];
+    text.starts_with(['#', '%']) && !ERRORS.iter().any(|error| text.starts_with(error))
+}
+
+pub(super) fn number(cell: &str) -> Option<f64> {
+    cell.parse().or_else(|_| cell.replace(',', ".").replace('\u{2212}', "-").parse()).ok()
+}
+
+/// A number with an imaginary part, as MATLAB, NumPy and COMSOL write it: 1e-4+3e-4i, (1-2j).
+pub(super) fn complex(cell: &str) -> Option<C> {
+    let bare =
+        cell.trim_matches(['(', ')']).replace(',', ".").replace('\u{2212}', "-").replace(' ', "");
+    let bare = bare.replace("+-", "-").replace(['I', 'J'], "i");
+    bare.strip_suffix(['i', 'j'])
+        .filter(|rest| rest.ends_with(|c: char| c.is_ascii_digit() || c == '.'))?;
+    bare.parse().ok()
+}
+
+/// What the table has shown of its decimal mark. A comma may also group thousands.
+#[derive(Default)]
+pub(super) struct DecimalStyle {
+    mark: Option<char>,
+    /// The first cell such as 1,234, and whether any comma cannot be read that way.
+    doubtful: Option<(String, Span)>,
+    settled: bool,
+}
+
+impl DecimalStyle {
+    pub fn note(&mut self, cell: &str, row: Span) -> Result<(), String> {
+        let Some(mark) = cell.chars().find(|c| matches!(c, '.' | ',')) else { return Ok(()) };
+        let earlier = *self.mark.get_or_insert(mark);
+        if earlier != mark {
+            return Err(format!(
+                "holds {cell:?}, but earlier numbers have `{earlier}` as their decimal mark; remove thousands separators"
+            ));
+        }
+        let could_group =
+            cell.trim_start_matches(['+', '-']).split_once(',').is_some_and(|(head, tail)| {
+                (1..=3).contains(&head.len())
+                    && !head.starts_with('0')
+                    && tail.len() == 3
+                    && tail.bytes().all(|byte| byte.is_ascii_digit())
+            });
+        self.settled |= !could_group;
+        self.doubtful.get_or_insert_with(|| (cell.into(), row));
+        Ok(())
+    }
+
+    pub fn finish(self) -> Result<(), Fault> {
+        let Some((cell, row)) = self.doubtful.filter(|_| !self.settled) else { return Ok(()) };
+        Err(Fault::new(
+            row,
+            format!("the comma in {cell:?} may be a decimal mark or may group thousands"),
+        )
+        .help("use `.` as the decimal mark, and no thousands separators"))
+    }
+}

@@ -1,0 +1,144 @@
+//! Checkpoints. Training is deterministic, so all that must be kept is the result of each costly
+//! piece of it. A resumed run goes through the same schedule, and takes those results from here.
+
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
+
+use serde::{Deserialize, Serialize};
+
+use crate::error::{Error, Result};
+use crate::scenario::Problem;
+use crate::{files, limits};
+
+/// The least time between two writes, and its least ratio to the time that one takes.
+const PAUSE: (Duration, u32) = (Duration::from_millis(500), 20);
+
+/// Numbers as their bits, since JSON has no infinity and no NaN.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub(super) struct Bits(Vec<u64>);
+
+impl Bits {
+    pub fn of(numbers: &[f64]) -> Self {
+        Self(numbers.iter().map(|number| number.to_bits()).collect())
+    }
+
+    pub fn numbers(&self) -> Vec<f64> {
+        self.0.iter().copied().map(f64::from_bits).collect()
+    }
+}
+
+/// A round of Levenberg-Marquardt, or as much of another stage as is done.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(super) struct Piece {
+    pub parameters: Bits,
+    /// What else the optimiser needs to go on.
+    pub state: Bits,
+    /// Steps with their losses, counted from 1 within the piece: those that the history keeps.
+    pub losses: Vec<(usize, u64)>,
+    pub steps: usize,
+    /// Whether the optimiser ended by itself.
+    pub ended: bool,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Contents {
+    version: String,
+    /// Of the scenario's text and of the files that it reads.
+    fingerprint: u64,
+    seed: u64,
+    seconds: f64,
+    pieces: Vec<Piece>,
+}
+
+pub struct Journal {
+    path: PathBuf,
+    contents: Contents,
+    /// The pieces that this run has got through.
+    passed: usize,
+    due: Instant,
+}
+
+impl Journal {
+    pub fn new(path: PathBuf, problem: &Problem, seed: u64) -> Self {
+        let version = env!("CARGO_PKG_VERSION").into();
+        let contents = Contents {
+            version,
+            fingerprint: problem.fingerprint,
+            seed,
+            seconds: 0.0,
+            pieces: Vec::new(),
+        };
+        Self { path, contents, passed: 0, due: Instant::now() }
+    }
+
+    /// Takes up the checkpoint at its path, and refuses one of another run.
+    pub fn resume(mut self) -> Result<Self> {
+        let refuse = |path: &Path, cause: &str| {
+            Error::Input(format!(
+                "cannot resume from {}: {cause}; without --resume, training starts afresh",
+                path.display()
+            ))
+        };
+        let bytes = files::read(&self.path, limits::MODEL_BYTES)
+            .map_err(|error| refuse(&self.path, &error.to_string()))?;
+        let found: Contents = serde_json::from_slice(&bytes)
+            .map_err(|error| refuse(&self.path, &format!("it is damaged: {error}")))?;
+        if found.version != self.contents.version {
+            return Err(refuse(&self.path, &format!("it is from gpupinn {}", found.version)));
+        } else if found.fingerprint != self.contents.fingerprint {
+            return Err(refuse(
+                &self.path,
+                "the scenario, a --set or a file that it reads has changed",
+            ));
+        } else if found.seed != self.contents.seed {
+            return Err(refuse(&self.path, &format!("it has the seed {}", found.seed)));
+        }
+        self.contents = found;
+        Ok(self)
+    }
+
+    /// The time that training had taken.
+    pub(super) fn seconds(&self) -> f64 {
+        self.contents.seconds
+    }
+
+    pub(super) fn is_replaying(&self) -> bool {
+        self.passed < self.contents.pieces.len()
+    }
+
+    /// The next piece, if it is one for this many parameters. On another adapter the schedule may
+    /// take another turn, and then the rest is dropped.
+    pub(super) fn recall(&mut self, parameters: usize) -> Option<Piece> {
+        let piece = self
+            .contents
+            .pieces
+            .get(self.passed)
+            .filter(|piece| piece.parameters.0.len() == parameters)
+            .cloned();
+        self.passed += 1;
+        if piece.is_none() {
+            self.contents.pieces.truncate(self.passed - 1);
+        }
+        piece
+    }
+
+    pub(super) fn is_due(&self) -> bool {
+        Instant::now() >= self.due
+    }
+
+    /// Keeps this as the piece last asked for, and writes the checkpoint if that is due or `urgent`.
+    pub(super) fn keep(&mut self, piece: Piece, seconds: f64, urgent: bool) -> Result<()> {
+        self.contents.pieces.truncate(self.passed - 1);
+        self.contents.pieces.push(piece);
+        self.contents.seconds = seconds;
+        if urgent || self.is_due() { self.write() } else { Ok(()) }
+    }
+
+    pub(super) fn write(&mut self) -> Result<()> {
+        let start = Instant::now();
+        let bytes = serde_json::to_vec(&self.contents).expect("a checkpoint is plain data");
+        files::write_together(&[(&self.path, bytes)])?;
+        self.due = Instant::now() + PAUSE.0.max(PAUSE.1 * start.elapsed());
+        Ok(())
+    }
+}

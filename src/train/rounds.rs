@@ -1,0 +1,90 @@
+//! Levenberg-Marquardt in rounds, on one size of network, with a look at the fit after each.
+
+use super::judge::Fit;
+use super::lm::Descent;
+use super::monitor::Monitor;
+use super::refine;
+use super::task::Task;
+use super::verdict::Stop;
+use crate::error::Result;
+use crate::rows::Role;
+
+/// Iterations between two looks at the fit.
+pub(super) const ROUND: usize = 15;
+/// A network is left after two rounds in a row that shrink the loss by less than the first
+/// factor, if a larger one would follow. Otherwise it is the second factor.
+const SLOW: f64 = 0.6;
+const STALLED: f64 = 0.8;
+
+/// `has_next` says whether a larger network would follow a fit.
+pub(super) fn descend(
+    task: &mut Task,
+    descent: &mut Descent,
+    steps: usize,
+    tolerance: f64,
+    has_next: &dyn Fn(&Task, &Fit) -> bool,
+    monitor: &mut Monitor,
+) -> Result<(Fit, Stop)> {
+    let mut best: Option<Fit> = None;
+    let (mut round, mut slow_rounds) = (0, 0);
+    loop {
+        let run = descent.run(task, ROUND.min(steps - round * ROUND), monitor)?;
+        round += 1;
+        let fit = Fit::with_uncertainty(task, &descent.solution)?;
+        let refined = refine::add_points(task, &fit, descent.solution.count() + round)?;
+        rescale(task, &fit, descent);
+        let at_noise = fit.is_noisy();
+        let reweighted = at_noise && task.trust_the_equation();
+
+        let gain = run.after / run.before;
+        let data = task.samples.count(Role::Data) as f64;
+        let limit = if at_noise {
+            1.0 - 2.0 / data
+        } else if has_next(task, &fit) {
+            SLOW
+        } else {
+            STALLED
+        };
+        slow_rounds =
+            if (gain > limit || gain.is_nan()) && !reweighted { slow_rounds + 1 } else { 0 };
+        let stop = if fit.error() <= tolerance {
+            Some(Stop::Tolerance(tolerance))
+        } else if monitor.out_of_time() {
+            Some(Stop::Time)
+        } else if (run.stuck && !refined) || slow_rounds >= 2 {
+            Some(if at_noise { Stop::Noise } else { Stop::Stalled })
+        } else {
+            (round * ROUND >= steps).then_some(if at_noise { Stop::Noise } else { Stop::Steps })
+        };
+        // The later fit wins a near tie: it has had more of the weight decay's pull.
+        let kept = best
+            .filter(|best| {
+                best.score() < 0.9 * fit.score() && !matches!(stop, Some(Stop::Tolerance(_)))
+            })
+            .unwrap_or(fit);
+        match stop {
+            Some(stop) => return Ok((kept, stop)),
+            None => best = Some(kept),
+        }
+    }
+}
+
+/// Corrects the guesses at the sizes of u and of the unknown constants, once a fit shows them to
+/// be far off. Data fix the size of u.
+fn rescale(task: &mut Task, fit: &Fit, descent: &mut Descent) {
+    let solution = &mut descent.solution;
+    for constant in solution.constants.iter_mut() {
+        constant.scale = constant.scale.max(constant.value.abs());
+    }
+    task.adopt_constants(solution);
+    let ratio = fit.variation / fit.unit;
+    let is_sound = fit.score() < 0.1 * fit.variation && fit.variation > 1e-9 * fit.size;
+    if task.is_balanced()
+        && task.problem.data.is_empty()
+        && is_sound
+        && !(0.3..3.0).contains(&ratio)
+    {
+        task.scales.rescale(ratio);
+        task.align(solution);
+    }
+}

@@ -1,0 +1,220 @@
+//! A wide search for each unknown constant. Descent alone would end in a false valley of a
+//! wavenumber, and crawl towards a value that is decades from its guess. Each candidate is judged
+//! by the evidence of a linear solve with fixed waves.
+
+use std::f64::consts::PI;
+use std::sync::Arc;
+
+use super::linear::Design;
+use super::monitor::Monitor;
+use super::task::Task;
+use super::{plane_waves, wave_layers};
+use crate::error::Result;
+use crate::minimum;
+use crate::rows::Role;
+
+/// A wavenumber is sought up to this factor from its guess, unless it has a `range`.
+const WAVE_FACTOR: f64 = 12.0;
+/// The step in the wavenumber, in the networks' coordinates. A valley is about 1 wide.
+const WAVE_STEP: f64 = 0.3;
+/// Other constants are sought over this many decades either way, two steps to each.
+const DECADES: i32 = 12;
+const MOST_CANDIDATES: usize = 400;
+/// Rows of each block that the search looks at.
+const MOST_ROWS: usize = 1500;
+/// The ridges of the scan, as shares of the trace: for noisy data, and for clean.
+const RIDGES: [f64; 2] = [1e-5, 1e-10];
+/// A candidate must beat the guess by this much surprise.
+const DECISIVE: f64 = 10.0;
+
+/// Moves the task's constants to their best values. If there is just one, and rings of waves
+/// settle it, returns its standard deviation.
+pub(super) fn constants(task: &mut Task, monitor: &mut Monitor) -> Result<Vec<f64>> {
+    let (all, mut deviations) = (task.samples.clone(), Vec::new());
+    let real_parts =
+        task.problem.unknowns.numbers().enumerate().filter(|(_, (_, part))| *part == 0);
+    for ix in real_parts.map(|(ix, _)| ix).collect::<Vec<_>>() {
+        let mut search = Search { ix, exact: false, task };
+        let guess = search.task.blank.constants[ix].value;
+        let [here, beside] = [guess * 1.1, guess].map(|value| search.wavenumber(value));
+        search.exact = here != beside && plane_waves::exact_rings(search.task).is_some();
+        let candidates = if here == beside {
+            search.decades()
+        } else {
+            search.wavenumbers((here / beside).ln() / 1.1f64.ln())
+        };
+        monitor.begin("search", &search.task.blank, candidates.len());
+        search.thin();
+        let deviation = search.run(guess, &candidates, monitor)?;
+        deviations.extend(deviation.filter(|_| task.blank.constants.len() == 1));
+        task.samples = all.clone();
+    }
+    Ok(deviations)
+}
+
+struct Search<'a, 'b> {
+    task: &'a mut Task<'b>,
+    ix: usize,
+    /// Whether rings of waves serve, and not lattices.
+    exact: bool,
+}
+
+impl Search<'_, '_> {
+    /// Gives the constant this value.
+    fn wavenumber(&mut self, value: f64) -> f64 {
+        let mut blank = self.task.blank.clone();
+        blank.constants[self.ix].value = value;
+        self.task.adopt_constants(&blank);
+        self.task.scales.wavenumber()
+    }
+
+    /// Keeps a spread of each block's rows. Rings need the equation's only to find their waves.
+    fn thin(&mut self) {
+        for block in &mut self.task.samples.blocks {
+            let (count, most) = (
+                block.points.len(),
+                if self.exact && block.role == Role::Equation { 16 } else { MOST_ROWS },
+            );
+            if count > most {
+                let spread =
+                    |ix: usize| if block.role == Role::Equation { ix } else { ix * count / most };
+                *block = Arc::new(block.picked(&(0..most).map(spread).collect::<Vec<_>>()));
+            }
+        }
+    }
+
+    fn decades(&self) -> Vec<f64> {
+        let constant = self.task.blank.constants[self.ix];
+        let start = if constant.value == 0.0 { constant.scale } else { constant.value };
+        let mut values: Vec<f64> = (-2 * DECADES..=2 * DECADES)
+            .map(|step| start * 10f64.powf(f64::from(step) / 2.0))
+            .collect();
+        if constant.value == 0.0 {
+            values.extend(values.clone().iter().map(|value| -value));
+        }
+        values
+            .iter_mut()
+            .for_each(|value| *value = value.clamp(constant.range[0], constant.range[1]));
+        values.sort_by(f64::total_cmp);
+        values.dedup();
+        values
+    }
+
+    /// Values at equal steps of the wavenumber, which goes as this `power` of the constant.
+    fn wavenumbers(&self, power: f64) -> Vec<f64> {
+        let (constant, wavenumber) =
+            (self.task.blank.constants[self.ix], self.task.scales.wavenumber());
+        let at = |value: f64| wavenumber * (value / constant.value).powf(power);
+        let stated = constant.range.map(at);
+        let [low, high] = match stated.iter().all(|end| end.is_finite())
+            && constant.range.iter().all(|end| end.is_finite())
+        {
+            true => [stated[0].min(stated[1]), stated[0].max(stated[1])],
+            // Data cannot show waves shorter than twice their spacing.
+            false => [
+                wavenumber / WAVE_FACTOR,
+                (WAVE_FACTOR * wavenumber)
+                    .min(PI / self.task.neighbours.spacing)
+                    .max(1.5 * wavenumber),
+            ],
+        };
+        let count = (((high - low) / WAVE_STEP) as usize).clamp(24, MOST_CANDIDATES);
+        let value = |step: usize| {
+            constant.value
+                * ((low + (high - low) * step as f64 / count as f64) / wavenumber)
+                    .powf(power.recip())
+        };
+        let within = |value: &f64| {
+            value.is_normal() && (constant.range[0]..=constant.range[1]).contains(value)
+        };
+        (0..=count).map(value).filter(within).collect()
+    }
+
+    /// `fine` lets the evidence choose the ridge, at ten times the cost.
+    fn surprise(&mut self, value: f64, fine: bool) -> f64 {
+        self.wavenumber(value);
+        let layers = if self.exact {
+            wave_layers::rings(self.task)
+        } else {
+            wave_layers::lattices(self.task, true)
+        };
+        let Some(layers) = layers else { return f64::INFINITY };
+        let system = plane_waves::rows(self.task, &layers, self.exact);
+        let design = Design::new(&system, &layers, !self.exact, false);
+        let surprise = match fine {
+            true => design.solve().map_or(f64::NAN, |solved| solved.surprise),
+            false => {
+                RIDGES.map(|ridge| design.surprise(ridge)).into_iter().fold(f64::NAN, f64::min)
+            }
+        };
+        if surprise.is_nan() { f64::INFINITY } else { surprise }
+    }
+
+    fn run(
+        &mut self,
+        guess: f64,
+        candidates: &[f64],
+        monitor: &mut Monitor,
+    ) -> Result<Option<f64>> {
+        let mut best = (None, self.surprise(guess, false) - DECISIVE);
+        for (ix, &value) in candidates.iter().enumerate() {
+            let surprise = self.surprise(value, false);
+            best = if surprise < best.1 { (Some(ix), surprise) } else { best };
+            monitor.step(f64::NAN);
+            if monitor.out_of_time() {
+                break;
+            }
+        }
+        let distance = |ix: &usize| (candidates[*ix] - guess).abs();
+        let nearest = || (0..candidates.len()).min_by(|a, b| distance(a).total_cmp(&distance(b)));
+        let Some(ix) = best.0.or_else(|| nearest().filter(|_| self.exact)) else {
+            self.settle(guess);
+            return Ok(None);
+        };
+        let range =
+            [ix.saturating_sub(1), (ix + 1).min(candidates.len() - 1)].map(|ix| candidates[ix]);
+        let (value, deviation) = self.narrow(range)?;
+        self.settle(value);
+        Ok(deviation)
+    }
+
+    /// The best value in a range. Rings give it to all the digits that the rows hold, with its
+    /// standard deviation; otherwise later stages finish the work.
+    fn narrow(&mut self, mut range: [f64; 2]) -> Result<(f64, Option<f64>)> {
+        const STEPS: usize = 6;
+        const ROUNDS: usize = 7;
+        let exact = self.exact;
+        for round in 1.. {
+            let (value, least) =
+                minimum::within(range, STEPS, |value| Ok(self.surprise(value, exact)))?;
+            let width = (range[1] - range[0]) * 0.618f64.powi(STEPS as i32 + 1);
+            if !exact {
+                return Ok((value, None));
+            }
+            // The surprise rises by 1 at one standard deviation, and as the square from there.
+            range = [value - width, value + width];
+            let [below, above] = range.map(|value| self.surprise(value, true) - least);
+            let rise = below.midpoint(above);
+            if rise < 25.0 || round == ROUNDS {
+                let shift = if rise > 0.0 {
+                    ((below - above) / (4.0 * rise)).clamp(-1.0, 1.0)
+                } else {
+                    0.0
+                };
+                return Ok((value + shift * width, Some(width.abs() / rise.max(1e-12).sqrt())));
+            }
+        }
+        unreachable!("the last round returns")
+    }
+
+    fn settle(&mut self, value: f64) {
+        let constant = &mut self.task.blank.constants[self.ix];
+        let value = value.clamp(constant.range[0], constant.range[1]);
+        constant.scale = if value.is_normal() && constant.value != 0.0 {
+            value.abs()
+        } else {
+            constant.scale.max(value.abs())
+        };
+        self.wavenumber(value);
+    }
+}

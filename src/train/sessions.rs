@@ -1,0 +1,105 @@
+//! A system's rows on the device: a session for each network.
+
+use std::ops::Range;
+
+use super::task::Task;
+use crate::error::Result;
+use crate::gpu::{Purpose, Schedule, Session};
+use crate::network::{Row, Solution};
+use crate::rows::System;
+
+/// Rows of one block that are one batch of each network that they hold.
+pub(super) struct Chunk {
+    pub block: usize,
+    /// Within the block.
+    pub rows: Range<usize>,
+    /// For each of the block's entries, the number of the batch in that network's session.
+    pub batches: Vec<usize>,
+}
+
+pub(super) struct Sessions<'a> {
+    pub all: Vec<Session<'a>>,
+    pub chunks: Vec<Chunk>,
+}
+
+impl<'a> Sessions<'a> {
+    pub fn new(
+        task: &Task<'a>,
+        system: &System,
+        solution: &Solution,
+        purpose: Purpose,
+    ) -> Result<Self> {
+        let (gpu, schedule) = (task.gpu, task.problem.training.kernels);
+        let architecture = |patch: usize| solution.patches[patch].network.architecture;
+        let (mut chunks, mut counts) = (Vec::new(), vec![0; solution.patches.len()]);
+        for (block, rows) in system.blocks.iter().enumerate() {
+            let mut longest = usize::MAX;
+            for entry in &rows.entries {
+                longest = longest.min(Session::longest_run(
+                    gpu,
+                    architecture(entry.patch),
+                    rows.block.order(),
+                    purpose,
+                    schedule,
+                )?);
+            }
+            let count = rows.rows.len();
+            let size = count.div_ceil(count.div_ceil(longest));
+            for start in (0..count).step_by(size) {
+                let batches = rows.entries.iter().map(|entry| {
+                    counts[entry.patch] += 1;
+                    counts[entry.patch] - 1
+                });
+                chunks.push(Chunk {
+                    block,
+                    rows: start..count.min(start + size),
+                    batches: batches.collect(),
+                });
+            }
+        }
+        let session = |patch: usize| {
+            Session::new(
+                gpu,
+                architecture(patch),
+                &runs(&chunks, system, patch).collect::<Vec<_>>(),
+                purpose,
+                schedule,
+            )
+        };
+        let sessions =
+            Self { all: (0..solution.patches.len()).map(session).collect::<Result<_>>()?, chunks };
+        sessions.set_weights(solution);
+        Ok(sessions)
+    }
+
+    pub fn schedule(&self) -> Schedule {
+        self.all[0].schedule()
+    }
+
+    pub fn set_weights(&self, solution: &Solution) {
+        self.all
+            .iter()
+            .zip(&solution.patches)
+            .for_each(|(session, patch)| session.set_weights(&patch.network.weights));
+    }
+
+    /// Takes over the rows of the system that it was made for, after they have changed.
+    pub fn set_rows(&self, system: &System) {
+        for (patch, session) in self.all.iter().enumerate() {
+            session.set_rows(runs(&self.chunks, system, patch).flatten().copied());
+        }
+    }
+}
+
+/// One network's rows, batch by batch.
+fn runs<'a>(
+    chunks: &'a [Chunk],
+    system: &'a System,
+    patch: usize,
+) -> impl Iterator<Item = &'a [Row]> {
+    chunks.iter().flat_map(move |chunk| {
+        let own =
+            system.blocks[chunk.block].entries.iter().filter(move |entry| entry.patch == patch);
+        own.map(|entry| &entry.rows[chunk.rows.clone()])
+    })
+}
