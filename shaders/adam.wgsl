@@ -3,7 +3,7 @@
 //   m = b1 m + (1 - b1) g,   v = b2 v + (1 - b2) g^2,   w -= rate m / (sqrt(v) + epsilon)
 //
 // The host folds the bias corrections into rate and epsilon. An invocation owns one quad of
-// the weights. No loops.
+// the weights, and each row of workgroups a copy of the network. No loops.
 
 struct Step {
     rate: f32,
@@ -26,35 +26,38 @@ const BETA_2 = {{ beta_2 }};
 
 @group(0) @binding(0) var<uniform> current: Step;
 @group(0) @binding(1) var<storage, read_write> weights: array<vec4f>;
-// As many quads as the weights, then the loss.
+// For each copy, as many quads as its weights, then a plane that starts with its loss.
 @group(0) @binding(2) var<storage, read> gradient: array<vec4f>;
-// The best weights, then m, then v; each has as many quads as the weights.
+// The best weights, then m, then v; each has as many quads as all the weights.
 @group(0) @binding(3) var<storage, read_write> state: array<vec4f>;
-// A ring, by step number.
+// [step number, as a ring][copy].
 @group(0) @binding(4) var<storage, read_write> records: array<Record>;
 
 @compute @workgroup_size({{ threads }})
-fn main(@builtin(global_invocation_id) global: vec3u) {
-    let quads = arrayLength(&weights);
-    let at = global.x;
-    if at >= quads {
+fn main(@builtin(global_invocation_id) global: vec3u, @builtin(num_workgroups) groups: vec3u) {
+    let copies = groups.y;
+    let all = arrayLength(&weights);
+    let quads = all / copies;
+    if global.x >= quads {
         return;
     }
-    let ring = arrayLength(&records);
-    let loss_bits = bitcast<u32>(gradient[quads].x);
-    let least_bits = records[(current.number - 1u) % ring].least_bits;
+    let at = global.y * quads + global.x;
+    let own = global.y * (arrayLength(&gradient) / copies);
+    let ring = arrayLength(&records) / copies;
+    let loss_bits = bitcast<u32>(gradient[own + quads].x);
+    let least_bits = records[(current.number - 1u) % ring * copies + global.y].least_bits;
     let w = weights[at];
     if loss_bits < least_bits {
         state[at] = w;
     }
-    let g = gradient[at];
-    let m = BETA_1 * state[quads + at] + (1.0 - BETA_1) * g;
-    let v = BETA_2 * state[2u * quads + at] + (1.0 - BETA_2) * g * g;
-    state[quads + at] = m;
-    state[2u * quads + at] = v;
+    let g = gradient[own + global.x];
+    let m = BETA_1 * state[all + at] + (1.0 - BETA_1) * g;
+    let v = BETA_2 * state[2u * all + at] + (1.0 - BETA_2) * g * g;
+    state[all + at] = m;
+    state[2u * all + at] = v;
     // Padding has v = 0, and WGSL's sqrt may be 1 / inverseSqrt, which is undefined there.
     weights[at] = w - current.rate * m / (sqrt(max(v, vec4f(1e-36))) + current.epsilon);
-    if at == 0u {
-        records[current.number % ring] = Record(current.number, loss_bits, min(loss_bits, least_bits));
+    if global.x == 0u {
+        records[current.number % ring * copies + global.y] = Record(current.number, loss_bits, min(loss_bits, least_bits));
     }
 }

@@ -19,7 +19,10 @@ var<workgroup> sh_z_bar: array<Jet, THREADS>;
 var<workgroup> sh_sums: array<vec4f, THREADS>;
 
 struct Seat {
+    // The number of the workgroup's share, and of its copy's first plane and first row.
     group: u32,
+    first_plane: u32,
+    first_row: u32,
     // The row within the tile, and within the batch. The last tile may reach past the batch.
     tile_row: u32,
     row: u32,
@@ -32,7 +35,7 @@ fn first_plane(layer: u32) -> u32 {
 }
 
 fn hidden_sum(seat: Seat, layer: u32) -> Jet {
-    let base = first_plane(layer) * WIDTH + seat.neuron;
+    let base = (seat.first_plane + first_plane(layer)) * WIDTH + seat.neuron;
     var z = constant(weights[base + QUADS * WIDTH].x);
     for (var quad = 0u; quad < QUADS; quad++) {
         let w = weights[base + quad * WIDTH];
@@ -68,7 +71,7 @@ fn hidden_slopes(tile_row: u32, neuron: u32, quad: u32) -> vec4f {
 }
 
 fn h_bar_below(seat: Seat, layer: u32) -> Jet {
-    let base = (first_plane(layer) + seat.neuron / 4u) * WIDTH;
+    let base = (seat.first_plane + first_plane(layer) + seat.neuron / 4u) * WIDTH;
     var h_bar = Jet();
     for (var above = 0u; above < WIDTH; above++) {
         h_bar += weights[base + above][seat.neuron % 4u] * sh_z_bar[seat.tile_row * WIDTH + above];
@@ -116,9 +119,9 @@ fn emit_hidden(seat: Seat, layer: u32) {
 //# endif
 
 fn run_tile(seat: Seat) {
-    let row = rows[min(seat.row, batch.rows - 1u)];
+    let row = rows[seat.first_row + min(seat.row, batch.rows - 1u)];
     var neurons: array<Neuron, DEPTH>;
-    neurons[0] = neuron_at(first_sum(row, weights[seat.neuron]));
+    neurons[0] = neuron_at(first_sum(row, weights[seat.first_plane * WIDTH + seat.neuron]));
     var h = fire(row, neurons[0]);
     for (var layer = 1u; layer < DEPTH; layer++) {
         workgroupBarrier();
@@ -128,7 +131,7 @@ fn run_tile(seat: Seat) {
         neurons[layer] = neuron;
         h = fire(row, neuron);
     }
-    let output = weights[OUTPUT_PLANE * WIDTH + seat.neuron];
+    let output = weights[(seat.first_plane + OUTPUT_PLANE) * WIDTH + seat.neuron];
     let slopes = output_slopes(row, h, seat.neuron == 0u);
 
 //# if product == "jacobian"
@@ -165,6 +168,7 @@ fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) th
     let end = min(start + batch.rows_per_group, batch.rows);
     for (var first = start; first < end; first += TILE) {
         let tile_row = thread / WIDTH;
-        run_tile(Seat(group.x, tile_row, first + tile_row, thread % WIDTH, thread));
+        let share = group.y * batch.shares + group.x;
+        run_tile(Seat(share, group.y * PLANES, group.y * batch.rows, tile_row, first + tile_row, thread % WIDTH, thread));
     }
 }

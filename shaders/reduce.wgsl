@@ -6,18 +6,24 @@
 const SLICES = {{ slices }}u;
 const COLUMNS = {{ columns }}u;
 
-// [share][quad], with as many quads as the gradient.
+// [copy][share][quad], and [copy][quad]. Each row of workgroups has a copy.
 @group(0) @binding(0) var<storage, read_write> shares: array<vec4f>;
 @group(0) @binding(1) var<storage, read_write> gradient: array<vec4f>;
 
 var<workgroup> sh_sums: array<vec4f, SLICES * COLUMNS>;
 
 @compute @workgroup_size(COLUMNS, SLICES)
-fn main(@builtin(global_invocation_id) global: vec3u, @builtin(local_invocation_id) seat: vec3u) {
-    let quads = arrayLength(&gradient);
-    let end = select(0u, arrayLength(&shares), global.x < quads);
+fn main(
+    @builtin(global_invocation_id) global: vec3u,
+    @builtin(local_invocation_id) seat: vec3u,
+    @builtin(workgroup_id) group: vec3u,
+    @builtin(num_workgroups) groups: vec3u,
+) {
+    let quads = arrayLength(&gradient) / groups.y;
+    let length = arrayLength(&shares) / groups.y;
+    let end = select(0u, (group.y + 1u) * length, global.x < quads);
     var sum = vec4f();
-    for (var at = seat.y * quads + global.x; at < end; at += SLICES * quads) {
+    for (var at = group.y * length + seat.y * quads + global.x; at < end; at += SLICES * quads) {
         sum += shares[at];
         shares[at] = vec4f();
     }
@@ -29,6 +35,6 @@ fn main(@builtin(global_invocation_id) global: vec3u, @builtin(local_invocation_
         for (var slice = 1u; slice < SLICES; slice++) {
             sum += sh_sums[slice * COLUMNS + seat.x];
         }
-        gradient[global.x] = sum;
+        gradient[group.y * quads + global.x] = sum;
     }
 }

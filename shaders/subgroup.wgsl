@@ -48,7 +48,7 @@ fn sum_over_lanes(term: f32) -> f32 {
 fn main(@builtin(workgroup_id) group: vec3u, @builtin(subgroup_invocation_id) lane: u32) {
 //# for plane in range(planes)
 //# for slot in slots
-    let w_{{ plane }}_{{ slot }} = weights[{{ place(plane, slot) }}];
+    let w_{{ plane }}_{{ slot }} = weights[group.y * PLANES * WIDTH + {{ place(plane, slot) }}];
     var sum_{{ plane }}_{{ slot }} = vec4f();
 //# endfor
 //# endfor
@@ -66,7 +66,7 @@ fn main(@builtin(workgroup_id) group: vec3u, @builtin(subgroup_invocation_id) la
     let end = min(start + batch.rows_per_group, batch.rows);
     for (var first = start; first < end; first += LANES) {
         // One load fetches a row for each lane.
-        let fetched = rows[min(first + lane, end - 1u)];
+        let fetched = rows[group.y * batch.rows + min(first + lane, end - 1u)];
         for (var ix = first; ix < min(first + LANES, end); ix++) {
             let row = row_of_lane(fetched, ix - first);
             var traded: f32;
@@ -153,7 +153,7 @@ fn main(@builtin(workgroup_id) group: vec3u, @builtin(subgroup_invocation_id) la
     }
 
 //# if product == "gradient"
-    let share = group.x * (PLANES + 1u) * WIDTH;
+    let share = (group.y * batch.shares + group.x) * (PLANES + 1u) * WIDTH;
 //# for slot in slots
 //# for layer in range(1, depth)
 //# for quad in range(quads)

@@ -5,7 +5,7 @@ use std::fmt::Display;
 use annotate_snippets::{AnnotationKind, Level, Renderer, Snippet};
 
 /// Why a command could not finish. Each variant holds a message that is ready to print.
-#[derive(Debug, thiserror::Error)]
+#[derive(Clone, Debug, thiserror::Error)]
 pub enum Error {
     /// The user's files or arguments are at fault.
     #[error("{0}")]

@@ -47,6 +47,24 @@ pub fn prepare_folder(folder: &Path) -> Result<()> {
     })
 }
 
+/// Refuses a folder in which one of these files would be replaced.
+pub fn check_free(folder: &Path, names: &[impl AsRef<Path>]) -> Result<()> {
+    names.iter().map(|name| folder.join(name)).find(|path| path.symlink_metadata().is_ok()).map_or(Ok(()), |path| {
+        Err(Error::Input(format!(
+            "{} would be replaced, and nothing shows that gpupinn wrote it; move it, or choose another --out",
+            path.display()
+        )))
+    })
+}
+
+/// Makes the subfolder `mark`, which shows that `names` in the folder are ours. Until it is
+/// there, none of them may be.
+pub fn claim(folder: &Path, mark: &str, names: &[&str]) -> Result<()> {
+    check_free(folder, names)
+        .or_else(|error| if folder.join(mark).is_dir() { Ok(()) } else { Err(error) })?;
+    prepare_folder(&folder.join(mark))
+}
+
 /// Makes the file and its folder, and holds it against other processes while it is open.
 pub fn lock(path: &Path) -> Result<File> {
     let folder = path.parent().unwrap_or(Path::new("."));

@@ -28,6 +28,7 @@ mod rows;
 mod scenario;
 mod seed;
 mod solve;
+mod study;
 mod train;
 
 pub use error::{Error, Result};

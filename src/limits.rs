@@ -35,5 +35,8 @@ pub const PARAMETERS: usize = 1_500_000;
 /// Levenberg-Marquardt factors a dense matrix with this many rows and columns.
 pub const LM_PARAMETERS: usize = 8000;
 pub const STEPS: usize = 100_000_000;
+/// Runs of a sweep, and trials of a search.
+pub const RUNS: usize = 100_000;
+pub const TRIALS: usize = 1000;
 /// Points of `eval --grid` and `--line`.
 pub const GRID: usize = 4096 * 4096;

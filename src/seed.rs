@@ -17,6 +17,8 @@ pub enum Purpose {
     Data(usize),
     /// Candidates for the points that training adds, by round.
     Refinement(usize),
+    /// The choice of a search's trial, by its number.
+    Trial(usize),
 }
 
 pub fn stream(seed: u64, purpose: Purpose) -> Stream {
@@ -30,6 +32,7 @@ pub fn stream(seed: u64, purpose: Purpose) -> Stream {
         Purpose::PriorDraws => 5,
         Purpose::Data(ix) => (1 << 32) + ix as u64,
         Purpose::Refinement(round) => (2 << 32) + round as u64,
+        Purpose::Trial(number) => (3 << 32) + number as u64,
     });
     stream
 }

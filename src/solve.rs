@@ -12,31 +12,25 @@ use crate::train::{self, Control, Prepared};
 pub(crate) struct Run<'a> {
     problem: &'a Problem,
     seed: u64,
-    pub prepared: Prepared<'a>,
-    truth: Truth,
+    prepared: Prepared<'a>,
+    truth: &'a Truth,
     start: Instant,
 }
 
 impl<'a> Run<'a> {
     /// The report's `seconds` will count from `start`.
-    pub fn new(problem: &'a Problem, seed: u64, start: Instant) -> Result<Self> {
-        Ok(Self {
-            problem,
-            seed,
-            prepared: Prepared::new(problem, seed)?,
-            truth: Truth::new(problem)?,
-            start,
-        })
+    pub fn new(problem: &'a Problem, truth: &'a Truth, seed: u64, start: Instant) -> Result<Self> {
+        Ok(Self { problem, seed, prepared: Prepared::new(problem, seed)?, truth, start })
     }
 
     pub fn train(self, gpu: &Gpu, control: Control) -> Result<Results> {
         let trained = train::train(self.prepared, gpu, control)?;
-        Ok(Results::new(self.problem, &self.truth, trained, gpu, self.seed, self.start))
+        Ok(Results::new(self.problem, self.truth, trained, gpu, self.seed, self.start))
     }
 }
 
 /// Trains as `gpupinn train` does, and writes no file. A result that is unreliable is still `Ok`:
 /// its report says so.
 pub fn solve(problem: &Problem, gpu: &Gpu, seed: u64) -> Result<Results> {
-    Run::new(problem, seed, Instant::now())?.train(gpu, Control::default())
+    Run::new(problem, &Truth::new(problem)?, seed, Instant::now())?.train(gpu, Control::default())
 }

@@ -3,6 +3,9 @@
 // Weights are stored as planes of WIDTH quads, one quad a neuron (see src/gpu/layout.rs).
 // A Jacobian row has the same layout. So has a workgroup's share of the gradient, with one more
 // plane, whose first number is its share of the loss.
+//
+// For the gradient, each row of workgroups has a copy of the network with rows of its own. The
+// copies lie one after another in every buffer.
 
 const WIDTH = {{ width }}u;
 const DEPTH = {{ depth }}u;
@@ -16,7 +19,8 @@ struct Batch {
     rows_per_group: u32,
     // The number of the batch's first row among all rows.
     first_row: u32,
-    unused: u32,
+    // The shares of the gradient that each copy has.
+    shares: u32,
 }
 
 struct Row {
@@ -37,7 +41,7 @@ struct Row {
 //# if product == "residuals"
 @group(0) @binding(3) var<storage, read_write> residuals: array<f32>;
 //# elif product == "gradient"
-// [workgroup][PLANES + 1][WIDTH]. Batches add to it; reduce.wgsl empties it.
+// [copy][workgroup][PLANES + 1][WIDTH]. Batches add to it; reduce.wgsl empties it.
 @group(0) @binding(3) var<storage, read_write> shares: array<vec4f>;
 //# else
 // [row][PLANES][WIDTH].

@@ -41,14 +41,6 @@ fn frame_of(region: &Region) -> Frame {
     Frame { center: bounds.center(), half, ..Frame::IDENTITY }
 }
 
-/// The size of an unknown, as far as its entry shows it.
-fn size(unknown: &Unknown) -> f64 {
-    [unknown.guess.norm(), unknown.range[1] - unknown.range[0]]
-        .into_iter()
-        .find(|size| size.is_normal())
-        .unwrap_or(1.0)
-}
-
 /// The solution before training: u is its known singular part, and the unknowns are their guesses.
 pub fn blank(problem: &Problem) -> Solution {
     let patch = |frame: Frame, complex: bool, known| {
@@ -68,7 +60,7 @@ pub fn blank(problem: &Problem) -> Solution {
     };
     let field = |unknown: &Unknown| {
         let frame =
-            Frame { offset: unknown.guess.re, scale: size(unknown), ..frame_of(&problem.domain) };
+            Frame { offset: unknown.guess.re, scale: unknown.size(), ..frame_of(&problem.domain) };
         let mut patch = patch(frame, unknown.complex, Arc::new([]));
         let bias = patch.network.architecture.layer(1).bias(1);
         patch
@@ -81,7 +73,7 @@ pub fn blank(problem: &Problem) -> Solution {
     };
     let constant = |(unknown, part): (&Unknown, usize)| Constant {
         value: [unknown.guess.re, unknown.guess.im][part],
-        scale: size(unknown),
+        scale: unknown.size(),
         range: [unknown.range, [f64::NEG_INFINITY, f64::INFINITY]][part],
     };
     Solution {

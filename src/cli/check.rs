@@ -5,15 +5,16 @@ use std::io::Write;
 use super::scenario::ScenarioArguments;
 use crate::error::Result;
 use crate::files;
-use crate::report;
-use crate::solve::Run;
+use crate::report::{self, Truth};
+use crate::train::Prepared;
 
 pub fn run(arguments: &ScenarioArguments) -> Result<()> {
     let problem = arguments.load()?;
-    let prepared = Run::new(&problem, arguments.seed, std::time::Instant::now())?.prepared;
+    Truth::new(&problem)?;
+    let prepared = Prepared::new(&problem, arguments.seed)?;
     let samples = prepared.first_samples()?;
-    files::prepare_folder(&arguments.folder())?;
-    let path = arguments.folder().join("check.png");
+    files::prepare_folder(&arguments.folder(""))?;
+    let path = arguments.folder("").join("check.png");
     files::write_together(&[(&path, report::sketch(&problem, &samples, prepared.terms())?)])?;
 
     let mut counts: Vec<(&str, usize)> = Vec::new();

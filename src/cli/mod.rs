@@ -4,13 +4,16 @@ mod check;
 mod eval;
 mod progress;
 mod scenario;
+mod search;
+mod sweep;
 mod train;
 
 use std::io::{self, Write};
 use std::process::ExitCode;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
+use clap_complete::Generator;
 
 use crate::error::{Error, Result, suggestion};
 use crate::scenario::EXAMPLES;
@@ -35,10 +38,27 @@ enum Command {
     Eval(eval::Arguments),
     /// Validate a scenario, and draw its geometry and its points; needs no adapter
     Check(scenario::ScenarioArguments),
+    /// Train a scenario for several seeds and settings, and tabulate the errors
+    Sweep(sweep::Arguments),
+    /// Find the depth, width, activation and rate with which Adam does best
+    Search(search::Arguments),
     /// List the adapters; `train` takes the first
     Devices,
     /// List the built-in scenarios, or print one
     Examples { name: Option<String> },
+    /// Print a shell's completions
+    Completions { shell: clap_complete::Shell },
+}
+
+/// The arguments of every command that trains.
+#[derive(clap::Args)]
+struct DeviceArguments {
+    /// Use the adapter whose name holds this, in any letter case
+    #[arg(long, value_name = "NAME")]
+    adapter: Option<String>,
+    /// Show no progress bar
+    #[arg(long, short)]
+    quiet: bool,
 }
 
 pub fn run() -> ExitCode {
@@ -48,6 +68,9 @@ pub fn run() -> ExitCode {
         Command::Train(arguments) => train::run(&arguments),
         Command::Eval(arguments) => eval::run(&arguments),
         Command::Check(arguments) => check::run(&arguments),
+        Command::Sweep(arguments) => sweep::run(&arguments),
+        Command::Search(arguments) => search::run(&arguments),
+        Command::Completions { shell } => output(|out| shell.try_generate(&completed(), out)),
         Command::Devices => devices(),
         Command::Examples { name } => examples(name.as_deref()),
     };
@@ -92,6 +115,12 @@ fn output<T: Default>(
         Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(T::default()),
         written => written.map_err(|error| Error::Run(format!("cannot write the output: {error}"))),
     }
+}
+
+fn completed() -> clap::Command {
+    let mut command = Arguments::command().bin_name("gpupinn");
+    command.build();
+    command
 }
 
 fn devices() -> Result<()> {

@@ -22,6 +22,13 @@ impl Bar {
         Self(bar)
     }
 
+    /// Shows how many runs or trials are done.
+    pub fn count(&self, name: &'static str, done: usize, total: usize) {
+        self.0.set_prefix(name);
+        self.0.set_length(total as u64);
+        self.0.set_position(done as u64);
+    }
+
     pub fn show(&self, Progress { stage, limit, loss }: Progress) {
         if self.0.is_hidden() {
             return;

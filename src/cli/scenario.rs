@@ -8,8 +8,8 @@ use crate::scenario::Problem;
 #[derive(clap::Args)]
 pub struct ScenarioArguments {
     /// The scenario file; `gpupinn examples` prints some
-    scenario: PathBuf,
-    /// The folder for the results [default: out/<scenario name>]
+    pub scenario: PathBuf,
+    /// The folder for the results [default: out/<scenario name>, with _sweep or _search for those]
     #[arg(long, value_name = "DIR")]
     out: Option<PathBuf>,
     /// Decides the points, the noise and the starting weights
@@ -17,7 +17,7 @@ pub struct ScenarioArguments {
     pub seed: u64,
     /// Replace an entry of `define`, or a setting such as training.max_seconds=30
     #[arg(long, value_name = "NAME=VALUE")]
-    set: Vec<String>,
+    pub set: Vec<String>,
 }
 
 impl ScenarioArguments {
@@ -25,9 +25,10 @@ impl ScenarioArguments {
         Problem::load(&self.scenario, &self.set)
     }
 
-    pub fn folder(&self) -> PathBuf {
-        self.out
-            .clone()
-            .unwrap_or_else(|| Path::new("out").join(self.scenario.file_stem().unwrap_or_default()))
+    /// `suffix` follows the scenario's name in the default.
+    pub fn folder(&self, suffix: &str) -> PathBuf {
+        let mut name = self.scenario.file_stem().unwrap_or_default().to_owned();
+        name.push(suffix);
+        self.out.clone().unwrap_or_else(|| Path::new("out").join(name))
     }
 }

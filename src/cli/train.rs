@@ -7,7 +7,7 @@ use super::progress::Bar;
 use super::scenario::ScenarioArguments;
 use crate::error::{Error, Result};
 use crate::gpu::Gpu;
-use crate::report::Folder;
+use crate::report::{Folder, Truth};
 use crate::solve::Run;
 use crate::train::{Control, Journal, Status};
 
@@ -18,24 +18,21 @@ pub struct Arguments {
     /// Go on from the checkpoint in DIR/partial, if there is one
     #[arg(long)]
     resume: bool,
-    /// Use the adapter whose name holds this, in any letter case
-    #[arg(long, value_name = "NAME")]
-    adapter: Option<String>,
-    /// Show no progress bar
-    #[arg(long, short)]
-    quiet: bool,
+    #[command(flatten)]
+    device: super::DeviceArguments,
 }
 
 pub fn run(arguments: &Arguments) -> Result<()> {
     let start = Instant::now();
     let seed = arguments.scenario.seed;
     let problem = arguments.scenario.load()?;
-    let run = Run::new(&problem, seed, start)?;
-    let gpu = Gpu::open(arguments.adapter.as_deref())?;
-    let folder = Folder::open(arguments.scenario.folder(), &problem)?;
-    let mut journal = Journal::new(folder.checkpoint(), &problem, seed);
+    let truth = Truth::new(&problem)?;
+    let run = Run::new(&problem, &truth, seed, start)?;
+    let gpu = Gpu::open(arguments.device.adapter.as_deref())?;
+    let folder = Folder::open(arguments.scenario.folder(""), &problem)?;
+    let mut journal = Journal::new(Some(folder.checkpoint()), &problem, seed);
     match (arguments.resume, folder.checkpoint().exists()) {
-        (true, true) => journal = journal.resume()?,
+        (true, true) => journal = journal.resume(&folder.checkpoint())?,
         (true, false) => {
             super::tell("there is no checkpoint to resume from, so training starts afresh")
         }
@@ -45,7 +42,7 @@ pub fn run(arguments: &Arguments) -> Result<()> {
         (false, false) => {}
     }
 
-    let bar = Bar::new(arguments.quiet);
+    let bar = Bar::new(arguments.device.quiet);
     let progress = |progress: crate::train::Progress| bar.show(progress);
     let mut results = run.train(
         &gpu,

@@ -19,7 +19,7 @@ pub use ellipse::Ellipse;
 pub use outline::{Mark, Outline};
 pub use polygon::{Polygon, distance_to_edge};
 pub use region::Region;
-pub use sample::{Sampler, sobol, sphere_points};
+pub use sample::{Sampler, sobol, sobol_4d, sphere_points};
 pub use shape::Shape;
 pub use sides::{Seam, Sides};
 pub use solid::Solid;

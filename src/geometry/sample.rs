@@ -24,10 +24,14 @@ const SOBOL_LENGTH: u64 = 1 << 16;
 
 /// Point number `ix` of a Sobol sequence in the unit cube.
 pub fn sobol(ix: u64, seed: u32) -> DVec3 {
+    DVec3::from_slice(&sobol_4d(ix, seed))
+}
+
+pub fn sobol_4d(ix: u64, seed: u32) -> [f64; 4] {
     let scramble = seed.wrapping_add((ix / SOBOL_LENGTH) as u32);
-    let [x, y, z, _] = sobol_burley::sample_4d((ix % SOBOL_LENGTH) as u32, 0, scramble);
+    let shares = sobol_burley::sample_4d((ix % SOBOL_LENGTH) as u32, 0, scramble);
     // Half a step of the sequence keeps points off lines such as x = 0.
-    DVec3::new(x.into(), y.into(), z.into()) + 0.5 / f64::from(1 << 23)
+    shares.map(|share| f64::from(share) + 0.5 / f64::from(1 << 23))
 }
 
 /// Unit vectors spread evenly over the sphere on a golden spiral, from z = 1 down.

@@ -1,6 +1,8 @@
 //! Adam with all its state on the device. Two submits are in flight at a time, so the device
 //! works on one while the host reads the losses of the other.
 
+mod state;
+
 use std::collections::VecDeque;
 use std::ops::ControlFlow;
 use std::time::{Duration, Instant};
@@ -13,6 +15,7 @@ use super::gradient::Gradient;
 use super::kernel::Kernel;
 use super::session::Session;
 use crate::error::{Error, Result};
+pub use state::AdamState;
 
 pub(super) const BETA_1: f64 = 0.9;
 pub(super) const BETA_2: f64 = 0.999;
@@ -58,116 +61,64 @@ pub struct Adam<'a> {
     next_batch: usize,
     /// The batches of a submit.
     size: usize,
-    least: f64,
-}
-
-/// All that Adam needs to go on.
-#[derive(Clone, Debug, PartialEq)]
-pub struct AdamState {
-    pub steps: usize,
-    /// The weights of the least loss so far, and that loss.
-    pub best: Vec<f64>,
-    least: f64,
-    /// The weights, and their two moments.
-    current: [Vec<f64>; 3],
-}
-
-impl AdamState {
-    pub fn new(weights: Vec<f64>) -> Self {
-        let zeros = vec![0.0; weights.len()];
-        Self {
-            steps: 0,
-            best: weights.clone(),
-            least: f64::INFINITY,
-            current: [weights, zeros.clone(), zeros],
-        }
-    }
-
-    /// All but the steps and the best weights.
-    pub fn numbers(&self) -> Vec<f64> {
-        [self.current.concat(), vec![self.least]].concat()
-    }
-
-    pub fn from_numbers(steps: usize, best: &[f64], numbers: &[f64]) -> Option<Self> {
-        let (&least, rest) =
-            numbers.split_last().filter(|(_, rest)| rest.len() == 3 * best.len())?;
-        let current = std::array::from_fn(|ix| rest[ix * best.len()..][..best.len()].to_vec());
-        Some(Self { steps, best: best.to_vec(), least, current })
-    }
-
-    /// [`Adam::run`] for a loss that needs the host at every step. `objective` gives that loss and
-    /// its gradient.
-    pub fn run(
-        &mut self,
-        objective: impl Fn(&[f64]) -> Result<(f64, Vec<f64>)>,
-        steps: usize,
-        rate: impl Fn(usize) -> f64,
-        mut observe: impl FnMut(f64) -> ControlFlow<()>,
-    ) -> Result<()> {
-        while self.steps < steps {
-            let ([weights, first, second], Step { rate, epsilon, .. }) =
-                (&mut self.current, Step::new(self.steps + 1, rate(self.steps)));
-            let (loss, gradient) = objective(weights)?;
-            if loss < self.least {
-                (self.least, self.best) = (loss, weights.clone());
-            }
-            for (((weight, m), v), g) in weights.iter_mut().zip(first).zip(second).zip(gradient) {
-                (*m, *v) = (BETA_1 * *m + (1.0 - BETA_1) * g, BETA_2 * *v + (1.0 - BETA_2) * g * g);
-                *weight -= f64::from(rate) * *m / (v.sqrt() + f64::from(epsilon));
-            }
-            self.steps += 1;
-            if observe(loss).is_break() {
-                break;
-            }
-        }
-        Ok(())
-    }
+    least: Vec<f64>,
 }
 
 impl<'a> Adam<'a> {
-    pub fn new(session: &'a Session, from: &AdamState) -> Self {
+    /// There is a state for each of the session's copies, and all have taken as many steps.
+    pub fn new(session: &'a Session, from: &[AdamState]) -> Self {
         let (gpu, len) = (session.gpu, session.layout.len());
         let gradient = Gradient::new(session);
         let steps = gpu.uniform("steps", &vec![Step::zeroed(); MOST_BATCHES * STEP_STRIDE]);
-        let state = gpu.storage::<f32>("Adam's state", 3 * len);
-        let records = gpu.storage::<Record>("losses", RING);
-        let [weights, first, second] = &from.current;
-        session.set_weights(weights);
+        let state = gpu.storage::<f32>("Adam's state", 3 * from.len() * len);
+        let records = gpu.storage::<Record>("losses", RING * from.len());
+        let all = |part: fn(&AdamState) -> &[f64]| {
+            from.iter().flat_map(|state| session.scatter(part(state))).collect::<Vec<_>>()
+        };
+        gpu.write(&session.weights, &all(|state| &state.current[0]));
         gpu.write(
             &state,
-            &[&from.best, first, second].map(|values| session.scatter(values)).concat(),
+            &[
+                all(|state| &state.best),
+                all(|state| &state.current[1]),
+                all(|state| &state.current[2]),
+            ]
+            .concat(),
         );
-        gpu.write(
-            &records,
-            &[Record { least_bits: (from.least as f32).to_bits(), ..Record::zeroed() }; RING],
-        );
+        let least: Vec<f64> = from.iter().map(|state| state.least).collect();
+        let first: Vec<Record> = least
+            .iter()
+            .map(|&least| Record { least_bits: (least as f32).to_bits(), ..Record::zeroed() })
+            .collect();
+        gpu.write(&records, &first.repeat(RING));
         let buffers = [&steps, &session.weights, &gradient.total, &state, &records];
-        let update = gpu.dispatch(Kernel::Adam, &buffers, [(len / 4).div_ceil(THREADS), 1]);
+        let update =
+            gpu.dispatch(Kernel::Adam, &buffers, [(len / 4).div_ceil(THREADS), from.len()]);
         Self {
             gradient,
             update,
             steps,
             state,
             records,
-            encoded: from.steps,
+            encoded: from[0].steps,
             next_batch: 0,
             size: 1,
-            least: from.least,
+            least,
         }
     }
 
     /// Goes on until `steps` steps are done in all.
-    /// `rate` gives the rate of each step, counted from 0. `observe` gets the loss before each
+    /// `rate` gives the rate of each step, counted from 0. `observe` gets the losses before each
     /// step, in order, and may stop the run; steps already submitted are still taken and observed.
     pub fn run(
         &mut self,
         steps: usize,
         rate: impl Fn(usize) -> f64,
-        mut observe: impl FnMut(f64) -> ControlFlow<()>,
-    ) -> Result<AdamState> {
+        mut observe: impl FnMut(&[f64]) -> ControlFlow<()>,
+    ) -> Result<Vec<AdamState>> {
         let session = self.gradient.session;
-        let gpu = session.gpu;
-        let mut stagings = [(); 2].map(|()| gpu.staging::<Record>(RING));
+        let (gpu, copies) = (session.gpu, session.copies);
+        let mut stagings = [(); 2].map(|()| gpu.staging::<Record>(RING * copies));
         let mut in_flight = VecDeque::new();
         let (mut clock, mut stopped) = (Instant::now(), false);
         loop {
@@ -175,40 +126,52 @@ impl<'a> Adam<'a> {
                 let first = self.encoded + 1;
                 let encoder = self.encode(self.size, steps, &rate);
                 stagings.rotate_left(1);
-                let pending =
-                    gpu.submit_reading::<Record>(encoder, &self.records, RING, &stagings[0]);
+                let pending = gpu.submit_reading::<Record>(
+                    encoder,
+                    &self.records,
+                    RING * copies,
+                    &stagings[0],
+                );
                 in_flight.push_back((pending, first..=self.encoded, self.size));
             }
             let Some((pending, numbers, batches)) = in_flight.pop_front() else { break };
             let records = gpu.finish(pending, <[Record]>::to_vec)?;
             for number in numbers {
+                let records = &records[number % RING * copies..][..copies];
                 // Metal reports a submit that the system killed as a success.
-                if records[number % RING].number as usize != number {
+                if records.iter().any(|record| record.number as usize != number) {
                     return Err(Error::Run(format!(
                         "the device {} dropped a submit without an error",
                         gpu.adapter().name
                     )));
                 }
-                let Record { loss_bits, least_bits, .. } = records[number % RING];
-                self.least = f32::from_bits(least_bits).into();
-                stopped |= observe(f32::from_bits(loss_bits).into()).is_break();
+                let numbers = |bits: fn(&Record) -> u32| {
+                    records
+                        .iter()
+                        .map(|record| f32::from_bits(bits(record)).into())
+                        .collect::<Vec<f64>>()
+                };
+                self.least = numbers(|record| record.least_bits);
+                stopped |= observe(&numbers(|record| record.loss_bits)).is_break();
             }
             let fitting = batches as f64 * SUBMIT_TIME.div_duration_f64(clock.elapsed());
             self.size = (fitting as usize).clamp(1, MOST_BATCHES.min(4 * batches));
             clock = Instant::now();
         }
         let len = session.layout.len();
-        let (state, weights) = (
-            gpu.read(gpu.encoder(), &self.state, 3 * len)?,
-            gpu.read(gpu.encoder(), &session.weights, len)?,
-        );
-        let [best, first, second] = [0, 1, 2].map(|ix| session.gather(&state[ix * len..]));
-        Ok(AdamState {
-            steps: self.encoded,
-            best,
-            least: self.least,
-            current: [session.gather(&weights), first, second],
-        })
+        let state = gpu.read(gpu.encoder(), &self.state, 3 * copies * len)?;
+        let weights = gpu.read(gpu.encoder(), &session.weights, copies * len)?;
+        let one = |(copy, &least): (usize, &f64)| {
+            let [best, first, second] =
+                [0, 1, 2].map(|ix| session.gather(&state[(ix * copies + copy) * len..]));
+            AdamState {
+                steps: self.encoded,
+                best,
+                least,
+                current: [session.gather(&weights[copy * len..]), first, second],
+            }
+        };
+        Ok(self.least.iter().enumerate().map(one).collect())
     }
 
     /// The next `batches` batches, with an update after the last batch of each step.

@@ -36,7 +36,7 @@ pub(super) struct BatchSizes {
     pub rows: u32,
     pub rows_per_group: u32,
     pub first_row: u32,
-    pub unused: u32,
+    pub shares: u32,
 }
 
 /// Mirrors `Row` in `shaders/shared/batch.wgsl`.
@@ -79,10 +79,10 @@ impl Cut {
         self.rows.len().div_ceil(self.rows_per_group)
     }
 
-    pub fn sizes(&self) -> BatchSizes {
+    pub fn sizes(&self, shares: usize) -> BatchSizes {
         let [rows, rows_per_group, first_row] =
             [self.rows.len(), self.rows_per_group, self.rows.start].map(|n| n as u32);
-        BatchSizes { rows, rows_per_group, first_row, unused: 0 }
+        BatchSizes { rows, rows_per_group, first_row, shares: shares as u32 }
     }
 }
 
@@ -115,6 +115,15 @@ pub(super) fn most_rows(layout: &Layout, order: Order, purpose: Purpose) -> usiz
         most = most.min(BUFFER_BYTES / (4 * len)).min(GRAM_WORK / len / len).min(TRIPS / 4);
     }
     most.max(1)
+}
+
+/// The networks whose batches together stay within the bounds on one dispatch.
+pub(super) fn most_copies(cuts: &[Cut], layout: &Layout) -> usize {
+    let within = |cut: &Cut| {
+        (most_rows(layout, cut.order, Purpose::Gradient) / cut.rows.len())
+            .min(BUFFER_BYTES / (4 * cut.groups() * (layout.len() + 4 * layout.width())))
+    };
+    cuts.iter().map(within).min().unwrap_or(1).max(1)
 }
 
 /// Cuts each run, whose rows are of one order, into batches of about equal size.

@@ -20,7 +20,7 @@ pub struct Gradient<'a> {
     pub(super) session: &'a Session<'a>,
     pub(super) batches: Vec<Dispatch>,
     pub(super) reduce: Dispatch,
-    /// The gradient in the weights' layout, then the loss.
+    /// For each copy, the gradient in the weights' layout, then a plane that starts with the loss.
     pub(super) total: Buffer,
     staging: Buffer,
 }
@@ -29,9 +29,9 @@ impl<'a> Gradient<'a> {
     pub fn new(session: &'a Session) -> Self {
         let (gpu, layout) = (session.gpu, session.layout);
         let quads = (layout.planes() + 1) * layout.width();
-        let count = session.batches.iter().map(|batch| batch.cut.groups()).max().unwrap_or(1);
-        let shares = gpu.storage::<[f32; 4]>("shares of the gradient", count * quads);
-        let total = gpu.storage::<[f32; 4]>("gradient", quads);
+        let (count, copies) = (session.shares, session.copies);
+        let shares = gpu.storage::<[f32; 4]>("shares of the gradient", copies * count * quads);
+        let total = gpu.storage::<[f32; 4]>("gradient", copies * quads);
         let slices = if count >= MANY_SHARES { SLICES } else { 1 };
         Self {
             session,
@@ -39,7 +39,7 @@ impl<'a> Gradient<'a> {
             reduce: gpu.dispatch(
                 Kernel::Reduce { slices },
                 &[&shares, &total],
-                [quads.div_ceil(columns(slices)), 1],
+                [quads.div_ceil(columns(slices)), copies],
             ),
             total,
             staging: gpu.staging::<f32>(layout.len() + 1),

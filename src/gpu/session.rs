@@ -26,6 +26,9 @@ pub(super) struct Batch {
 pub struct Session<'a> {
     pub(super) gpu: &'a Gpu,
     pub(super) layout: Layout,
+    pub(super) copies: usize,
+    /// The workgroups of one copy in the batch that has most.
+    pub(super) shares: usize,
     pub(super) batches: Vec<Batch>,
     pub(super) weights: Buffer,
     places: Vec<usize>,
@@ -49,26 +52,55 @@ impl<'a> Session<'a> {
         purpose: Purpose,
         schedule: Option<Schedule>,
     ) -> Result<Self> {
+        Self::with_copies(gpu, architecture, &[runs.to_vec()], purpose, schedule)
+    }
+
+    /// Several networks of one shape, each with its own runs of the same lengths and orders. Only
+    /// [`super::Adam`] works on any but the first.
+    pub fn with_copies(
+        gpu: &'a Gpu,
+        architecture: Architecture,
+        copies: &[Vec<&[Row]>],
+        purpose: Purpose,
+        schedule: Option<Schedule>,
+    ) -> Result<Self> {
         let layout = choose_layout(gpu, architecture, schedule)?;
-        let batch = |cut: Cut| Batch {
-            sizes: gpu.uniform("batch", &[cut.sizes()]),
-            rows: gpu.storage::<DeviceRow>("rows", cut.rows.len()),
-            cut,
+        let cuts = batches::cut(&copies[0], &layout, purpose, gpu.is_software());
+        let shares = cuts.iter().map(Cut::groups).max().unwrap_or(1);
+        let mut rows: Vec<_> =
+            copies.iter().map(|runs| runs.iter().flat_map(|run| run.iter())).collect();
+        let batch = |cut: Cut| {
+            let own =
+                rows.iter_mut().flat_map(|rows| rows.take(cut.rows.len())).map(DeviceRow::from);
+            let rows = gpu.storage::<DeviceRow>("rows", copies.len() * cut.rows.len());
+            gpu.write(&rows, &own.collect::<Vec<_>>());
+            Batch { sizes: gpu.uniform("batch", &[cut.sizes(shares)]), rows, cut }
         };
-        let session = Self {
+        Ok(Self {
             gpu,
             layout,
-            batches: batches::cut(runs, &layout, purpose, gpu.is_software())
-                .into_iter()
-                .map(batch)
-                .collect(),
-            weights: gpu.storage::<f32>("weights", layout.len()),
+            copies: copies.len(),
+            shares,
+            batches: cuts.into_iter().map(batch).collect(),
+            weights: gpu.storage::<f32>("weights", copies.len() * layout.len()),
             places: layout.places(),
             residuals: OnceCell::new(),
             jacobian: OnceCell::new(),
-        };
-        session.set_rows(runs.iter().flat_map(|run| run.iter().copied()));
-        Ok(session)
+        })
+    }
+
+    /// How many networks with these runs one dispatch of the gradient can take.
+    pub fn most_copies(
+        gpu: &Gpu,
+        architecture: Architecture,
+        runs: &[&[Row]],
+        schedule: Option<Schedule>,
+    ) -> Result<usize> {
+        let layout = choose_layout(gpu, architecture, schedule)?;
+        Ok(batches::most_copies(
+            &batches::cut(runs, &layout, Purpose::Gradient, gpu.is_software()),
+            &layout,
+        ))
     }
 
     /// The longest run that stays one batch.
@@ -155,7 +187,7 @@ impl<'a> Session<'a> {
             self.gpu.dispatch(
                 kernel,
                 &[&batch.sizes, &self.weights, &batch.rows, output],
-                [batch.cut.groups(), 1],
+                [batch.cut.groups(), self.copies],
             )
         };
         self.batches.iter().map(dispatch).collect()

@@ -4,6 +4,7 @@
 mod activation;
 mod architecture;
 mod blur;
+mod ensemble;
 mod evaluate;
 mod field;
 mod green;

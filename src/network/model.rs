@@ -23,6 +23,8 @@ const SPREAD: &str = "spread";
 /// All that `eval` needs.
 pub struct Model {
     pub(crate) field: Field,
+    /// Those of further seeds. Its values are the mean of all.
+    pub(crate) others: Vec<Field>,
     /// The names of the unknown fields.
     pub(crate) unknowns: Vec<String>,
     pub(crate) domain: Region,
@@ -85,7 +87,7 @@ impl Model {
     /// u at each point, or NaN outside the domain. A point of the plane has z = 0.
     pub fn values(&self, points: &[[f64; 3]]) -> Vec<Complex64> {
         let points: Vec<DVec3> = points.iter().map(|&point| point.into()).collect();
-        let values = self.field.values(0, &points).into_iter().zip(points);
+        let values = self.mean(0, &points).into_iter().zip(points);
         values
             .map(
                 |(value, point)| {
@@ -142,10 +144,8 @@ impl Model {
         .map_err(|error| Error::Run(format!("cannot store the model: {error}")))
     }
 
-    /// Reads a model file, or the one in a folder that `train` wrote.
-    pub fn load(path: &Path) -> Result<Self> {
-        let path = if path.is_dir() { path.join(Self::FILE) } else { path.to_path_buf() };
-        let bytes = crate::files::read(&path, limits::MODEL_BYTES).map_err(|error| {
+    pub(super) fn read(path: &Path) -> Result<Self> {
+        let bytes = crate::files::read(path, limits::MODEL_BYTES).map_err(|error| {
             Error::Input(format!("cannot read the model {}: {error}", path.display()))
         })?;
         Self::from_bytes(&bytes).map_err(|cause| {
@@ -153,7 +153,7 @@ impl Model {
         })
     }
 
-    pub fn from_bytes(bytes: &[u8]) -> Result<Self, Box<dyn std::error::Error>> {
+    pub(crate) fn from_bytes(bytes: &[u8]) -> Result<Self, Box<dyn std::error::Error>> {
         let (_, metadata) = SafeTensors::read_metadata(bytes)?;
         let header = metadata
             .metadata()
@@ -207,6 +207,7 @@ impl Model {
         let field = Field { sides, spread: spread.transpose()?, solution, blurs };
         Ok(Self {
             field,
+            others: Vec::new(),
             unknowns,
             domain: Region::new(domain).ok_or("its domain is empty")?,
             regions,

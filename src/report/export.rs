@@ -34,7 +34,7 @@ impl<'a> Export<'a> {
         for field in 0..=model.unknowns.len() {
             let parts = 0..1 + usize::from(model.field.is_complex(field));
             quantities.extend(parts.clone().map(|part| Quantity::Value(field, part)));
-            quantities.extend(model.field.spread.iter().map(|_| Quantity::Uncertainty(field)));
+            quantities.extend(model.has_uncertainty().then_some(Quantity::Uncertainty(field)));
             quantities.extend(parts.filter(|_| gradient && field == 0).map(Quantity::Gradient));
         }
         Self { model, quantities }
@@ -77,20 +77,18 @@ impl<'a> Export<'a> {
         points: &[DVec3],
         inside: &[bool],
     ) -> Vec<DVec3> {
-        let (field, kept) = (&self.model.field, points.iter().zip(inside).filter(|pair| *pair.1));
+        let (model, kept) = (self.model, points.iter().zip(inside).filter(|pair| *pair.1));
         let kept: Vec<DVec3> = kept.map(|pair| *pair.0).collect();
         let found: Vec<DVec3> = match quantity {
-            Quantity::Value(ix, part) => field
-                .values(ix, &kept)
+            Quantity::Value(ix, part) => model
+                .mean(ix, &kept)
                 .iter()
                 .map(|value| DVec3::splat([value.re, value.im][part]))
                 .collect(),
             Quantity::Uncertainty(ix) => {
-                field.uncertainties(ix, &kept).into_iter().flatten().map(DVec3::splat).collect()
+                model.uncertainties(ix, &kept).into_iter().map(DVec3::splat).collect()
             }
-            Quantity::Gradient(part) => {
-                field.gradients(&kept).iter().map(|parts| parts[part]).collect()
-            }
+            Quantity::Gradient(part) => model.mean_gradients(part, &kept),
         };
         let mut found = found.into_iter();
         inside

@@ -48,14 +48,9 @@ impl Folder {
         let partial = path.join(PARTIAL);
         // A run that was killed as it moved its files has them listed in `partial`.
         let ours = [listed(&path), listed(&partial)].concat();
-        let is_foreign =
-            |name: &String| path.join(name).symlink_metadata().is_ok() && !ours.contains(name);
-        if let Some(name) = Results::names(problem).into_iter().find(is_foreign) {
-            return Err(Error::Input(format!(
-                "{} would be replaced, and no report.json there says that gpupinn wrote it; move it, or choose another --out",
-                path.join(name).display()
-            )));
-        }
+        let mut names = Results::names(problem);
+        names.retain(|name| !ours.contains(name));
+        files::check_free(&path, &names)?;
         files::prepare_folder(&path)?;
         let lock = files::lock(&partial.join(LOCK))?;
         let keeps_samples = problem.reference.is_some()
@@ -70,8 +65,7 @@ impl Folder {
     /// Writes the files and the report into `partial`, and returns that.
     pub fn write_partial(&self, report: &Report, files: &[(String, Vec<u8>)]) -> Result<PathBuf> {
         let partial = self.path.join(PARTIAL);
-        let mut text = serde_json::to_vec_pretty(report).expect("the report is plain data");
-        text.push(b'\n');
+        let text = report.to_json();
         let outdated = listed(&partial).into_iter().filter(|name| !report.files.contains(name));
         outdated.into_iter().try_for_each(|name| remove(&partial.join(name)))?;
         let all = files

@@ -15,6 +15,7 @@ pub use export::Export;
 pub use folder::Folder;
 pub use grid::Grid;
 pub use pictures::{of_grid, of_line, sketch};
-pub use results::Results;
+pub use plot::{Axis, Chart, Series};
+pub use results::{REPORT, Results};
 pub use scores::{Errors, Truth};
 pub use summary::{Estimate, Report};

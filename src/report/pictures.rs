@@ -289,11 +289,7 @@ pub fn of_grid(model: &Model, count: usize, slice: Option<(usize, f64)>) -> Resu
         || Map::all(&scenery(model)),
         |(axis, at)| vec![Map::new(&scenery(model), axis, at)],
     );
-    let u = Sampled::new(
-        &maps,
-        |map| map.square_grid(count),
-        |points| Ok(model.field.values(0, points)),
-    )?;
+    let u = Sampled::new(&maps, |map| map.square_grid(count), |points| Ok(model.mean(0, points)))?;
     Picture::new(
         "u",
         &real_part("u", model.field.is_complex(0)),

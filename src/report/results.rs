@@ -12,7 +12,7 @@ use crate::rows::{Role, Samples};
 use crate::scenario::{Data, Problem};
 use crate::train::{Record, Trained};
 
-pub(super) const REPORT: &str = "report.json";
+pub const REPORT: &str = "report.json";
 pub(super) const SAMPLES: &str = "samples.csv";
 const HISTORY: &str = "history.csv";
 
@@ -43,6 +43,7 @@ impl Results {
         let report = Report {
             version: env!("CARGO_PKG_VERSION"),
             scenario: problem.source.name.clone(),
+            fingerprint: format!("{:016x}", problem.fingerprint),
             seed,
             residuals: residuals::of(problem, &trained, seed),
             unknowns: estimates(problem, &trained),
@@ -68,6 +69,7 @@ impl Results {
         };
         let model = Model {
             field: trained.field,
+            others: Vec::new(),
             unknowns: problem.unknowns.fields.iter().map(|unknown| unknown.name.clone()).collect(),
             domain: problem.domain.clone(),
             regions: problem.outlined_regions(),

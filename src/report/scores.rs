@@ -121,6 +121,16 @@ impl Known {
         let rim = marks.iter().map(|&mark| {
             if doubtful(&mark.point) { problem.sides.beside(mark, -2.0) } else { mark.point }
         });
+        // The error of a smeared force is largest on its curve.
+        let rim = rim.chain(
+            problem
+                .sources
+                .smeared
+                .iter()
+                .flat_map(|smeared| &smeared.smear.markers)
+                .map(|marker| marker.0)
+                .filter(|&point| region.shape.contains(point)),
+        );
         values.extend(
             rim.filter(|point| !doubtful(point))
                 .filter_map(|point| at(&point).ok())

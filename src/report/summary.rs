@@ -15,6 +15,7 @@ use crate::train::{StageReport, Status};
 pub struct Report {
     pub version: &'static str,
     pub scenario: String,
+    pub fingerprint: String,
     pub seed: u64,
     pub status: Status,
     pub reason: String,
@@ -55,6 +56,12 @@ pub struct Estimate {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub im_sd: Option<f64>,
     pub is_field: bool,
+}
+
+impl Report {
+    pub(crate) fn to_json(&self) -> Vec<u8> {
+        (serde_json::to_string_pretty(self).expect("the report is plain data") + "\n").into_bytes()
+    }
 }
 
 fn as_map<S: Serializer>(

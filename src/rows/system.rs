@@ -28,6 +28,8 @@ pub struct BlockRows {
     pub rows: Range<usize>,
     /// The factor that all its rows have, beyond their own scaling.
     pub weight: f64,
+    /// The part of that which makes a sum of squares their mean.
+    pub share: f64,
     /// Each row's whole factor.
     scales: Vec<f64>,
     pub entries: Vec<Entry>,
@@ -64,16 +66,18 @@ impl System {
             };
             let peers: usize =
                 samples.blocks.iter().filter(is_peer).map(|peer| peer.points.len()).sum();
-            let weight = balance
-                .filter(|_| block.role == Role::Equation)
-                .map_or(1.0, |balance| balance.equation)
-                / (peers as f64).sqrt();
+            let share = (peers as f64).sqrt().recip();
+            let weight = share
+                * balance
+                    .filter(|_| block.role == Role::Equation)
+                    .map_or(1.0, |balance| balance.equation);
             scales.iter_mut().for_each(|scale| *scale *= weight);
             let rows = system.len()..system.len() + scales.len();
             let mut rows = BlockRows {
                 block: block.clone(),
                 rows,
                 weight,
+                share,
                 scales,
                 entries: Vec::new(),
                 dense: Vec::new(),

@@ -25,8 +25,11 @@ pub(super) struct Interface<'a> {
 }
 
 pub(super) fn method<'a>(reader: &Reader, raw: Option<Raw<'a>>) -> Result<Method<'a>, Fault> {
+    // `--set` puts a bare word in quotes.
+    let word = |raw: Raw<'a>| raw.trim().get_ron().trim_matches('"');
     match raw {
-        Some(raw) if raw.trim().get_ron() == "Smeared" => {
+        Some(raw) if word(raw) == "Sharp" => Ok(Method::Sharp),
+        Some(raw) if word(raw) == "Smeared" => {
             Ok(Method::Smeared { markers: None, h: None, weights: None })
         }
         _ => raw.map_or(Ok(Method::Sharp), |raw| reader.parse(raw)),

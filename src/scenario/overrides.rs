@@ -42,13 +42,24 @@ pub(super) fn apply(source: &Source, assignment: &str) -> Result<Source> {
         Ok(Source { name, text: edited })
     };
     let as_formula = edit(&quoted)?;
-    let is_plain = ron::from_str::<f64>(value).is_ok() || value.starts_with(['"', '[']);
-    let is_shape = value.starts_with(char::is_uppercase) && !is_word && path[0] != "define";
+    let is_plain = ron::from_str::<f64>(value).is_ok()
+        || value.starts_with(['"', '[', '{'])
+        || is_tuple(value);
+    let is_shape = value.starts_with(char::is_uppercase)
+        && !is_word
+        && (path[0] != "define" || value.starts_with("Table("));
     let is_ron = ron::value::RawValue::from_ron(value).is_ok();
     if is_ron && (is_plain || is_shape || syntax::parse(&as_formula.text).is_err()) {
         return edit(value);
     }
     Ok(as_formula)
+}
+
+/// A point or a struct, as against a formula in brackets.
+fn is_tuple(value: &str) -> bool {
+    let raw = ron::value::RawValue::from_ron(value);
+    value.starts_with('(')
+        && (raw.is_ok_and(|raw| syntax::coordinates(raw).is_some()) || !fields(value).is_empty())
 }
 
 /// The text of the scenario's outer brackets and what is in them.

@@ -19,7 +19,7 @@ use super::statement::{Condition, Statement};
 use super::syntax::{self, Scenario};
 use super::unknowns::{self, Unknowns};
 use super::{interfaces, overrides, steps};
-use crate::error::{Fault, Result, Source};
+use crate::error::{Fault, Result, Source, Span};
 use crate::formula::{Context, Face, Program, Site};
 use crate::geometry::{Region, Shape, Sides};
 use crate::{files, limits};
@@ -51,6 +51,8 @@ pub struct Problem {
     pub(crate) reference: Option<Measurements>,
     pub(crate) network: NetworkSettings,
     pub(crate) training: Training,
+    /// Where the text names files.
+    paths: Vec<Span>,
     exact: Option<Exact>,
     pub(super) scene: Scene,
 }
@@ -111,8 +113,8 @@ impl Problem {
                 return real;
             }
         }
-        let (hasher, (mut reader, measured)) = (reader.hasher, start(true)?);
-        reader.hasher = hasher;
+        let (Reader { hasher, paths, .. }, (mut reader, measured)) = (reader, start(true)?);
+        (reader.hasher, reader.paths) = (hasher, paths);
         Self::build(source, &mut reader, &scenario, measured, &tables)
     }
 
@@ -162,6 +164,7 @@ impl Problem {
         let mut problem = Self {
             source: source.clone(),
             fingerprint: 0,
+            paths: Vec::new(),
             dims: reader.dims,
             complex: reader.scope.complex,
             equation: Statement::condition(&mut reader.scope.graph, equation, formula.span)?,
@@ -183,7 +186,23 @@ impl Problem {
         let any = problem.scene.with_any_field(&problem.unknowns);
         steps::check(&reader.scope.graph, &problem.domain, &problem.sides, &any)?;
         reader.hasher.write(source.text.as_bytes());
-        Ok(Self { fingerprint: reader.hasher.finish(), ..problem })
+        Ok(Self { fingerprint: reader.hasher.finish(), paths: reader.paths.clone(), ..problem })
+    }
+
+    /// The text with its paths, which are relative to `folder`, made absolute.
+    pub(crate) fn text_for_any_folder(&self, folder: &Path) -> String {
+        let (mut text, mut spans) = (self.source.text.clone(), self.paths.clone());
+        spans.sort_by_key(|span| std::cmp::Reverse(span.start));
+        spans.dedup();
+        for Span { start, end } in spans {
+            let path = ron::from_str::<String>(&text[start..end])
+                .ok()
+                .and_then(|path| std::path::absolute(folder.join(path)).ok());
+            if let Some(quoted) = path.and_then(|path| ron::to_string(&path).ok()) {
+                text.replace_range(start..end, &quoted);
+            }
+        }
+        text
     }
 
     /// What a statement needs to know of a point; see [`Statement::linearise`].

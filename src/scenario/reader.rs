@@ -1,8 +1,9 @@
 //! Turns the raw values of a scenario into numbers, names and expressions.
 
-use std::hash::{DefaultHasher, Hasher};
+use std::hash::Hasher;
 use std::path::Path;
 
+use fnv::FnvHasher;
 use glam::{DVec2, DVec3};
 use num_complex::Complex64 as C;
 
@@ -20,7 +21,9 @@ pub(super) struct Reader<'a> {
     pub scope: Scope,
     pub regions: Vec<Formula>,
     /// Has seen every file that was read.
-    pub hasher: DefaultHasher,
+    pub hasher: FnvHasher,
+    /// Where their paths stand, with their quotes.
+    pub paths: Vec<Span>,
 }
 
 impl<'a> Reader<'a> {
@@ -42,7 +45,15 @@ impl<'a> Reader<'a> {
         let dims = super::shapes::dims(scenario);
         let scope =
             Scope::new(dims, complex, regions.iter().map(|name| name.text.clone()).collect());
-        Ok(Self { text, folder, dims, scope, regions, hasher: DefaultHasher::new() })
+        Ok(Self {
+            text,
+            folder,
+            dims,
+            scope,
+            regions,
+            hasher: FnvHasher::default(),
+            paths: Vec::new(),
+        })
     }
 
     /// Reads `exact`, and the entries of `define` that are formulas.
@@ -62,6 +73,7 @@ impl<'a> Reader<'a> {
     /// The bytes of the file that `path` names, and the name to call it by.
     pub fn file(&mut self, path: Raw) -> Result<(String, Vec<u8>), Fault> {
         let name = self.string(path)?;
+        self.paths.push(self.span(path));
         let path = self.folder.join(&name.text);
         let bytes = crate::files::read(&path, limits::TABLE_BYTES).map_err(|error| {
             let help = match name.text.contains(char::is_control) {

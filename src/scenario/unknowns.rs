@@ -18,6 +18,16 @@ pub struct Unknown {
     pub range: [f64; 2],
 }
 
+impl Unknown {
+    /// As far as its entry shows it.
+    pub fn size(&self) -> f64 {
+        [self.guess.norm(), self.range[1] - self.range[0]]
+            .into_iter()
+            .find(|size| size.is_normal())
+            .unwrap_or(1.0)
+    }
+}
+
 #[derive(Clone, Debug, Default)]
 pub struct Unknowns {
     pub constants: Vec<Unknown>,

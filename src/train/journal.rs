@@ -51,7 +51,8 @@ struct Contents {
 }
 
 pub struct Journal {
-    path: PathBuf,
+    /// `None` for one that is only in memory.
+    path: Option<PathBuf>,
     contents: Contents,
     /// The pieces that this run has got through.
     passed: usize,
@@ -59,7 +60,7 @@ pub struct Journal {
 }
 
 impl Journal {
-    pub fn new(path: PathBuf, problem: &Problem, seed: u64) -> Self {
+    pub fn new(path: Option<PathBuf>, problem: &Problem, seed: u64) -> Self {
         let version = env!("CARGO_PKG_VERSION").into();
         let contents = Contents {
             version,
@@ -71,27 +72,30 @@ impl Journal {
         Self { path, contents, passed: 0, due: Instant::now() }
     }
 
-    /// Takes up the checkpoint at its path, and refuses one of another run.
-    pub fn resume(mut self) -> Result<Self> {
-        let refuse = |path: &Path, cause: &str| {
+    pub(super) fn starting_with(piece: Piece, problem: &Problem, seed: u64) -> Self {
+        let mut journal = Self::new(None, problem, seed);
+        journal.contents.pieces.push(piece);
+        journal
+    }
+
+    /// Takes up the checkpoint at `path`, and refuses one of another run.
+    pub fn resume(mut self, path: &Path) -> Result<Self> {
+        let refuse = |cause: &str| {
             Error::Input(format!(
                 "cannot resume from {}: {cause}; without --resume, training starts afresh",
                 path.display()
             ))
         };
-        let bytes = files::read(&self.path, limits::MODEL_BYTES)
-            .map_err(|error| refuse(&self.path, &error.to_string()))?;
+        let bytes =
+            files::read(path, limits::MODEL_BYTES).map_err(|error| refuse(&error.to_string()))?;
         let found: Contents = serde_json::from_slice(&bytes)
-            .map_err(|error| refuse(&self.path, &format!("it is damaged: {error}")))?;
+            .map_err(|error| refuse(&format!("it is damaged: {error}")))?;
         if found.version != self.contents.version {
-            return Err(refuse(&self.path, &format!("it is from gpupinn {}", found.version)));
+            return Err(refuse(&format!("it is from gpupinn {}", found.version)));
         } else if found.fingerprint != self.contents.fingerprint {
-            return Err(refuse(
-                &self.path,
-                "the scenario, a --set or a file that it reads has changed",
-            ));
+            return Err(refuse("the scenario, a --set or a file that it reads has changed"));
         } else if found.seed != self.contents.seed {
-            return Err(refuse(&self.path, &format!("it has the seed {}", found.seed)));
+            return Err(refuse(&format!("it has the seed {}", found.seed)));
         }
         self.contents = found;
         Ok(self)
@@ -123,7 +127,7 @@ impl Journal {
     }
 
     pub(super) fn is_due(&self) -> bool {
-        Instant::now() >= self.due
+        self.path.is_some() && Instant::now() >= self.due
     }
 
     /// Keeps this as the piece last asked for, and writes the checkpoint if that is due or `urgent`.
@@ -135,9 +139,9 @@ impl Journal {
     }
 
     pub(super) fn write(&mut self) -> Result<()> {
-        let start = Instant::now();
+        let (Some(path), start) = (&self.path, Instant::now()) else { return Ok(()) };
         let bytes = serde_json::to_vec(&self.contents).expect("a checkpoint is plain data");
-        files::write_together(&[(&self.path, bytes)])?;
+        files::write_together(&[(path, bytes)])?;
         self.due = Instant::now() + PAUSE.0.max(PAUSE.1 * start.elapsed());
         Ok(())
     }

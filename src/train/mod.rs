@@ -21,12 +21,16 @@ mod stages;
 mod start;
 mod task;
 mod thinning;
+mod together;
+mod trial;
 mod verdict;
 mod wave_layers;
 
 pub use journal::Journal;
 pub use monitor::{Control, Progress, Record, StageReport};
 pub use task::Prepared;
+pub use together::adam_together;
+pub use trial::trial;
 pub use verdict::Status;
 
 use crate::error::Result;
@@ -36,6 +40,9 @@ use crate::rows::Samples;
 use monitor::Monitor;
 use task::Task;
 use verdict::Stop;
+
+/// No estimate of the relative error is below this: sums in f64 hide what is smaller.
+const ROUNDING: f64 = 1e-12;
 
 /// The result of training.
 pub struct Trained {
@@ -87,7 +94,9 @@ pub fn train(prepared: Prepared, gpu: &Gpu, control: Control) -> Result<Trained>
         status: if trouble.is_some() { Status::Unreliable } else { stop.status() },
         reason: stop.to_string(),
         trouble,
-        estimated_error: fit.deviation.and_then(|deviation| relative(deviation.hypot(blur))),
+        estimated_error: fit
+            .deviation
+            .and_then(|deviation| relative(deviation.hypot(blur).max(ROUNDING * fit.size))),
         smearing_error: relative(blur).filter(|_| !fit.field.blurs.is_empty()),
         constant_deviations: fit.constant_deviations.clone(),
         noise,

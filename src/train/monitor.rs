@@ -45,6 +45,12 @@ pub struct StageReport {
     pub algebra: Place,
 }
 
+/// Whether the history keeps this step of a stage: each up to 1,000, every tenth up to 10,000, and
+/// so on, and the last.
+pub(super) fn is_kept(step: usize, limit: usize) -> bool {
+    step.is_multiple_of(10usize.pow(step.ilog10().saturating_sub(2))) || step == limit
+}
+
 /// How a caller follows training, stops it, and has it saved.
 #[derive(Default)]
 pub struct Control<'a> {
@@ -169,10 +175,7 @@ impl<'a> Monitor<'a> {
         let stage = &mut self.stages[number];
         stage.steps += 1;
         self.steps += 1;
-        // Every step of a stage up to 1,000, every tenth up to 10,000, and so on.
-        if stage.steps.is_multiple_of(10usize.pow(stage.steps.ilog10().saturating_sub(2)))
-            || stage.steps == self.limit
-        {
+        if is_kept(stage.steps, self.limit) {
             self.history.push(Record {
                 step: self.steps,
                 stage: number,

@@ -62,10 +62,8 @@ impl<'a> Objective<'a> {
         let (mut loss, mut gradient, mut targets) =
             (0.0, Mat::zeros(parameters.len(), 1), Vec::new());
         for block in &mut system.blocks {
-            let (parts, slopes): (Vec<f64>, Vec<f64>) = residuals[block.rows.clone()]
-                .iter()
-                .map(|&r| self.loss.of(r, block.weight))
-                .unzip();
+            let (parts, slopes): (Vec<f64>, Vec<f64>) =
+                residuals[block.rows.clone()].iter().map(|&r| self.loss.of(r, block.share)).unzip();
             loss += parts.iter().sum::<f64>();
             let dense =
                 block.dense.iter().map(|(start, slopes)| (*start, slopes.as_ref())).collect();

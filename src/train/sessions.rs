@@ -34,7 +34,8 @@ impl<'a> Sessions<'a> {
         let (mut chunks, mut counts) = (Vec::new(), vec![0; solution.patches.len()]);
         for (block, rows) in system.blocks.iter().enumerate() {
             let mut longest = usize::MAX;
-            for entry in &rows.entries {
+            // Only a Jacobian's batches have to line up from one network to the next.
+            for entry in rows.entries.iter().filter(|_| purpose == Purpose::Jacobian) {
                 longest = longest.min(Session::longest_run(
                     gpu,
                     architecture(entry.patch),

@@ -19,6 +19,16 @@ use crate::network::Solution;
 use crate::scenario::{Decay, Stage};
 
 pub(super) fn run(task: &mut Task, stages: &[Stage], monitor: &mut Monitor) -> Result<(Fit, Stop)> {
+    let (solution, judged, stop) = descend(task, stages, monitor)?;
+    Ok((judged.map_or_else(|| Fit::with_uncertainty(task, &solution), Ok)?, stop))
+}
+
+/// The last solution, and its fit if the last stage has judged it.
+pub(super) fn descend(
+    task: &mut Task,
+    stages: &[Stage],
+    monitor: &mut Monitor,
+) -> Result<(Solution, Option<Fit>, Stop)> {
     let mut solution = task.start(start::first_size(task.problem))?;
     if solution.count() > limits::LM_PARAMETERS && stages.iter().any(Stage::is_dense) {
         return Err(start::too_large(task.problem, &solution));
@@ -44,12 +54,12 @@ pub(super) fn run(task: &mut Task, stages: &[Stage], monitor: &mut Monitor) -> R
             break;
         }
     }
-    Ok((judged.map_or_else(|| Fit::with_uncertainty(task, &solution), Ok)?, stop))
+    Ok((solution, judged, stop))
 }
 
 impl Decay {
     /// The rate of step number `step` of `steps`, counted from 0.
-    fn rate(self, first: f64, step: usize, steps: usize) -> f64 {
+    pub(super) fn rate(self, first: f64, step: usize, steps: usize) -> f64 {
         let share = step as f64 / (steps - 1).max(1) as f64;
         match self {
             Decay::None => first,
@@ -87,10 +97,11 @@ fn by_gradient(
         let kept = piece
             .and_then(|piece| AdamState::from_numbers(done, &parameters, &piece.state.numbers()));
         let mut state = kept.unwrap_or_else(|| AdamState::new(parameters));
-        let mut device = on_device.then(|| Adam::new(&sessions.all[0], &state));
+        let mut device =
+            on_device.then(|| Adam::new(&sessions.all[0], std::slice::from_ref(&state)));
         stop = ended.then_some(Stop::Diverged);
         while state.steps < steps && stop.is_none() {
-            let observe = |loss: f64| {
+            let mut observe = |loss: f64| {
                 stop = stop.or(observed(monitor, loss));
                 if stop.is_some() || monitor.wants_checkpoint() {
                     ControlFlow::Break(())
@@ -100,7 +111,7 @@ fn by_gradient(
             };
             let rate = |step| decay.rate(rate, step, steps);
             match &mut device {
-                Some(adam) => state = adam.run(steps, rate, observe)?,
+                Some(adam) => state = adam.run(steps, rate, |losses| observe(losses[0]))?.remove(0),
                 None => state.run(|parameters| objective.at(parameters), steps, rate, observe)?,
             }
             monitor.keep(&state.best, &state.numbers(), stop == Some(Stop::Diverged))?;

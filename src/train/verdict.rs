@@ -207,7 +207,7 @@ fn loose_unknown(task: &Task, fit: &Fit) -> Option<(String, &'static str)> {
     let (unknowns, solution) = (&task.problem.unknowns, &fit.field.solution);
     let constants = unknowns.numbers().zip(&solution.constants).zip(&fit.constant_deviations);
     let constants = constants.map(|(((unknown, _), constant), deviation)| {
-        (unknown, deviation / constant.scale.max(constant.value.abs()))
+        (unknown, deviation / unknown.size().min(constant.scale).max(constant.value.abs()))
     });
     let fields = unknowns
         .fields

@@ -9,5 +9,6 @@ mod measurements;
 mod optimisers;
 mod resume;
 mod singular;
+mod studies;
 mod support;
 mod waves;

@@ -205,14 +205,16 @@ fn adam_follows_its_definition_and_keeps_the_best_weights() {
         }
 
         let mut losses = Vec::new();
-        let mut observe = |loss| {
-            losses.push(loss);
+        let mut observe = |loss: &[f64]| {
+            losses.push(loss[0]);
             ControlFlow::Continue(())
         };
         // Half of the steps, and the rest from the state that they leave.
         let first = AdamState::new(start.weights.clone());
-        let half = Adam::new(&session, &first).run(STEPS / 2, rate, &mut observe).unwrap();
-        let best = Adam::new(&session, &half).run(STEPS, rate, observe).unwrap().best;
+        let half = Adam::new(&session, std::slice::from_ref(&first))
+            .run(STEPS / 2, rate, &mut observe)
+            .unwrap();
+        let best = Adam::new(&session, &half).run(STEPS, rate, observe).unwrap().remove(0).best;
         let mut on_host = first;
         on_host
             .run(|weights| gradient.at(weights), STEPS, rate, |_| ControlFlow::Continue(()))
@@ -234,17 +236,48 @@ fn adam_follows_its_definition_and_keeps_the_best_weights() {
 }
 
 #[test]
+fn copies_in_one_dispatch_each_give_the_bits_that_they_would_alone() {
+    let (architecture, rng) =
+        (shape(2, 1, 3, 11, Sin), &mut seed::stream(7, seed::Purpose::Weights));
+    let mut run = |order, count| {
+        (0..count).map(|_| reference::random_row(architecture, order, rng)).collect::<Vec<Row>>()
+    };
+    let rows: Vec<[Vec<Row>; 2]> =
+        (0..3).map(|_| [run(Order::Full, 1300), run(Order::Value, 37)]).collect();
+    let copies: Vec<Vec<&[Row]>> =
+        rows.iter().map(|runs| runs.iter().map(Vec::as_slice).collect()).collect();
+    let starts: Vec<AdamState> = (0..3)
+        .map(|_| AdamState::new(reference::random_network(architecture, rng).weights))
+        .collect();
+    for schedule in SCHEDULES {
+        let train = |copies: &[Vec<&[Row]>], starts: &[AdamState]| {
+            let session =
+                Session::with_copies(&GPU, architecture, copies, Purpose::Gradient, Some(schedule))
+                    .unwrap();
+            Adam::new(&session, starts).run(5, |_| 0.01, |_| ControlFlow::Continue(())).unwrap()
+        };
+        let alone: Vec<AdamState> =
+            (0..3).flat_map(|ix| train(&copies[ix..=ix], &starts[ix..=ix])).collect();
+        assert!(
+            train(&copies, &starts) == alone && alone[0].best != starts[0].best,
+            "{schedule:?}"
+        );
+    }
+}
+
+#[test]
 fn adam_that_diverges_returns_its_best_finite_weights() {
     let (start, rows) = case(shape(2, 1, 3, 11, Sin), 37);
     let session = session(&start, &rows, Purpose::Gradient, Schedule::Subgroup);
     let mut last = 0.0;
-    let observe = |loss| {
-        last = loss;
+    let observe = |loss: &[f64]| {
+        last = loss[0];
         ControlFlow::Continue(())
     };
-    let best = Adam::new(&session, &AdamState::new(start.weights.clone()))
+    let best = Adam::new(&session, &[AdamState::new(start.weights.clone())])
         .run(20, |_| 1e30, observe)
         .unwrap()
+        .remove(0)
         .best;
     assert!(!last.is_finite());
     assert_eq!(best, start.weights);

@@ -125,7 +125,7 @@ fn host_and_shader_structs_have_one_layout() {
         order: Order::Full,
         product: Product::Gradient,
     };
-    compare!(network, "Batch", BatchSizes: rows, rows_per_group, first_row, unused);
+    compare!(network, "Batch", BatchSizes: rows, rows_per_group, first_row, shares);
     compare!(network, "Row", DeviceRow: point, factors_0, factors_1, metric_xy, metric_z);
     compare!(Kernel::Spread, "Marker", spread::Marker: point, force);
     compare!(Kernel::Adam, "Step", adam::Step: rate, epsilon, number, unused);

@@ -109,6 +109,10 @@ impl Layout {
                 (!by_number && *separator != b' ' && cells.len() >= 2)
                     || (numbers(cells) > 0 && 2 * numbers(cells) >= cells.len())
             };
+            let is_header = |(separator, cells): &(u8, Vec<String>)| {
+                *separator != b' ' && cells.len() >= 2 && numbers(cells) == 0
+            };
+            unnamed = unnamed.filter(|_| !(by_number && splits.iter().any(is_header)));
             unnamed = splits.iter().any(is_row).then_some(span).or(unnamed);
         }
         Err(Fault::new(

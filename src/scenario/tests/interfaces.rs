@@ -29,7 +29,13 @@ fn markers_carry_the_force_times_their_share_of_the_length() {
         (circle, "2", "markers: 6", 6, 2.0 * PI),
         (circle, "2", "markers: 6, weights: Chord", 6, 6.0),
         (square, "1", "weights: Chord", 4, 2.0),
-        (square, "x*nx + y*ny", "markers: 2000", 2000, 0.5),
+        (
+            r#"Curve(x: "sin(t)/2", y: "cos(t)/2", t: (0, "2*pi"))"#,
+            "x*nx + y*ny",
+            "markers: 9",
+            9,
+            PI / 2.0,
+        ),
         ("Polyline([(0, 0), (0.5, 0), (0.5, 0.25)])", "x", "markers: 30", 30, 0.25),
         ("Polyline([(0, 0), (0.5, 0)])", "ny", "h: 0.05", 10, -0.5),
     ] {

@@ -1,0 +1,101 @@
+//! `gpupinn search`.
+
+use std::io::Write;
+use std::str::FromStr;
+
+use super::progress::Bar;
+use super::scenario::ScenarioArguments;
+use crate::error::{Error, Result};
+use crate::gpu::Gpu;
+use crate::limits;
+use crate::network::Activation;
+use crate::study::{Method, Search, Space};
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    #[command(flatten)]
+    scenario: ScenarioArguments,
+    /// Trials in all, with those that the folder already holds
+    #[arg(long, value_name = "N", default_value_t = 20)]
+    trials: usize,
+    /// Adam's steps in each trial
+    #[arg(long, value_name = "N", default_value_t = 2000)]
+    steps: usize,
+    /// Hidden layers
+    #[arg(long, value_name = "LOW:HIGH", default_value = "2:6", value_parser = range::<usize>)]
+    depth: [usize; 2],
+    /// Neurons in each
+    #[arg(long, value_name = "LOW:HIGH", default_value = "16:48", value_parser = range::<usize>)]
+    width: [usize; 2],
+    /// Adam's rate
+    #[arg(long, value_name = "LOW:HIGH", default_value = "1e-4:1e-2", value_parser = range::<f64>)]
+    rate: [f64; 2],
+    /// Fix the activation [default: try sin and tanh]
+    #[arg(long, value_parser = ["sin", "tanh"], ignore_case = true)]
+    activation: Option<String>,
+    /// Draw every trial at random, for comparison
+    #[arg(long)]
+    random: bool,
+    #[command(flatten)]
+    device: super::DeviceArguments,
+}
+
+/// `LOW:HIGH`, or one value.
+fn range<T: FromStr + PartialOrd + Default>(text: &str) -> Result<[T; 2], &'static str> {
+    let (low, high) = text.split_once(':').unwrap_or((text, text));
+    let ends = low.trim().parse().ok().zip(high.trim().parse().ok());
+    ends.filter(|(low, high)| T::default() < *low && low <= high)
+        .map(Into::into)
+        .ok_or("expected LOW:HIGH, both above 0")
+}
+
+pub fn run(arguments: &Arguments) -> Result<()> {
+    let Arguments { scenario, device, trials, steps, depth, width, rate, .. } = arguments;
+    let sizes = [
+        ("trials", *trials, limits::TRIALS),
+        ("steps", *steps, limits::STEPS),
+        ("depth", depth[1], limits::DEPTH),
+        ("width", width[1], limits::WIDTH),
+    ];
+    if let Some((name, value, limit)) =
+        sizes.into_iter().find(|(_, value, limit)| !(1..=*limit).contains(value))
+    {
+        return Err(Error::Input(format!(
+            "--{name} has {value}; it must be from 1 to the limit of {limit}"
+        )));
+    } else if !rate[1].is_finite() {
+        return Err(Error::Input("--rate must be finite".into()));
+    }
+    let is_wanted = |known: &Activation| {
+        arguments
+            .activation
+            .as_ref()
+            .is_none_or(|name| name.eq_ignore_ascii_case(&format!("{known:?}")))
+    };
+    let search = Search {
+        scenario: scenario.scenario.clone(),
+        assignments: scenario.set.clone(),
+        folder: scenario.folder("_search"),
+        space: Space {
+            depth: *depth,
+            width: *width,
+            rate: *rate,
+            activations: [Activation::Sin, Activation::Tanh]
+                .into_iter()
+                .filter(is_wanted)
+                .collect(),
+        },
+        method: if arguments.random { Method::Random } else { Method::Bayesian },
+        seed: scenario.seed,
+        steps: *steps,
+    };
+    let bar = Bar::new(device.quiet);
+    let summary = search.run(
+        *trials,
+        || Gpu::open(device.adapter.as_deref()),
+        super::interrupt(),
+        &|done, total| bar.count("trials", done, total),
+    )?;
+    drop(bar);
+    super::output(|out| out.write_all(summary.as_bytes()))
+}

@@ -1,0 +1,19 @@
+//! Many runs: sweeps over seeds and settings, and a search for hyperparameters.
+
+mod chooser;
+mod plan;
+mod record;
+mod runner;
+mod search;
+mod slurm;
+mod space;
+mod summary;
+mod tables;
+
+pub use chooser::Method;
+pub use plan::{Plan, Shard, Varied};
+pub use runner::{Options, run};
+pub use search::Search;
+pub use slurm::script;
+pub use space::Space;
+pub use tables::{Merged, merge};
