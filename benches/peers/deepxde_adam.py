@@ -1,4 +1,4 @@
-"""Time the benchmark's Adam step in DeepXDE on PyTorch, on the CPU.
+"""Time the benchmark's Adam step in DeepXDE on PyTorch, on a GPU if it sees one.
 
 DeepXDE puts the data points and the equation points into one batch. It forms
 the residual on all of them and then drops the rows of the data points.
@@ -30,9 +30,10 @@ def helmholtz(x: Any, v: Any) -> Any:
     return v_xx + v_yy + workload.WAVENUMBER**2 * v
 
 
-def build_model() -> Any:
+def build_model(options: workload.Options) -> Any:
     """The compiled model, on the shared points and initial weights."""
-    equation, observed = workload.equation_points(), workload.data_points()
+    equation = workload.equation_points(options.points)
+    observed = workload.data_points(options.points)
     values = workload.data_values(observed)[:, None]
     data = dde.data.PDE(
         dde.geometry.Rectangle([0, 0], [1, 1]),
@@ -45,9 +46,10 @@ def build_model() -> Any:
     ):
         sys.exit("deepxde: the training points are not those of the workload")
 
-    net = dde.nn.FNN(list(workload.LAYERS), "sin", "Glorot normal")
+    net = dde.nn.FNN(options.layers, "sin", "Glorot normal")
+    initial = workload.initial_weights(options.layers)
     with torch.no_grad():
-        for layer, weights in zip(net.linears, workload.initial_weights(), strict=True):
+        for layer, weights in zip(net.linears, initial, strict=True):
             layer.weight.copy_(torch.from_numpy(weights))
     model = dde.Model(data, net)
     model.compile("adam", lr=workload.LEARNING_RATE, verbose=0)
@@ -55,31 +57,35 @@ def build_model() -> Any:
 
 
 def main() -> None:
-    seconds = workload.parse_seconds(__doc__)
-    torch.set_default_device("cpu")
+    options = workload.parse_options(__doc__)
+    on_gpu = torch.cuda.is_available()
+    torch.set_default_device("cuda" if on_gpu else "cpu")
     torch.set_num_threads(workload.cores())
     # Freeing one large block makes glibc keep freed memory from then on, which
     # spares PyTorch from faulting its temporaries back in at every step.
     np.empty(30 << 20, dtype=np.uint8)
-    model = build_model()
+    model = build_model(options)
+    batch = model.data.train_next_batch()
 
-    # `Model.train` evaluates the training and test sets before its first step
-    # and within its last, so one more step is taken and left out of the time.
-    starts: list[float] = []
-    clock = dde.callbacks.Callback()
-    clock.on_epoch_begin = lambda: starts.append(time.perf_counter())
-
+    # `Model.train` repeats this step, but also evaluates the training and test
+    # sets at its start and end, which would outlast a short measurement.
     def train(steps: int) -> float:
-        starts.clear()
-        model.train(steps + 1, display_every=sys.maxsize, callbacks=[clock], verbose=0)
-        return starts[-1] - starts[0]
+        start = time.perf_counter()
+        for _ in range(steps):
+            model.train_step(*batch)
+        if on_gpu:
+            torch.cuda.synchronize()
+        return time.perf_counter() - start
 
     def loss() -> float:
-        _, state = model.train(0, verbose=0)
-        return float(sum(state.loss_train))
+        return float(model.outputs_losses_train(*batch)[1].detach().sum())
 
-    version = f"{dde.__version__} (torch {torch.__version__})"
-    workload.benchmark("deepxde", version, train, loss, seconds)
+    labels = {
+        "name": "deepxde",
+        "version": f"{dde.__version__} (torch {torch.__version__})",
+        "device": torch.cuda.get_device_name() if on_gpu else "cpu",
+    }
+    print(workload.benchmark(labels, train, loss, options.seconds))
 
 
 if __name__ == "__main__":

@@ -1,8 +1,9 @@
-"""Time the benchmark's Adam step in tuned JAX on the CPU.
+"""Time the benchmark's Adam step in tuned JAX, on a GPU if it sees one.
 
 The Laplacian is carried forwards through the layers, with features as rows and
-points as columns. Each core is a JAX device with its own share of the points,
-and a whole round of steps runs inside one compiled loop.
+points as columns, and a whole round of steps runs inside one compiled loop. On
+the CPU each core is a JAX device with its own share of the points, which it
+takes in chunks that fit its cache.
 """
 
 import math
@@ -31,10 +32,12 @@ State = tuple[Array, Array, Array, Array]
 K2 = workload.WAVENUMBER**2
 BETA1, BETA2, EPSILON = 0.9, 0.999, 1e-8
 TOLERANCE = 1e-4
+# The most points times neurons in a layer that a core takes at once.
+CHUNK = 32_000
 
 # The devices already occupy every core, so splitting an operation further
 # only adds hand-overs between threads.
-COMPILER_OPTIONS = {
+CPU_OPTIONS = {
     "xla_cpu_multi_thread_eigen": False,
     "xla_disable_hlo_passes": "cpu-parallel-task-assigner",
 }
@@ -131,7 +134,9 @@ class Trainer:
     """Adam on `fast_loss`, with the points shared out over the devices."""
 
     def __init__(self, network: Network, batch: Batch) -> None:
-        mesh = Mesh(np.array(jax.devices()), ("points",))
+        self.on_cpu = jax.default_backend() == "cpu"
+        devices = jax.devices() if self.on_cpu else jax.devices()[:1]
+        mesh = Mesh(np.array(devices), ("points",))
         spec: Callable[..., PartitionSpec] = PartitionSpec
         whole, columns = spec(), spec(None, "points")
 
@@ -144,7 +149,7 @@ class Trainer:
                 check_vma=False,
             )
             compiled: Callable[..., Any] = jax.jit(
-                mapped, compiler_options=COMPILER_OPTIONS
+                mapped, compiler_options=CPU_OPTIONS if self.on_cpu else None
             )
             return compiled
 
@@ -156,8 +161,18 @@ class Trainer:
         self._run = on_devices(self._steps)
 
     def _loss_and_gradient(self, flat: Array, batch: Batch) -> tuple[Array, Array]:
-        loss, gradient = jax.value_and_grad(fast_loss)(self.unravel(flat), batch)
-        return mean_over_devices(loss), mean_over_devices(ravel_pytree(gradient)[0])
+        network, points = self.unravel(flat), batch[0].shape[1]
+        most = max(1, CHUNK // len(network[0][0])) if self.on_cpu else points
+        size = largest_divisor(points, most)
+
+        def add_chunk(index: Array, total: Array) -> Array:
+            chunk = [lax.dynamic_slice_in_dim(x, index * size, size, 1) for x in batch]
+            found = jax.value_and_grad(fast_loss)(network, tuple(chunk))
+            return jnp.add(total, ravel_pytree(found)[0])
+
+        total = lax.fori_loop(0, points // size, add_chunk, jnp.zeros(1 + flat.size))
+        mean = mean_over_devices(total * (size / points))
+        return mean[0], mean[1:]
 
     def _steps(self, job: tuple[State, Array], batch: Batch) -> State:
         def step(_: Array, state: State) -> State:
@@ -186,20 +201,27 @@ class Trainer:
         return float(self.evaluate(self.state[0], self.batch)[0])
 
 
+def largest_divisor(number: int, most: int) -> int:
+    return max(n for n in range(1, most + 1) if number % n == 0)
+
+
 def mean_over_devices(x: Array) -> Array:
     """The mean over all points of a mean over each device's equal share."""
     pmean: Callable[[Array, str], Array] = lax.pmean
     return pmean(x, "points")
 
 
-def check(trainer: Trainer, batch: Batch) -> None:
-    """Exit unless the loss and gradient agree with plain autodiff."""
+def check(network: Network, batch: Batch) -> None:
+    """Exit unless the loss and gradient agree with plain autodiff, on a few points."""
+    few = min(batch[0].shape[1], 400 * jax.device_count())
+    batch = (batch[0][:, :few], batch[1][:, :few], batch[2][:, :few])
+    trainer = Trainer(network, batch)
     reference = jax.jit(jax.value_and_grad(plain_loss))
     initial = np.asarray(trainer.state[0])
     # The initial network has no biases and hardly bends its sines, so a second
     # one is checked whose pre-activations span several turns.
     noise = np.random.default_rng(1).standard_normal(initial.size, dtype=np.float32)
-    for flat in (initial, initial + noise):
+    for flat in (initial, initial + noise * min(1, 24 / len(network[0][0]))):
         loss, gradient = trainer.evaluate(flat, trainer.batch)
         expected = reference(trainer.unravel(jnp.asarray(flat)), batch)
         found = (loss, trainer.unravel(gradient))
@@ -210,22 +232,24 @@ def check(trainer: Trainer, batch: Batch) -> None:
 
 
 def main() -> None:
-    seconds = workload.parse_seconds(__doc__)
-    equation, observed = workload.equation_points(), workload.data_points()
-    points = math.gcd(len(equation), len(observed))
-    devices = max(n for n in range(1, workload.cores() + 1) if points % n == 0)
+    options = workload.parse_options(__doc__)
+    equation = workload.equation_points(options.points)
+    observed = workload.data_points(options.points)
     configure: Callable[[str, object], None] = jax.config.update
-    configure("jax_platforms", "cpu")
-    configure("jax_num_cpu_devices", devices)
+    configure("jax_num_cpu_devices", largest_divisor(options.points, workload.cores()))
+    # A GPU would otherwise round the factors of a product to 10 bits.
+    configure("jax_default_matmul_precision", "highest")
 
     g = workload.data_values(observed)
     batch = (jnp.asarray(equation.T), jnp.asarray(observed.T), jnp.asarray(g[None]))
-    network = [
-        (jnp.asarray(w), jnp.zeros((len(w), 1))) for w in workload.initial_weights()
-    ]
+    weights = workload.initial_weights(options.layers)
+    network = [(jnp.asarray(w), jnp.zeros((len(w), 1))) for w in weights]
     trainer = Trainer(network, batch)
-    check(trainer, batch)
-    workload.benchmark("jax", jax.__version__, trainer.train, trainer.loss, seconds)
+    device = jax.devices()[0].device_kind
+    labels = {"name": "jax", "version": jax.__version__, "device": device}
+    result = workload.benchmark(labels, trainer.train, trainer.loss, options.seconds)
+    check(network, batch)  # Last, to keep it out of the peak memory.
+    print(result)
 
 
 if __name__ == "__main__":

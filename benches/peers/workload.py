@@ -13,9 +13,11 @@ import argparse
 import json
 import math
 import os
+import resource
 import statistics
 import sys
 from collections.abc import Callable
+from dataclasses import dataclass
 from itertools import pairwise
 from typing import TypeAlias
 
@@ -24,37 +26,48 @@ from numpy.typing import NDArray
 
 Floats: TypeAlias = NDArray[np.float32]
 
-LAYERS = (2, 24, 24, 24, 24, 1)
+DEPTH = 4
 LEARNING_RATE = 1e-3
 WAVENUMBER = 5.0
 DATA_FREQUENCY = 7.0
 
-WARM_UP_STEPS = 20
 ROUNDS = 9
+# Adam's first steps may overshoot, so a shorter run need not lower the loss.
+SETTLING_STEPS = 40
 
 
-def cell_centres(
-    x: tuple[float, float], y: tuple[float, float], columns: int, rows: int
-) -> Floats:
-    """The centres of a grid of cells on a rectangle, one point a row."""
-    xs = x[0] + (x[1] - x[0]) * (np.arange(columns) + 0.5) / columns
-    ys = y[0] + (y[1] - y[0]) * (np.arange(rows) + 0.5) / rows
-    return np.array([(a, b) for b in ys for a in xs], dtype=np.float32)
+@dataclass
+class Options:
+    seconds: float
+    width: int
+    points: int
+
+    @property
+    def layers(self) -> list[int]:
+        return [2, *[self.width] * DEPTH, 1]
 
 
-def equation_points() -> Floats:
-    """1600 points of the unit square."""
-    return cell_centres((0, 1), (0, 1), 40, 40)
+def even_points(count: int) -> NDArray[np.float64]:
+    """The R2 low-discrepancy sequence in the unit square, one point a row."""
+    plastic = 1.324717957244746
+    return np.asarray(
+        (0.5 + np.outer(np.arange(count), [1 / plastic, plastic**-2])) % 1
+    )
 
 
-def data_points() -> Floats:
-    """1600 points of omega: its bottom, top and right strips."""
-    strips = [
-        cell_centres((0, 1), (0, 0.125), 72, 8),
-        cell_centres((0, 1), (0.875, 1), 72, 8),
-        cell_centres((0.875, 1), (0.125, 0.875), 8, 56),
-    ]
-    return np.concatenate(strips)
+def in_omega(points: NDArray[np.float64]) -> NDArray[np.bool_]:
+    return np.asarray((points[:, 0] > 0.875) | (np.abs(points[:, 1] - 0.5) > 0.375))
+
+
+def equation_points(count: int) -> Floats:
+    """Points of the unit square."""
+    return even_points(count).astype(np.float32)
+
+
+def data_points(count: int) -> Floats:
+    """Points of omega, which is just over a third of the square."""
+    points = even_points(3 * count + 100)
+    return points[in_omega(points)][:count].astype(np.float32)
 
 
 def data_values(points: Floats) -> Floats:
@@ -65,12 +78,12 @@ def data_values(points: Floats) -> Floats:
     return np.array(g, dtype=np.float32)
 
 
-def initial_weights() -> list[Floats]:
+def initial_weights(layers: list[int]) -> list[Floats]:
     """Glorot normal matrices, each outputs by inputs. Biases start at zero."""
     rng = np.random.default_rng(0)
     return [
         rng.normal(0, math.sqrt(2 / (m + n)), (m, n)).astype(np.float32)
-        for n, m in pairwise(LAYERS)
+        for n, m in pairwise(layers)
     ]
 
 
@@ -81,51 +94,60 @@ def cores() -> int:
     return os.cpu_count() or 1
 
 
-def parse_seconds(description: str | None) -> float:
-    """Read the time to spend measuring from the command line."""
-    parser = argparse.ArgumentParser(description=description)
-    parser.add_argument(
-        "--seconds",
-        type=float,
-        default=5.0,
-        help="time to spend measuring, after the warm-up (default: %(default)s)",
+def peak_mb() -> float:
+    """The most resident memory that this process has had, in MiB."""
+    unit = 1 if sys.platform == "darwin" else 1024
+    return round(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * unit / 2**20, 1)
+
+
+def parse_options(description: str | None) -> Options:
+    """Read the command line."""
+    parser = argparse.ArgumentParser(
+        description=description, formatter_class=argparse.ArgumentDefaultsHelpFormatter
     )
-    seconds: float = parser.parse_args().seconds
-    if not 0 < seconds < math.inf:
-        parser.error("--seconds must be positive and finite")
-    return seconds
+    parser.add_argument("--seconds", type=float, default=5.0, help="time to measure")
+    parser.add_argument("--width", type=int, default=24, help="of each hidden layer")
+    parser.add_argument(
+        "--points", type=int, default=1600, help="for the equation, and again for data"
+    )
+    options = vars(parser.parse_args())
+    for name, value in options.items():
+        if not 0 < value < math.inf:
+            parser.error(f"--{name} must be positive and finite")
+    return Options(**options)
 
 
 def benchmark(
-    name: str,
-    version: str,
+    labels: dict[str, str],
     train: Callable[[int], float],
     loss: Callable[[], float],
     seconds: float,
-) -> None:
-    """Time a peer for about `seconds` and print the result as a line of JSON.
+) -> str:
+    """Time a peer for about `seconds`, and return a line of JSON with its `labels`.
 
-    `train(steps)` takes that many steps and returns the seconds they took.
-    `loss()` evaluates the network as it stands. Exits with an error, printing
-    no result, unless training lowered the loss.
+    `train(steps)` takes that many steps and returns the seconds they took. It is
+    called at least twice. `loss()` evaluates the network as it stands. Exits
+    with an error if training failed.
     """
     first_loss = loss()
-    train(WARM_UP_STEPS)  # Compiles, so it cannot be used to size the rounds.
-    estimate = train(WARM_UP_STEPS) / WARM_UP_STEPS
-    step_ms = []
-    for _ in range(ROUNDS):
-        steps = max(1, round(seconds / ROUNDS / estimate))
+    estimate = train(1)  # Compiles and warms up, so the first round is short.
+    times: list[float] = []
+    spent, taken = 0.0, 1
+    while not times or spent + estimate < seconds:
+        steps = max(1, round(min(seconds / ROUNDS, seconds - spent) / estimate))
         estimate = train(steps) / steps
-        step_ms.append(1e3 * estimate)
+        times.append(estimate)
+        spent, taken = spent + steps * estimate, taken + steps
     last_loss = loss()
-    if not last_loss < first_loss:
-        sys.exit(f"{name}: the loss did not fall: {first_loss} to {last_loss}")
+    if not last_loss < (first_loss if taken >= SETTLING_STEPS else math.inf):
+        sys.exit(
+            f"{labels['name']}: the loss did not fall: {first_loss} to {last_loss}"
+        )
     result = {
-        "name": name,
-        "version": version,
-        "step_ms": round(statistics.median(step_ms), 4),
-        "best_ms": round(min(step_ms), 4),
+        "step_ms": round(1e3 * statistics.median(times[1:] or times), 4),
+        "best_ms": round(1e3 * min(times), 4),
         "first_loss": first_loss,
         "last_loss": last_loss,
+        "peak_mb": peak_mb(),
     }
-    print(json.dumps(result))
+    return json.dumps(labels | result)
