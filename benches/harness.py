@@ -11,63 +11,111 @@ import time
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
+from statistics import median
 from typing import Any
 
 ROOT = Path(__file__).resolve().parent.parent
 NONCONVEX = "regions.omega=Box(x: (0.25, 0.75), y: (0, 0.5))"
+COLD = {"MESA_SHADER_CACHE_DISABLE": "true", "__GL_SHADER_DISK_CACHE": "0"}
+SCRATCH = tempfile.TemporaryDirectory()
+
+
+@dataclass
+class Ran:
+    output: str
+    """Both streams."""
+    code: int
+    seconds: float
+    peak_mb: float
 
 
 @dataclass
 class Run:
+    folder: Path
     report: dict[str, Any]
-    history: list[dict[str, str]]
-    samples: list[list[float]]
-    """The x, y and u of the data that the run drew."""
-    seconds: float
-    """From the start of the process to its end."""
+
+    @classmethod
+    def read(cls, folder: Path, ran: Ran) -> "Run":
+        """A result that is unreliable still counts."""
+        if not (folder / "report.json").exists():
+            sys.exit(ran.output)
+        return cls(folder, json.loads((folder / "report.json").read_text()))
 
     def error(self, region: str = "domain", norm: str = "l2") -> float:
         return float(self.report["errors"][region][norm])
 
+    @property
+    def seconds(self) -> float:
+        return float(self.report["seconds"])
+
+    def table(self, name: str) -> list[dict[str, str]]:
+        return list(csv.DictReader((self.folder / name).read_text().splitlines()))
+
+
+def execute(
+    command: Iterable[object], environment: Mapping[str, str] | None = None
+) -> Ran:
+    """Run a program, and measure it from its start to its end."""
+    start = time.perf_counter()
+    with subprocess.Popen(
+        list(map(str, command)),
+        env={**os.environ, **(environment or {})},
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        text=True,
+    ) as process:
+        output = process.stdout.read() if process.stdout else ""
+        _, status, usage = os.wait4(process.pid, 0)
+    megabyte = 2**20 if sys.platform == "darwin" else 2**10
+    seconds = time.perf_counter() - start
+    code = os.waitstatus_to_exitcode(status)
+    return Ran(output, code, seconds, usage.ru_maxrss / megabyte)
+
+
+def gpupinn(
+    verb: str,
+    scenario: str | Path,
+    settings: Iterable[str] = (),
+    options: Iterable[object] = (),
+    environment: Mapping[str, str] | None = None,
+) -> tuple[Path, Ran]:
+    """Run a command on a file, or on a shipped scenario, into a new folder."""
+    out = Path(tempfile.mkdtemp(dir=SCRATCH.name))
+    shipped = ROOT / "scenarios" / f"{scenario}.ron"
+    path = scenario if isinstance(scenario, Path) else shipped
+    command = [os.environ["GPUPINN"], verb, path, "--out", out, *options]
+    return out, execute(command + [f"--set={text}" for text in settings], environment)
+
 
 def train(
-    scenario: str,
+    scenario: str | Path,
     settings: Iterable[str] = (),
-    seed: int = 0,
+    seed: int = 1,
     environment: Mapping[str, str] | None = None,
-) -> Run:
-    """Train a shipped scenario that samples data. A result that is unreliable still counts."""
-    with tempfile.TemporaryDirectory() as name:
-        out = Path(name)
-        command = [os.environ["GPUPINN"], "train", f"{ROOT}/scenarios/{scenario}.ron"]
-        command += ["--out", name, "--seed", str(seed)]
-        command += [f"--set={setting}" for setting in settings]
-        start = time.perf_counter()
-        done = subprocess.run(
-            command,
-            env={**os.environ, **(environment or {})},
-            capture_output=True,
-            text=True,
-            check=False,
-        )
-        seconds = time.perf_counter() - start
-        if not (out / "report.json").exists():
-            sys.exit(done.stderr)
-        report = json.loads((out / "report.json").read_text())
-        history = list(csv.DictReader((out / "history.csv").read_text().splitlines()))
-        lines = (out / "samples.csv").read_text().splitlines()[1:]
-        samples = [[float(cell) for cell in line.split(",")] for line in lines]
-        return Run(report, history, samples, seconds)
+) -> tuple[Run, Ran]:
+    """One process, for when its own time or memory is the figure."""
+    out, ran = gpupinn("train", scenario, settings, ["--seed", seed], environment)
+    return Run.read(out, ran), ran
 
 
-def seeds(description: str | None, default: int) -> range:
-    """The seeds that the command line asks for."""
-    parser = argparse.ArgumentParser(description=description)
-    parser.add_argument("--seeds", type=int, default=default, help="runs of each case")
-    count: int = parser.parse_args().seeds
-    if count < 1:
-        parser.error("--seeds must be at least 1")
-    return range(1, count + 1)
+def sweep(
+    scenario: str | Path, settings: Iterable[str], seeds: int, timed: bool = True
+) -> list[Run]:
+    """The seeds from 1 up. Timed runs take turns, so that each has all the cores."""
+    options = ["--seed=1", f"--seeds={seeds}", *["--jobs=1"] * timed]
+    out, ran = gpupinn("sweep", scenario, settings, options)
+    return [Run.read(out / "runs" / f"seed_{n + 1}", ran) for n in range(seeds)]
+
+
+def parser(description: str | None, seeds: int) -> argparse.ArgumentParser:
+    def count(text: str) -> int:
+        if int(text) < 1:
+            raise ValueError(text)
+        return int(text)
+
+    result = argparse.ArgumentParser(description=description)
+    result.add_argument("--seeds", type=count, default=seeds, help="runs of each case")
+    return result
 
 
 def header(*names: str) -> None:
@@ -84,6 +132,22 @@ def short(value: float) -> str:
     """Two digits, as in 4.2e-6."""
     digits, power = f"{value:.1e}".split("e")
     return f"{digits}e{int(power)}"
+
+
+MEDIANS = ("L2", "estimated", "seconds", "status")
+
+
+def medians(runs: list[Run]) -> list[str]:
+    return [
+        short(median(run.error() for run in runs)),
+        short(median(run.report["estimated_error"] for run in runs)),
+        f"{median(run.seconds for run in runs):.1f}",
+        statuses(runs),
+    ]
+
+
+def statuses(runs: list[Run]) -> str:
+    return ", ".join(sorted({run.report["status"] for run in runs}))
 
 
 def footer(run: Run) -> None:

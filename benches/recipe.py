@@ -2,18 +2,18 @@
 
 from statistics import mean
 
-from harness import NONCONVEX, footer, header, row, seeds, short, train
+from harness import NONCONVEX, footer, header, parser, row, short, sweep
 from published import TABLES
 
 CELLS = [(4, 400, []), (4, 1600, []), (5, 400, ["k=1", "n=5", NONCONVEX])]
 
 
 def main() -> None:
-    chosen = seeds(__doc__, 3)
+    seeds = parser(__doc__, 3).parse_args().seeds
     header("table", "N", "paper, L2", "mean L2", "each seed", "L-BFGS steps", "seconds")
     for table, points, settings in CELLS:
         settings = [*settings, f"points={points}"]
-        runs = [train("k5_convex_paper", settings, seed) for seed in chosen]
+        runs = sweep("k5_convex_paper", settings, seeds)
         row(
             table,
             points,

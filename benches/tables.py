@@ -11,7 +11,7 @@ from statistics import median
 
 import numpy as np
 from fourier_bessel import Floats, continue_field
-from harness import ROOT, Run, footer, header, row, seeds, short, train
+from harness import ROOT, Run, footer, header, parser, row, short, sweep
 from published import TABLES
 from scipy.special import y0
 
@@ -19,7 +19,7 @@ Field = Callable[[Floats, Floats], Floats]
 
 CENTRES = (np.arange(100) + 0.5) / 100
 GRID = np.array([(x, y) for x in CENTRES for y in CENTRES])
-SEEDS = seeds(__doc__, 5)
+SEEDS = parser(__doc__, 5).parse_args().seeds
 
 
 def hadamard(k: float, n: float) -> Field:
@@ -52,14 +52,14 @@ def classical_error(run: Run, k: float, exact: Field, region: str = "domain") ->
     norm = np.sqrt(np.sum(truth**2) / len(GRID))
     if abs(norm / run.report["errors"][region]["exact_norm"] - 1) > 0.02:
         raise ValueError(f"{run.report['scenario']} has another exact solution")
-    data = np.array(run.samples)
+    data = np.loadtxt(run.folder / "samples.csv", delimiter=",", skiprows=1)
     found = continue_field(data[:, :2], data[:, 2], k, at)
     return float(np.linalg.norm(found - truth) / np.linalg.norm(truth))
 
 
 @cache
 def runs_of(scenario: str, *settings: str) -> list[Run]:
-    return [train(scenario, settings, seed) for seed in SEEDS]
+    return sweep(scenario, settings, SEEDS)
 
 
 def figures(runs: list[Run], k: float, exact: Field, region: str) -> list[str]:

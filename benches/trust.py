@@ -6,7 +6,7 @@ written afterwards, and has not been tuned on.
 
 from statistics import median
 
-from harness import NONCONVEX, footer, header, row, seeds, short, train
+from harness import NONCONVEX, footer, header, parser, row, short, statuses, sweep
 
 
 def noise(level: float) -> str:
@@ -67,12 +67,12 @@ CASES = {
 
 
 def main() -> None:
-    chosen = seeds(__doc__, 3)
+    seeds = parser(__doc__, 3).parse_args().seeds
     for group, cases in CASES.items():
         header(group, "true L2", "estimate / true", "over the seeds", "status")
         close, least = 0, float("inf")
         for name, scenario, settings in cases:
-            runs = [train(scenario, settings, seed) for seed in chosen]
+            runs = sweep(scenario, settings, seeds, timed=False)
             ratios = [run.report["estimated_error"] / run.error() for run in runs]
             close += 1 / 3 <= median(ratios) <= 3
             least = min(least, *ratios)
@@ -81,7 +81,7 @@ def main() -> None:
                 short(median(run.error() for run in runs)),
                 f"{median(ratios):.2f}",
                 f"{min(ratios):.2f} to {max(ratios):.2f}",
-                ", ".join(sorted({run.report["status"] for run in runs})),
+                statuses(runs),
             )
         print(f"\nWithin a factor of 3: {close} of {len(cases)}.", end=" ")
         print(f"The least ratio of any run: {least:.2f}.")

@@ -16,7 +16,6 @@ struct Step {
 // Losses are compared as bits: that orders them rightly, puts infinities and NaNs last, and
 // holds under fast-math, where a comparison with NaN may give anything.
 struct Record {
-    number: u32,
     loss_bits: u32,
     least_bits: u32,
 }
@@ -58,6 +57,6 @@ fn main(@builtin(global_invocation_id) global: vec3u, @builtin(num_workgroups) g
     // Padding has v = 0, and WGSL's sqrt may be 1 / inverseSqrt, which is undefined there.
     weights[at] = w - current.rate * m / (sqrt(max(v, vec4f(1e-36))) + current.epsilon);
     if global.x == 0u {
-        records[current.number % ring * copies + global.y] = Record(current.number, loss_bits, min(loss_bits, least_bits));
+        records[current.number % ring * copies + global.y] = Record(loss_bits, min(loss_bits, least_bits));
     }
 }

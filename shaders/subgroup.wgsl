@@ -17,7 +17,6 @@ const LANES = {{ lanes }}u;
 
 //# set slots = range(width // lanes)
 //# set quads = width // 4
-//# set channels = [""] if order == "Value" else [".x", ".y", ".z", ".w"] if dims == 2 else ["[0].x", "[0].y", "[1].x", "[1].y", "[2].x"]
 {% macro place(plane, slot) %}{{ plane * width + slot * lanes }}u + lane{% endmacro %}
 {% macro first_plane(layer) %}{{ 1 + (layer - 1) * (quads + 1) }}{% endmacro %}
 {% macro weight(layer, slot, input) %}w_{{ first_plane(layer) | int + input // 4 }}_{{ slot }}[{{ input % 4 }}]{% endmacro %}

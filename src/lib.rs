@@ -18,6 +18,8 @@ mod cores;
 mod error;
 mod files;
 mod formula;
+#[cfg(test)]
+mod fuzz;
 mod geometry;
 mod gpu;
 mod limits;

@@ -34,3 +34,6 @@ impl<'a> Run<'a> {
 pub fn solve(problem: &Problem, gpu: &Gpu, seed: u64) -> Result<Results> {
     Run::new(problem, &Truth::new(problem)?, seed, Instant::now())?.train(gpu, Control::default())
 }
+
+#[cfg(test)]
+mod tests;

@@ -104,7 +104,13 @@ fn keep_the_most_singular(families: &mut Vec<(usize, Terms)>) {
         }
     }
     orders.sort_by(f64::total_cmp);
-    let limit = orders.get(MOST_AT_CORNERS / 2).map_or(f64::INFINITY, |&order| order - 1e-6);
+    let mut limit = orders.get(MOST_AT_CORNERS / 2).map_or(f64::INFINITY, |&order| order - 1e-6);
+    // Equal corners tie. Their lowest power is worth four times the usual number of terms.
+    if let Some(lowest) = orders.first().filter(|&lowest| {
+        orders.get(2 * MOST_AT_CORNERS).is_none_or(|order| *order > lowest + 1e-6)
+    }) {
+        limit = limit.max(lowest + 1e-6);
+    }
     for (_, terms) in families.iter_mut() {
         if let Family::Corner { powers, .. } = &mut terms.family {
             powers.retain(|power| order(power) < limit);

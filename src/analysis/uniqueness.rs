@@ -21,7 +21,13 @@ pub fn check_pinned(problem: &Problem, samples: &Samples, blank: &Solution) -> R
     if is_algebraic && forms.iter().all(|form| form.value() == 0.0.into()) {
         return refuse("the equation's factors are zero everywhere", "check the `equation`");
     }
-    if !problem.data.is_empty() || is_algebraic {
+    let floats = samples.blocks.iter().all(|block| ignores_constants(block, blank));
+    if !problem.data.is_empty() && floats {
+        return refuse(
+            "the `data` and all other statements hold only derivatives of u, so any constant can be added to it",
+            "add `data` with u itself at one point or more",
+        );
+    } else if !problem.data.is_empty() || is_algebraic {
         return Ok(());
     }
     let boundary = || problem.borders.iter().filter(|border| !border.is_interface());
@@ -32,7 +38,7 @@ pub fn check_pinned(problem: &Problem, samples: &Samples, blank: &Solution) -> R
             "add a `boundary`, such as [(holds: \"u = 0\")], or `data`",
         );
     }
-    if samples.blocks.iter().all(|block| ignores_constants(block, blank)) {
+    if floats {
         return refuse(
             "the equation and the `boundary` hold only derivatives of u, as in a pure Neumann problem, so any constant can be added to it",
             "give u itself on a part of the `boundary`, or add `data`",

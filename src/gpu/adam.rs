@@ -14,7 +14,7 @@ use super::device::Dispatch;
 use super::gradient::Gradient;
 use super::kernel::Kernel;
 use super::session::Session;
-use crate::error::{Error, Result};
+use crate::error::Result;
 pub use state::AdamState;
 
 pub(super) const BETA_1: f64 = 0.9;
@@ -45,7 +45,6 @@ pub(super) struct Step {
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
 pub(super) struct Record {
-    pub number: u32,
     pub loss_bits: u32,
     pub least_bits: u32,
 }
@@ -138,13 +137,6 @@ impl<'a> Adam<'a> {
             let records = gpu.finish(pending, <[Record]>::to_vec)?;
             for number in numbers {
                 let records = &records[number % RING * copies..][..copies];
-                // Metal reports a submit that the system killed as a success.
-                if records.iter().any(|record| record.number as usize != number) {
-                    return Err(Error::Run(format!(
-                        "the device {} dropped a submit without an error",
-                        gpu.adapter().name
-                    )));
-                }
                 let numbers = |bits: fn(&Record) -> u32| {
                     records
                         .iter()

@@ -7,8 +7,8 @@ use std::ops::Range;
 use bytemuck::{Pod, Zeroable};
 use glam::DVec3;
 
-use super::Schedule;
 use super::layout::Layout;
+use super::{Schedule, layered};
 use crate::network::{Order, Row};
 
 /// Multiplications in one dispatch: about 50 ms on a weak integrated GPU. Windows resets a
@@ -23,7 +23,7 @@ const BUFFER_BYTES: usize = 64 << 20;
 const GPU_GROUPS: usize = 512;
 
 /// What a set of batches is for, which decides how large they may be.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Purpose {
     Gradient,
     Jacobian,
@@ -39,7 +39,7 @@ pub(super) struct BatchSizes {
     pub shares: u32,
 }
 
-/// Mirrors `Row` in `shaders/shared/batch.wgsl`.
+/// Mirrors `Row` in `shaders/shared/row.wgsl`.
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
 pub(super) struct DeviceRow {
@@ -88,8 +88,8 @@ impl Cut {
 
 /// The bound that the kernels' headers state.
 pub(super) fn trips_per_tile(layout: &Layout) -> usize {
-    match layout.schedule() {
-        Schedule::Portable => {
+    match layout.schedule {
+        Schedule::Portable | Schedule::Layered => {
             layout.architecture.depth * (3 * layout.width() + 4 * layout.tile() + 32)
         }
         Schedule::Subgroup => 2 * layout.tile(),
@@ -107,8 +107,10 @@ fn most_in_groups(layout: &Layout) -> (usize, usize) {
 /// The rows of the largest batch.
 pub(super) fn most_rows(layout: &Layout, order: Order, purpose: Purpose) -> usize {
     let (len, (most_per_group, most_groups)) = (layout.len(), most_in_groups(layout));
-    let channels = if order == Order::Value { 1 } else { layout.architecture.dims + 2 };
-    let mut most = (WORK / (3 * channels * len))
+    if (layout.schedule, purpose) == (Schedule::Layered, Purpose::Gradient) {
+        return layered::most_rows(layout, order);
+    }
+    let mut most = (WORK / (3 * layout.channels(order) * len))
         .min(most_groups * most_per_group)
         .min(BUFFER_BYTES / size_of::<DeviceRow>());
     if purpose == Purpose::Jacobian {
@@ -123,7 +125,8 @@ pub(super) fn most_copies(cuts: &[Cut], layout: &Layout) -> usize {
         (most_rows(layout, cut.order, Purpose::Gradient) / cut.rows.len())
             .min(BUFFER_BYTES / (4 * cut.groups() * (layout.len() + 4 * layout.width())))
     };
-    cuts.iter().map(within).min().unwrap_or(1).max(1)
+    let most = cuts.iter().map(within).min().unwrap_or(1).max(1);
+    if layout.schedule == Schedule::Layered { 1 } else { most }
 }
 
 /// Cuts each run, whose rows are of one order, into batches of about equal size.

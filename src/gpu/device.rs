@@ -1,43 +1,56 @@
-//! An open device: its compiled kernels, buffers, submits and read-backs. wgpu reports errors
-//! through callbacks and panics; they become a `Result` here, whenever the host waits.
+//! An open device: its compiled kernels, buffers and textures.
 
 use std::collections::HashMap;
-use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::sync::{Arc, Mutex, OnceLock, mpsc};
+use std::sync::{Arc, Mutex, OnceLock};
 
 use bytemuck::Pod;
-use wgpu::{BindGroup, Buffer, BufferUsages, CommandEncoder, ComputePass, ComputePipeline};
+use wgpu::{
+    BindGroup, BindingResource, Buffer, BufferUsages, CommandEncoder, ComputePass, ComputePipeline,
+};
 
 use super::adapters::{self, AdapterSummary};
-use super::kernel::{Binding, Kernel};
+use super::kernel::{Kernel, QUADS};
+use super::self_test::Verdicts;
+use super::submit;
 use crate::error::{Error, Result};
 
+/// A device that is open. It keeps the kernels that it has compiled, and threads may share it.
 pub struct Gpu {
-    device: wgpu::Device,
-    queue: wgpu::Queue,
+    pub(super) device: wgpu::Device,
+    pub(super) queue: wgpu::Queue,
     adapter: AdapterSummary,
     software: bool,
+    /// Whether kernels can read storage textures.
+    has_textures: bool,
     /// The smallest subgroup that the adapter may use, if it has subgroups.
     subgroup_size: Option<u32>,
     lanes: OnceLock<Option<usize>>,
     pipelines: Mutex<HashMap<Kernel, ComputePipeline>>,
+    pub(super) verdicts: Verdicts,
+    pub(super) receipts: Buffer,
     /// The first error that wgpu reported.
-    failure: Arc<OnceLock<String>>,
+    pub(super) failure: Arc<OnceLock<String>>,
+    #[cfg(test)]
+    pub(super) injected: super::faults::Injected,
 }
 
-/// A kernel with its buffers, ready to dispatch.
-pub(super) struct Dispatch {
-    pipeline: ComputePipeline,
-    bindings: BindGroup,
-    groups: [u32; 2],
+/// Kernels with their buffers and their counts of workgroups, ready to dispatch in order.
+pub(super) struct Dispatch(Vec<(ComputePipeline, BindGroup, [u32; 2])>);
+
+impl FromIterator<Dispatch> for Dispatch {
+    fn from_iter<I: IntoIterator<Item = Dispatch>>(all: I) -> Self {
+        Self(all.into_iter().flat_map(|dispatch| dispatch.0).collect())
+    }
 }
 
 impl Dispatch {
-    /// `offsets` holds the position of a [`Binding::Stepped`] uniform, if the kernel has one.
+    /// `offsets` holds the position of a stepped uniform, if the kernel has one.
     pub fn record(&self, pass: &mut ComputePass, offsets: &[u32]) {
-        pass.set_pipeline(&self.pipeline);
-        pass.set_bind_group(0, &self.bindings, offsets);
-        pass.dispatch_workgroups(self.groups[0], self.groups[1], 1);
+        for (pipeline, bindings, groups) in &self.0 {
+            pass.set_pipeline(pipeline);
+            pass.set_bind_group(0, bindings, offsets);
+            pass.dispatch_workgroups(groups[0], groups[1], 1);
+        }
     }
 
     pub fn encode(&self, encoder: &mut CommandEncoder) {
@@ -45,21 +58,18 @@ impl Dispatch {
     }
 }
 
-/// Submitted work whose result is on its way to the host.
-pub(super) struct Pending {
-    staging: Buffer,
-    bytes: u64,
-    submission: Option<wgpu::SubmissionIndex>,
-    mapped: mpsc::Receiver<Result<(), wgpu::BufferAsyncError>>,
-}
-
 impl Gpu {
     /// Opens the best adapter whose name holds `name`.
     pub fn open(name: Option<&str>) -> Result<Self> {
+        Self::open_with(name, wgpu::Features::SUBGROUP)
+    }
+
+    /// It takes those of the `optional` features that the adapter has.
+    pub(super) fn open_with(name: Option<&str>, optional: wgpu::Features) -> Result<Self> {
         let adapter = adapters::choose(name)?;
         let (summary, info, limits) =
             (adapters::summary(&adapter), adapter.get_info(), adapter.limits());
-        let subgroups = adapter.features() & wgpu::Features::SUBGROUP;
+        let subgroups = adapter.features() & optional;
         let descriptor = wgpu::DeviceDescriptor {
             label: Some("gpupinn"),
             required_features: subgroups,
@@ -78,6 +88,14 @@ impl Gpu {
             drop(on_loss.set(format!("it was lost: {cause}")))
         });
         let gpu = Self {
+            receipts: submit::receipts(&device, &queue),
+            has_textures: adapter
+                .get_texture_format_features(QUADS)
+                .flags
+                .contains(wgpu::TextureFormatFeatureFlags::STORAGE_READ_ONLY),
+            verdicts: Verdicts::default(),
+            #[cfg(test)]
+            injected: Default::default(),
             device,
             queue,
             adapter: summary,
@@ -117,12 +135,22 @@ impl Gpu {
         })
     }
 
+    /// Whether it can run the layered schedule.
+    pub(super) fn has_layers(&self) -> bool {
+        self.has_textures && self.lanes().is_some()
+    }
+
+    /// The schedule for short runs of many shapes, where the usual one would mostly compile.
+    pub(crate) fn schedule_for_many_shapes(&self) -> Option<super::Schedule> {
+        (self.software && self.has_layers()).then_some(super::Schedule::Layered)
+    }
+
     /// The largest buffer that a kernel can bind, in bytes.
     pub(super) fn binding_limit(&self) -> usize {
         self.device.limits().max_storage_buffer_binding_size as usize
     }
 
-    fn buffer(&self, label: &str, bytes: usize, usage: BufferUsages) -> Buffer {
+    pub(super) fn buffer(&self, label: &str, bytes: usize, usage: BufferUsages) -> Buffer {
         let usage = usage | BufferUsages::COPY_DST;
         self.device.create_buffer(&wgpu::BufferDescriptor {
             label: Some(label),
@@ -143,9 +171,24 @@ impl Gpu {
         buffer
     }
 
-    /// A buffer that [`Gpu::submit_reading`] can copy into.
-    pub(super) fn staging<T>(&self, count: usize) -> Buffer {
-        self.buffer("staging", count * size_of::<T>(), BufferUsages::MAP_READ)
+    /// A texture of zero quads.
+    pub(super) fn texture(&self, [width, height]: [usize; 2]) -> wgpu::TextureView {
+        let descriptor = wgpu::TextureDescriptor {
+            label: Some("quads"),
+            size: wgpu::Extent3d {
+                width: width as u32,
+                height: height as u32,
+                depth_or_array_layers: 1,
+            },
+            mip_level_count: 1,
+            sample_count: 1,
+            dimension: wgpu::TextureDimension::D2,
+            format: QUADS,
+            usage: wgpu::TextureUsages::STORAGE_BINDING,
+            view_formats: &[],
+            texture_binding_view_dimension: None,
+        };
+        self.device.create_texture(&descriptor).create_view(&Default::default())
     }
 
     /// Takes effect after the work already submitted, and before the next.
@@ -153,37 +196,47 @@ impl Gpu {
         self.queue.write_buffer(buffer, 0, bytemuck::cast_slice(contents));
     }
 
-    pub(super) fn dispatch(
+    pub(super) fn dispatch<'a>(
         &self,
         kernel: Kernel,
-        buffers: &[&Buffer],
+        buffers: &[&'a Buffer],
+        groups: [usize; 2],
+    ) -> Dispatch {
+        let resource = |(&buffer, binding): (&&'a Buffer, &super::kernel::Binding)| {
+            BindingResource::Buffer(wgpu::BufferBinding { buffer, offset: 0, size: binding.size() })
+        };
+        self.dispatch_on(
+            kernel,
+            buffers.iter().zip(kernel.bindings()).map(resource).collect(),
+            groups,
+        )
+    }
+
+    pub(super) fn dispatch_on(
+        &self,
+        kernel: Kernel,
+        resources: Vec<BindingResource>,
         groups: [usize; 2],
     ) -> Dispatch {
         let mut pipelines = self.pipelines.lock().expect("compiling does not panic");
         let pipeline = pipelines.entry(kernel).or_insert_with(|| self.compile(kernel)).clone();
-        let entry = |(ix, (&buffer, binding)): (usize, (&&'_ Buffer, &Binding))| {
-            (ix as u32, buffer.clone(), binding.size())
-        };
-        let slots: Vec<_> = buffers.iter().zip(kernel.bindings()).enumerate().map(entry).collect();
-        let entries = slots.iter().map(|&(binding, ref buffer, size)| wgpu::BindGroupEntry {
-            binding,
-            resource: wgpu::BindingResource::Buffer(wgpu::BufferBinding {
-                buffer,
-                offset: 0,
-                size,
-            }),
-        });
+        let entries = (0..)
+            .zip(resources)
+            .map(|(binding, resource)| wgpu::BindGroupEntry { binding, resource });
         let bindings = self.device.create_bind_group(&wgpu::BindGroupDescriptor {
             label: Some(kernel.file()),
             layout: &pipeline.get_bind_group_layout(0),
             entries: &entries.collect::<Vec<_>>(),
         });
-        Dispatch { pipeline, bindings, groups: groups.map(|count| count as u32) }
+        Dispatch(vec![(pipeline, bindings, groups.map(|count| count as u32))])
     }
 
     fn compile(&self, kernel: Kernel) -> ComputePipeline {
         let label = Some(kernel.file());
-        let source = wgpu::ShaderSource::Wgsl(kernel.source().into());
+        let source = kernel.source();
+        #[cfg(test)]
+        let source = self.injected.miscompiled(kernel, source);
+        let source = wgpu::ShaderSource::Wgsl(source.into());
         let module =
             self.device.create_shader_module(wgpu::ShaderModuleDescriptor { label, source });
         let entries: Vec<_> =
@@ -209,75 +262,5 @@ impl Gpu {
             },
             cache: None,
         })
-    }
-
-    pub(super) fn encoder(&self) -> CommandEncoder {
-        self.device.create_command_encoder(&Default::default())
-    }
-
-    pub(super) fn submit(&self, encoder: CommandEncoder) {
-        self.queue.submit([encoder.finish()]);
-    }
-
-    /// Submits the work, followed by a copy of the first `count` items of `from` to the host.
-    pub(super) fn submit_reading<T>(
-        &self,
-        mut encoder: CommandEncoder,
-        from: &Buffer,
-        count: usize,
-        staging: &Buffer,
-    ) -> Pending {
-        let bytes = (count * size_of::<T>()) as u64;
-        let (sender, mapped) = mpsc::channel();
-        encoder.copy_buffer_to_buffer(from, 0, staging, 0, bytes);
-        encoder.map_buffer_on_submit(staging, wgpu::MapMode::Read, ..bytes, move |result| {
-            drop(sender.send(result))
-        });
-        Pending {
-            staging: staging.clone(),
-            bytes,
-            submission: self.queue.submit([encoder.finish()]),
-            mapped,
-        }
-    }
-
-    /// Waits for a submit, and lends its result to `take`.
-    pub(super) fn finish<T: Pod, R>(
-        &self,
-        pending: Pending,
-        take: impl FnOnce(&[T]) -> R,
-    ) -> Result<R> {
-        let failed = |cause: &dyn std::fmt::Display| {
-            let cause = self.failure.get().cloned().unwrap_or_else(|| cause.to_string());
-            Error::Run(format!("the device {} failed: {cause}", self.adapter.name))
-        };
-        let healthy = || self.failure.get().map_or(Ok(()), |cause| Err(failed(cause)));
-        healthy()?;
-        let wait = wgpu::PollType::Wait { submission_index: pending.submission, timeout: None };
-        // `poll` panics if the device is lost or out of memory.
-        catch_unwind(AssertUnwindSafe(|| self.device.poll(wait)))
-            .map_err(|_| failed(&"it stopped during a submit"))?
-            .map_err(|error| failed(&error))?;
-        healthy()?;
-        pending.mapped.recv().map_err(|error| failed(&error))?.map_err(|error| failed(&error))?;
-        let view =
-            pending.staging.get_mapped_range(..pending.bytes).map_err(|error| failed(&error))?;
-        let result = take(bytemuck::cast_slice(&view));
-        drop(view);
-        pending.staging.unmap();
-        Ok(result)
-    }
-
-    /// Submits the work, and waits for the first `count` items of `from`.
-    pub(super) fn read<T: Pod>(
-        &self,
-        encoder: CommandEncoder,
-        from: &Buffer,
-        count: usize,
-    ) -> Result<Vec<T>> {
-        self.finish(
-            self.submit_reading::<T>(encoder, from, count, &self.staging::<T>(count)),
-            <[T]>::to_vec,
-        )
     }
 }

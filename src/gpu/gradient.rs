@@ -5,6 +5,8 @@ use wgpu::Buffer;
 use super::device::Dispatch;
 use super::kernel::{Kernel, Product};
 use super::session::Session;
+use super::submit::Staging;
+use super::{Schedule, layered};
 use crate::error::Result;
 
 /// From this many shares on, several invocations add up each quad.
@@ -22,7 +24,7 @@ pub struct Gradient<'a> {
     pub(super) reduce: Dispatch,
     /// For each copy, the gradient in the weights' layout, then a plane that starts with the loss.
     pub(super) total: Buffer,
-    staging: Buffer,
+    staging: Staging,
 }
 
 impl<'a> Gradient<'a> {
@@ -35,7 +37,10 @@ impl<'a> Gradient<'a> {
         let slices = if count >= MANY_SHARES { SLICES } else { 1 };
         Self {
             session,
-            batches: session.dispatches(Product::Gradient, &shares),
+            batches: match layout.schedule {
+                Schedule::Layered => layered::dispatches(session, &shares),
+                _ => session.dispatches(Product::Gradient, &shares),
+            },
             reduce: gpu.dispatch(
                 Kernel::Reduce { slices },
                 &[&shares, &total],
@@ -50,8 +55,10 @@ impl<'a> Gradient<'a> {
     pub fn at(&self, weights: &[f64]) -> Result<(f64, Vec<f64>)> {
         let Session { gpu, layout, .. } = self.session;
         self.session.set_weights(weights);
-        self.session.submit_each(&self.batches);
+        let (last, earlier) = self.batches.split_last().expect("a session has rows");
+        self.session.run_each(earlier)?;
         let mut encoder = gpu.encoder();
+        last.encode(&mut encoder);
         self.reduce.encode(&mut encoder);
         let pending =
             gpu.submit_reading::<f32>(encoder, &self.total, layout.len() + 1, &self.staging);

@@ -6,7 +6,9 @@ use wgpu::{Buffer, CommandEncoder};
 
 use super::device::Dispatch;
 use super::kernel::{Kernel, Product};
+use super::self_test;
 use super::session::Session;
+use super::submit::Staging;
 use crate::error::Result;
 
 /// Invocations along each side of a workgroup of `multiply.wgsl`.
@@ -45,7 +47,7 @@ pub struct Gram<'a> {
     square: Buffer,
     residuals: Buffer,
     projection: Buffer,
-    staging: Buffer,
+    staging: Staging,
 }
 
 /// A row of R or of Q'R.
@@ -55,16 +57,15 @@ impl<'a> Gram<'a> {
     /// The width of a workgroup's tile, so fewer columns would cost the same.
     pub const COLUMNS: usize = 4 * SIDE;
 
-    /// `None` if the square matrix is larger than a buffer may be.
-    pub fn new(session: &'a Session) -> Option<Self> {
-        Self::keeping(session, KEPT_BYTES)
+    /// `None` if the square matrix is larger than a buffer may be, or the device gets it wrong.
+    pub fn new(session: &'a Session) -> Result<Option<Self>> {
+        let fits = 4 * session.layout.len().pow(2) <= session.gpu.binding_limit();
+        Ok((fits && self_test::trusts_algebra(session)?)
+            .then(|| Self::keeping(session, KEPT_BYTES)))
     }
 
-    pub(super) fn keeping(session: &'a Session, kept_bytes: usize) -> Option<Self> {
+    pub(super) fn keeping(session: &'a Session, kept_bytes: usize) -> Self {
         let (gpu, len, largest) = (session.gpu, session.layout.len(), session.largest_batch());
-        if 4 * len * len > gpu.binding_limit() {
-            return None;
-        }
         let [jacobian, spare] =
             ["jacobian", "spare Q"].map(|label| gpu.storage::<f32>(label, largest * len));
         let [basis, square] = ["basis", "Q'Q"].map(|label| gpu.storage::<f32>(label, len * len));
@@ -107,7 +108,7 @@ impl<'a> Gram<'a> {
             .map(part)
             .collect();
         let staging = gpu.staging::<f32>(len * len.max(Self::COLUMNS));
-        Some(Self {
+        Self {
             session,
             parts,
             jacobian,
@@ -117,7 +118,7 @@ impl<'a> Gram<'a> {
             residuals,
             projection,
             staging,
-        })
+        }
     }
 
     /// Q'Q at the session's weights.
@@ -136,11 +137,11 @@ impl<'a> Gram<'a> {
         }
         let mut encoder = gpu.encoder();
         encoder.clear_buffer(&self.square, 0, None);
-        for part in &self.parts {
+        gpu.run_each(self.parts.iter().map(|part| {
             self.encode_q(part, &mut encoder);
             part.square.encode(&mut encoder);
-            gpu.submit(std::mem::replace(&mut encoder, gpu.encoder()));
-        }
+            std::mem::replace(&mut encoder, gpu.encoder())
+        }))?;
         gpu.finish(
             gpu.submit_reading::<f32>(encoder, &self.square, len * len, &self.staging),
             |lower: &[f32]| {
@@ -159,7 +160,7 @@ impl<'a> Gram<'a> {
             (self.session.gpu, self.session.layout.len(), self.session.places());
         let mut encoder = gpu.encoder();
         encoder.clear_buffer(&self.projection, 0, None);
-        for (part, rows) in self.parts.iter().zip(self.session.batches()) {
+        gpu.run_each(self.parts.iter().zip(self.session.batches()).map(|(part, rows)| {
             let line = |row: usize| -> Line {
                 std::array::from_fn(|ix| {
                     if ix < residuals.ncols() { residuals[(row, ix)] as f32 } else { 0.0 }
@@ -170,8 +171,8 @@ impl<'a> Gram<'a> {
                 self.encode_q(part, &mut encoder);
             }
             part.project.encode(&mut encoder);
-            gpu.submit(std::mem::replace(&mut encoder, gpu.encoder()));
-        }
+            std::mem::replace(&mut encoder, gpu.encoder())
+        }))?;
         gpu.finish(
             gpu.submit_reading::<Line>(encoder, &self.projection, len, &self.staging),
             |lines: &[Line]| {

@@ -9,9 +9,12 @@ use std::sync::LazyLock;
 use minijinja::syntax::SyntaxConfig;
 use minijinja::{Environment, UndefinedBehavior, Value, context};
 
+use super::layered::{Jets, Pass};
 use super::layout::Layout;
 use super::{Schedule, adam, gradient, gram, spread};
 use crate::network::Order;
+
+pub(super) const QUADS: wgpu::TextureFormat = wgpu::TextureFormat::Rgba32Float;
 
 macro_rules! shaders {
     ($($name:literal),*) => { [$(($name, include_str!(concat!("../../shaders/", $name)))),*] };
@@ -25,6 +28,12 @@ static TEMPLATES: LazyLock<Environment> = LazyLock::new(|| {
     templates.set_undefined_behavior(UndefinedBehavior::Strict);
     let files = shaders![
         "adam.wgsl",
+        "layered/neurons.wgsl",
+        "layered/gather.wgsl",
+        "layered/product.wgsl",
+        "layered/sizes.wgsl",
+        "layered/slopes.wgsl",
+        "layered/weights.wgsl",
         "multiply.wgsl",
         "portable.wgsl",
         "probe.wgsl",
@@ -33,7 +42,8 @@ static TEMPLATES: LazyLock<Environment> = LazyLock::new(|| {
         "subgroup.wgsl",
         "shared/activation.wgsl",
         "shared/batch.wgsl",
-        "shared/jet.wgsl"
+        "shared/jet.wgsl",
+        "shared/row.wgsl"
     ];
     for (name, text) in files {
         templates.add_template(name, text).expect("the tests parse every template");
@@ -52,6 +62,7 @@ pub(super) enum Product {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(super) enum Kernel {
     Network { layout: Layout, order: Order, product: Product },
+    Layered { pass: Pass, lanes: usize },
     Reduce { slices: usize },
     Adam,
     Multiply { transposed: bool },
@@ -66,15 +77,20 @@ pub(super) enum Binding {
     Stepped(u64),
     Read,
     Write,
+    /// A storage texture of quads, to read.
+    Source,
+    /// The same, to write.
+    Sink,
 }
 
 impl Kernel {
     pub fn file(&self) -> &'static str {
         match self {
-            Kernel::Network { layout, .. } if layout.schedule() == Schedule::Subgroup => {
+            Kernel::Network { layout, .. } if layout.schedule == Schedule::Subgroup => {
                 "subgroup.wgsl"
             }
             Kernel::Network { .. } => "portable.wgsl",
+            Kernel::Layered { pass, .. } => pass.file(),
             Kernel::Reduce { .. } => "reduce.wgsl",
             Kernel::Adam => "adam.wgsl",
             Kernel::Multiply { .. } => "multiply.wgsl",
@@ -87,6 +103,7 @@ impl Kernel {
         use Binding::{Read, Stepped, Uniform, Write};
         match self {
             Kernel::Network { .. } | Kernel::Multiply { .. } => &[Uniform, Read, Read, Write],
+            Kernel::Layered { pass, .. } => pass.bindings(),
             Kernel::Reduce { .. } => &[Write, Write],
             Kernel::Adam => &[Stepped(size_of::<adam::Step>() as u64), Write, Read, Write, Write],
             Kernel::Probe { .. } => &[Write],
@@ -104,17 +121,17 @@ impl Kernel {
     fn values(&self) -> Value {
         match *self {
             Kernel::Network { layout, order, product } => context! {
-                dims => layout.architecture.dims,
-                outputs => layout.architecture.outputs,
                 depth => layout.architecture.depth,
-                activation => format!("{:?}", layout.architecture.activation),
+
                 width => layout.width(),
                 planes => layout.planes(),
                 tile => layout.tile(),
                 lanes => layout.lanes,
-                order => format!("{order:?}"),
+
                 product => format!("{product:?}").to_lowercase(),
+                ..jet_values(layout.jets(order))
             },
+            Kernel::Layered { pass, lanes } => pass.values(lanes),
             Kernel::Reduce { slices } => context! { slices, columns => gradient::columns(slices) },
             Kernel::Adam => {
                 context! { beta_1 => adam::BETA_1, beta_2 => adam::BETA_2, threads => adam::THREADS }
@@ -124,6 +141,16 @@ impl Kernel {
             Kernel::Spread => context! { threads => spread::THREADS },
         }
     }
+}
+
+/// What `shared/jet.wgsl` needs, and how each of a jet's channels is reached.
+pub(super) fn jet_values(Jets { dims, outputs, activation, order }: Jets) -> Value {
+    let channels: &[&str] = match (order, dims) {
+        (Order::Value, _) => &[""],
+        (_, 2) => &[".x", ".y", ".z", ".w"],
+        _ => &["[0].x", "[0].y", "[1].x", "[1].y", "[2].x"],
+    };
+    context! { dims, outputs, channels => channels.to_vec(), activation => format!("{activation:?}"), order => format!("{order:?}") }
 }
 
 impl Binding {
@@ -136,15 +163,22 @@ impl Binding {
     }
 
     pub fn entry(self, binding: u32) -> wgpu::BindGroupLayoutEntry {
-        let ty = match self {
-            Binding::Uniform | Binding::Stepped(_) => wgpu::BufferBindingType::Uniform,
-            Binding::Read => wgpu::BufferBindingType::Storage { read_only: true },
-            Binding::Write => wgpu::BufferBindingType::Storage { read_only: false },
-        };
-        let ty = wgpu::BindingType::Buffer {
+        let buffer = |ty| wgpu::BindingType::Buffer {
             ty,
             has_dynamic_offset: self.size().is_some(),
             min_binding_size: None,
+        };
+        let texture = |access| wgpu::BindingType::StorageTexture {
+            access,
+            format: QUADS,
+            view_dimension: wgpu::TextureViewDimension::D2,
+        };
+        let ty = match self {
+            Binding::Uniform | Binding::Stepped(_) => buffer(wgpu::BufferBindingType::Uniform),
+            Binding::Read => buffer(wgpu::BufferBindingType::Storage { read_only: true }),
+            Binding::Write => buffer(wgpu::BufferBindingType::Storage { read_only: false }),
+            Binding::Source => texture(wgpu::StorageTextureAccess::ReadOnly),
+            Binding::Sink => texture(wgpu::StorageTextureAccess::WriteOnly),
         };
         wgpu::BindGroupLayoutEntry {
             binding,

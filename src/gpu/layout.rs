@@ -16,7 +16,8 @@
 //! has to know of them.
 
 use super::Schedule;
-use crate::network::Architecture;
+use super::layered::Jets;
+use crate::network::{Architecture, Order};
 
 /// Invocations to aim for in a workgroup of the portable schedule.
 const THREADS: usize = 192;
@@ -24,13 +25,20 @@ const THREADS: usize = 192;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(super) struct Layout {
     pub architecture: Architecture,
-    /// The size of a team in the subgroup schedule, and 1 in the portable one.
+    pub schedule: Schedule,
+    /// The size of a team in the subgroup schedule, and 1 in the others.
     pub lanes: usize,
 }
 
 impl Layout {
-    pub fn schedule(&self) -> Schedule {
-        if self.lanes == 1 { Schedule::Portable } else { Schedule::Subgroup }
+    pub fn jets(&self, order: Order) -> Jets {
+        let Architecture { dims, outputs, activation, .. } = self.architecture;
+        Jets { dims, outputs, activation, order }
+    }
+
+    /// The numbers in a jet.
+    pub fn channels(&self, order: Order) -> usize {
+        if order == Order::Value { 1 } else { self.architecture.dims + 2 }
     }
 
     /// The width with its padding.

@@ -5,17 +5,24 @@ mod adam;
 mod adapters;
 mod batches;
 mod device;
+#[cfg(test)]
+mod faults;
 mod gradient;
 mod gram;
 mod kernel;
+mod layered;
 mod layout;
+mod self_test;
 mod session;
 mod spread;
+mod submit;
 
 pub use adam::{Adam, AdamState};
 pub use adapters::{AdapterSummary, adapters};
 pub use batches::Purpose;
 pub use device::Gpu;
+#[cfg(test)]
+pub(crate) use faults::Fault;
 pub use gradient::Gradient;
 pub use gram::Gram;
 pub use session::Session;
@@ -30,6 +37,8 @@ pub enum Schedule {
     Portable,
     /// Much faster on software adapters.
     Subgroup,
+    /// For the gradient of wide networks on software adapters. Its other products are portable.
+    Layered,
 }
 
 /// Where a piece of work runs.

@@ -10,17 +10,15 @@ use super::batches::{self, Cut, DeviceRow, Purpose};
 use super::device::{Dispatch, Gpu};
 use super::kernel::{Kernel, Product};
 use super::layout::Layout;
-use crate::error::{Error, Result};
+use super::self_test::choose_layout;
+use super::submit::Staging;
+use crate::error::Result;
 use crate::network::{Architecture, Order, Row};
-
-/// The most weights that one lane of the subgroup schedule holds. The kernel names each of them,
-/// and compile time grows faster than its length.
-const MOST_PER_LANE: usize = 800;
 
 pub(super) struct Batch {
     pub cut: Cut,
     sizes: Buffer,
-    rows: Buffer,
+    pub rows: Buffer,
 }
 
 pub struct Session<'a> {
@@ -38,7 +36,7 @@ pub struct Session<'a> {
 
 struct Jacobian {
     values: Buffer,
-    staging: Buffer,
+    staging: Staging,
     dispatches: Vec<Dispatch>,
 }
 
@@ -64,9 +62,25 @@ impl<'a> Session<'a> {
         purpose: Purpose,
         schedule: Option<Schedule>,
     ) -> Result<Self> {
-        let layout = choose_layout(gpu, architecture, schedule)?;
+        Ok(Self::with_layout(
+            gpu,
+            choose_layout(gpu, architecture, purpose, schedule)?,
+            copies,
+            purpose,
+        ))
+    }
+
+    pub(super) fn with_layout(
+        gpu: &'a Gpu,
+        layout: Layout,
+        copies: &[Vec<&[Row]>],
+        purpose: Purpose,
+    ) -> Self {
         let cuts = batches::cut(&copies[0], &layout, purpose, gpu.is_software());
-        let shares = cuts.iter().map(Cut::groups).max().unwrap_or(1);
+        let shares = match layout.schedule {
+            Schedule::Layered => 1,
+            _ => cuts.iter().map(Cut::groups).max().unwrap_or(1),
+        };
         let mut rows: Vec<_> =
             copies.iter().map(|runs| runs.iter().flat_map(|run| run.iter())).collect();
         let batch = |cut: Cut| {
@@ -76,7 +90,7 @@ impl<'a> Session<'a> {
             gpu.write(&rows, &own.collect::<Vec<_>>());
             Batch { sizes: gpu.uniform("batch", &[cut.sizes(shares)]), rows, cut }
         };
-        Ok(Self {
+        Self {
             gpu,
             layout,
             copies: copies.len(),
@@ -86,7 +100,7 @@ impl<'a> Session<'a> {
             places: layout.places(),
             residuals: OnceCell::new(),
             jacobian: OnceCell::new(),
-        })
+        }
     }
 
     /// How many networks with these runs one dispatch of the gradient can take.
@@ -96,7 +110,7 @@ impl<'a> Session<'a> {
         runs: &[&[Row]],
         schedule: Option<Schedule>,
     ) -> Result<usize> {
-        let layout = choose_layout(gpu, architecture, schedule)?;
+        let layout = choose_layout(gpu, architecture, Purpose::Gradient, schedule)?;
         Ok(batches::most_copies(
             &batches::cut(runs, &layout, Purpose::Gradient, gpu.is_software()),
             &layout,
@@ -111,7 +125,11 @@ impl<'a> Session<'a> {
         purpose: Purpose,
         schedule: Option<Schedule>,
     ) -> Result<usize> {
-        Ok(batches::most_rows(&choose_layout(gpu, architecture, schedule)?, order, purpose))
+        Ok(batches::most_rows(
+            &choose_layout(gpu, architecture, purpose, schedule)?,
+            order,
+            purpose,
+        ))
     }
 
     /// Replaces all rows by as many others, of the same orders.
@@ -123,7 +141,7 @@ impl<'a> Session<'a> {
     }
 
     pub fn schedule(&self) -> Schedule {
-        self.layout.schedule()
+        self.layout.schedule
     }
 
     /// The rows of each batch.
@@ -147,7 +165,7 @@ impl<'a> Session<'a> {
             let dispatches = self.dispatches(Product::Residuals, &residuals);
             (residuals, dispatches)
         });
-        self.submit_each(dispatches);
+        self.run_each(dispatches)?;
         Ok(self
             .gpu
             .read::<f32>(self.gpu.encoder(), residuals, count)?
@@ -193,13 +211,12 @@ impl<'a> Session<'a> {
         self.batches.iter().map(dispatch).collect()
     }
 
-    /// A submit for each batch keeps every one short.
-    pub(super) fn submit_each(&self, dispatches: &[Dispatch]) {
-        for dispatch in dispatches {
+    pub(super) fn run_each(&self, dispatches: &[Dispatch]) -> Result<()> {
+        self.gpu.run_each(dispatches.iter().map(|dispatch| {
             let mut encoder = self.gpu.encoder();
             dispatch.encode(&mut encoder);
-            self.gpu.submit(encoder);
-        }
+            encoder
+        }))
     }
 
     /// One number a weight, in the device's layout.
@@ -211,29 +228,5 @@ impl<'a> Session<'a> {
 
     pub(super) fn gather(&self, scattered: &[f32]) -> Vec<f64> {
         self.places.iter().map(|&place| scattered[place].into()).collect()
-    }
-}
-
-fn choose_layout(
-    gpu: &Gpu,
-    architecture: Architecture,
-    schedule: Option<Schedule>,
-) -> Result<Layout> {
-    let subgroup = || {
-        let layout = Layout { architecture, lanes: gpu.lanes()? };
-        (layout.len() / layout.lanes <= MOST_PER_LANE).then_some(layout)
-    };
-    let portable = Layout { architecture, lanes: 1 };
-    match schedule {
-        None if gpu.is_software() => Ok(subgroup().unwrap_or(portable)),
-        None | Some(Schedule::Portable) => Ok(portable),
-        Some(Schedule::Subgroup) => subgroup().ok_or_else(|| {
-            Error::Input(format!(
-                "`kernels: Subgroup` cannot run a {}x{} network on {}: it needs subgroups, and has a limit of {MOST_PER_LANE} weights a lane",
-                architecture.depth,
-                architecture.width,
-                gpu.adapter().name
-            ))
-        }),
     }
 }

@@ -1,15 +1,20 @@
 //! A force smeared from markers to points, by `shaders/spread.wgsl`.
 
+use std::f64::consts::FRAC_PI_4;
+
 use bytemuck::{Pod, Zeroable};
 use glam::DVec3;
 use num_complex::Complex64 as C;
 
 use super::device::Gpu;
 use super::kernel::Kernel;
+use super::self_test;
 use crate::error::Result;
 use crate::geometry::sobol;
 
 pub(super) const THREADS: usize = 64;
+/// Points at which the host checks the result.
+const CHECKED: usize = 64;
 /// Pairs of a point and a marker in one dispatch.
 const WORK: usize = 1 << 26;
 
@@ -64,6 +69,25 @@ impl Smear {
             let found = gpu.read::<[f32; 2]>(encoder, &source, points.len())?;
             sources.extend(found.into_iter().map(|[re, im]| factor * C::new(re.into(), im.into())));
         }
-        Ok(sources)
+        // The strongest source, and a few others, are the kernel's self-test.
+        let strongest =
+            (0..points.len()).max_by(|&a, &b| sources[a].norm().total_cmp(&sources[b].norm()));
+        let checked = (0..points.len()).step_by(points.len() / CHECKED + 1).chain(strongest);
+        let size = strongest.map_or(0.0, |ix| sources[ix].norm()).max(factor);
+        if checked.into_iter().all(|ix| (sources[ix] - self.at(points[ix])).norm() <= 1e-2 * size) {
+            Ok(sources)
+        } else {
+            Err(self_test::miscomputed(gpu, "a smeared force"))
+        }
+    }
+
+    fn at(&self, point: DVec3) -> C {
+        let delta = |r: f64| {
+            if r.abs() < 2.0 { (FRAC_PI_4 * r).cos().powi(2) / (2.0 * self.h) } else { 0.0 }
+        };
+        let weight = |at: DVec3| {
+            (0..self.dims).map(|axis| delta((point - at)[axis] / self.h)).product::<f64>()
+        };
+        self.markers.iter().map(|&(at, force)| force * weight(at)).sum()
     }
 }

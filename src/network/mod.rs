@@ -12,6 +12,7 @@ mod init;
 mod model;
 mod patch;
 mod potential;
+pub(crate) mod reference;
 mod row;
 mod solution;
 mod taylor;
@@ -31,7 +32,5 @@ pub use solution::{Constant, Solution};
 pub use taylor::Taylor;
 pub use terms::{Family, Terms};
 
-#[cfg(test)]
-pub(crate) mod reference;
 #[cfg(test)]
 mod tests;

@@ -2,7 +2,8 @@
 //! a network, which is left with a smooth remainder.
 
 use std::array::from_fn;
-use std::sync::LazyLock;
+use std::collections::HashMap;
+use std::sync::{Arc, LazyLock, RwLock};
 
 use faer::{Mat, Side};
 use glam::DVec3;
@@ -13,6 +14,8 @@ use super::taylor::outer;
 use super::{Green, MAX_OUTPUTS, Taylor};
 
 const NODES: usize = 10;
+/// The points that a curve remembers, at 240 bytes each, before it starts afresh.
+const REMEMBERED: usize = 50_000;
 /// A panel is halved for a point within its own length of its middle. Beyond that, its rule is
 /// good to 1e-11. What is left after this many halvings is below rounding.
 const MOST_HALVINGS: u32 = 26;
@@ -61,6 +64,21 @@ pub enum Charges {
 pub struct Potential {
     pub green: Green,
     pub charges: Charges,
+    #[serde(skip)]
+    memory: Memory,
+}
+
+/// A curve's field where it has been summed, by the point's bits and whether only values were.
+/// Training asks for the same points at every round.
+#[derive(Clone, Debug, Default)]
+struct Memory(Arc<RwLock<HashMap<Place, [Taylor; MAX_OUTPUTS]>>>);
+
+type Place = ([u64; 3], bool);
+
+impl PartialEq for Memory {
+    fn eq(&self, _: &Self) -> bool {
+        true
+    }
 }
 
 impl Panel {
@@ -112,9 +130,27 @@ impl Charge {
 }
 
 impl Potential {
+    pub fn new(green: Green, charges: Charges) -> Self {
+        Self { green, charges, memory: Memory::default() }
+    }
+
     /// Adds its real and imaginary parts at the point. With `alone`, only their values.
     pub(super) fn add_to(&self, sums: &mut [Taylor; MAX_OUTPUTS], point: DVec3, alone: bool) {
-        let metric = self.green.metric;
+        let (memory, place) = (&self.memory.0, (point.to_array().map(f64::to_bits), alone));
+        let known = memory.read().expect("summing does not panic").get(&place).copied();
+        let field = known.unwrap_or_else(|| self.at(point, alone));
+        if known.is_none() && matches!(self.charges, Charges::Curve(_)) {
+            let mut memory = memory.write().expect("summing does not panic");
+            if memory.len() == REMEMBERED {
+                memory.clear();
+            }
+            memory.insert(place, field);
+        }
+        sums.iter_mut().zip(&field).for_each(|(sum, part)| sum.add_scaled(1.0, part));
+    }
+
+    fn at(&self, point: DVec3, alone: bool) -> [Taylor; MAX_OUTPUTS] {
+        let (metric, mut sums) = (self.green.metric, [Taylor::ZERO; MAX_OUTPUTS]);
         let mut add = |charge: Charge| {
             let pull = metric * (point - charge.point);
             let has_double = charge.double != C::ZERO;
@@ -142,5 +178,6 @@ impl Potential {
                 panels.iter().for_each(|panel| panel.visit(point, 0, &mut add))
             }
         }
+        sums
     }
 }

@@ -1,4 +1,4 @@
-//! The tests' oracle: a residual and its derivatives by the weights, straight from the maths.
+//! The oracle of the tests and of a device's self-test: a residual and its derivatives by the weights, straight from the maths.
 //!
 //! It shares no method with the kernels or with `evaluate`. It carries whole Hessians where they
 //! carry one contraction, and differentiates forwards with complex steps where they go backwards.
@@ -8,6 +8,9 @@ use glam::{DMat3, DVec3};
 use rand::{Rng, RngExt};
 
 use super::{Activation, Architecture, Jet, Network, Order, Row};
+
+/// A derivative is Im f(w + ih) / h, which is exact as h goes to 0.
+const STEP: f64 = 1e-40;
 
 #[derive(Clone, Copy, Default)]
 struct Taylor {
@@ -70,17 +73,27 @@ fn complex_residual(architecture: Architecture, weights: &[c64], row: &Row) -> c
     sum
 }
 
+#[cfg(test)]
 fn complex(network: &Network) -> Vec<c64> {
     network.weights.iter().map(c64::from).collect()
 }
 
+#[cfg(test)]
 pub fn residual(network: &Network, row: &Row) -> f64 {
     complex_residual(network.architecture, &complex(network), row).re
 }
 
-/// The residual's derivative by the weight number `ix`: Im f(w + ih) / h, exact as h goes to 0.
+/// The residual, and its derivative along a direction in the weights.
+pub fn along(network: &Network, row: &Row, direction: &[f64]) -> (f64, f64) {
+    let weights =
+        network.weights.iter().zip(direction).map(|(&weight, part)| c64::new(weight, STEP * part));
+    let residual = complex_residual(network.architecture, &weights.collect::<Vec<_>>(), row);
+    (residual.re, residual.im / STEP)
+}
+
+/// The residual's derivative by the weight number `ix`.
+#[cfg(test)]
 pub fn slope(network: &Network, row: &Row, ix: usize) -> f64 {
-    const STEP: f64 = 1e-40;
     let mut weights = complex(network);
     weights[ix].im = STEP;
     complex_residual(network.architecture, &weights, row).im / STEP
@@ -90,8 +103,9 @@ pub fn slope(network: &Network, row: &Row, ix: usize) -> f64 {
 pub fn random_network(architecture: Architecture, rng: &mut impl Rng) -> Network {
     let mut network = Network::spread(architecture, DVec3::splat(2.0), rng);
     network.scale_output(10.0);
+    let reach = 0.05_f32.min(1.0 / architecture.width as f32);
     for weight in &mut network.weights {
-        *weight = f64::from(*weight as f32 + rng.random_range(-0.05..0.05));
+        *weight = f64::from(*weight as f32 + rng.random_range(-reach..reach));
     }
     network
 }

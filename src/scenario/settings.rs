@@ -113,7 +113,10 @@ pub(super) fn read(
         )
         .help("list `training.stages` with Adam, Lbfgs or Bfgs"));
     }
-    let terms = network.terms.unwrap_or(stages.iter().flatten().all(Stage::is_lm));
+    // The device forms J'J only for a network with nothing beside it.
+    let is_lone =
+        training.algebra == Some(Place::Device) || !stages.iter().flatten().all(Stage::is_lm);
+    let terms = network.terms.unwrap_or(!is_lone);
 
     if let Some(((depth, width), raw)) = size.zip(network.width.or(network.depth)) {
         let count = Architecture {

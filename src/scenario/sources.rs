@@ -126,7 +126,7 @@ impl Sources {
         let h = match (interfaces::method(reader, source.method)?, problem.green(point)?) {
             (Method::Sharp, Some((factor, green))) => {
                 let charge = Charge { point, single: strength / factor, ..Charge::default() };
-                self.known.push((side, Potential { green, charges: Charges::Point(charge) }));
+                self.known.push((side, Potential::new(green, Charges::Point(charge))));
                 return Ok(());
             }
             (Method::Smeared { h: Some(h), .. }, _) => reader.positive(h, "h")?,

@@ -86,14 +86,14 @@ impl Table {
     }
 
     fn read_rows(&mut self, text: &str, layout: &Layout) -> Result<(), Fault> {
-        let mut style = DecimalStyle::default();
+        let (mut style, mut is_first) = (DecimalStyle::default(), true);
         for (span, record) in records(text, layout.start, layout.separator) {
             let cells = cells(&record, layout.separator);
             if record.iter().any(|cell| cell.contains(['\n', '\r'])) {
                 return Err(Fault::new(span, "a quote opens in this row and does not close in it"));
             } else if cells.is_empty()
                 || layout.is_comment(&cells).map_err(|message| Fault::new(span, message))?
-                || (self.points.is_empty()
+                || (std::mem::take(&mut is_first)
                     && layout.is_units(&cells).map_err(|message| Fault::new(span, message))?)
             {
                 continue;
@@ -102,18 +102,55 @@ impl Table {
                     span,
                     format!("the table has more rows than the limit of {}", limits::ROWS),
                 ));
-            } else if cells.len() > layout.width {
+            } else if cells.len() > layout.width
+                || (cells.len() < layout.width && layout.separator == b' ')
+            {
                 let message = format!(
                     "this row has {} cells, but the table has {} columns",
                     cells.len(),
                     layout.width
                 );
                 return Err(Fault::new(span, message)
-                    .help("with decimal commas, separate the cells by `;` or a tab"));
+                    .help("with decimal commas, empty cells or spaces in names, separate the cells by `;` or a tab"));
+            } else if layout.is_guessed
+                && self.points.is_empty()
+                && cells.len() > 2
+                && cells.iter().zip(0..).all(|(cell, ix)| *cell == ix.to_string())
+            {
+                return Err(Fault::new(
+                    span,
+                    "this may be a row, or the numbers of the columns; put a header with x and y above it, or in its place",
+                ));
             }
             self.read_row(&cells, layout, span, &mut style)?;
         }
-        style.finish()
+        style.finish()?;
+        if layout.is_guessed
+            && layout.width > self.dims + usize::from(!self.complex && !self.values.is_empty())
+        {
+            self.check_guess()?;
+        }
+        Ok(())
+    }
+
+    /// With no header, a column more than is needed may be an index or a z.
+    fn check_guess(&self) -> Result<(), Fault> {
+        let counts = self.points.first().is_some_and(|first| first.x == 0.0 || first.x == 1.0)
+            && self.points.windows(2).all(|pair| pair[1].x == pair[0].x + 1.0);
+        let is_flat =
+            !self.values.is_empty() && self.values.windows(2).all(|pair| pair[0].re == pair[1].re);
+        let cause = match (counts, is_flat) {
+            _ if self.points.len() < 3 => return Ok(()),
+            (true, _) => "its first column counts the rows",
+            (_, true) => "the column after the coordinates is constant",
+            _ => return Ok(()),
+        };
+        Err(Fault::new(
+            self.spans[0],
+            format!(
+                "the table has no header, and {cause}; add a header that says what each column holds"
+            ),
+        ))
     }
 
     fn read_row(
@@ -138,7 +175,7 @@ impl Table {
                 fault(format!("holds {cell:?}, which is not a finite number"))
                     .help("start a row of notes with `#`")
             })?;
-            style.note(cell, span).map_err(fault)?;
+            style.note(cell, span, layout.separator).map_err(fault)?;
             self.complex |= matches!(role, Role::Im | Role::Degrees | Role::Radians)
                 || (role == Role::Value && real.is_none());
             let so_far = value.unwrap_or_default();

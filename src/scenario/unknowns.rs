@@ -8,6 +8,9 @@ use crate::error::{Fault, Span};
 use crate::formula::{Given, Part, Variable};
 use crate::limits;
 
+/// Names in the files of `eval`, beside the fields'.
+const EXPORTED: [&str; 6] = ["uncertainty", "du", "u_re", "u_im", "magnitude", "vtkGhostType"];
+
 #[derive(Clone, Debug)]
 pub struct Unknown {
     pub name: String,
@@ -46,6 +49,15 @@ pub(super) fn declare(reader: &mut Reader, scenario: &Scenario) -> Result<(), Fa
         let (syntax::Unknown::Constant { guess, .. } | syntax::Unknown::Field { guess }) = unknown;
         let complex = reader.formula(guess)?.has_i();
         if let syntax::Unknown::Field { .. } = unknown {
+            if name.text.starts_with("du_") || EXPORTED.contains(&name.text.as_str()) {
+                return Err(Fault::new(
+                    name.span,
+                    format!(
+                        "`eval` writes a column `{}` of its own; name the field otherwise",
+                        name.text
+                    ),
+                ));
+            }
             fields += 1;
             reader.scope.give(name, Given::Field(fields), complex)?;
         } else {

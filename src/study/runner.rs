@@ -72,9 +72,9 @@ pub fn run(plan: &Plan, options: &Options) -> Result<()> {
         }
     }));
     let work = || {
-        // The guard is dropped before the job runs.
+        // A shared Adam stage runs under the lock, since it fills the device alone. Jobs do not.
         while let Some(job) =
-            { jobs.lock().expect("no job runs under the lock").next() }.filter(|_| !is_stopped())
+            { jobs.lock().expect("a run does not panic").next() }.filter(|_| !is_stopped())
         {
             let (cell, seed, outcome) = job.map_or_else(
                 |(cell, seed, error)| (cell, seed, Err(error)),

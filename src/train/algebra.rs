@@ -45,9 +45,9 @@ impl<'a> Algebra<'a> {
         system: &System,
         solution: &Solution,
         place: Place,
-    ) -> Self {
+    ) -> Result<Self> {
         let on_device = place == Place::Device && system.is_one_network(solution);
-        match on_device.then(|| Gram::new(&sessions.all[0])).flatten() {
+        Ok(match on_device.then(|| Gram::new(&sessions.all[0])).transpose()?.flatten() {
             Some(gram) => Algebra::Device(Box::new(gram)),
             None => Algebra::Host(Host {
                 sessions,
@@ -55,7 +55,7 @@ impl<'a> Algebra<'a> {
                 count: solution.count(),
                 kept: Vec::new(),
             }),
-        }
+        })
     }
 
     pub fn place(&self) -> Place {

@@ -126,6 +126,10 @@ impl Journal {
         piece
     }
 
+    pub(super) fn has_work_to_keep(&self) -> bool {
+        self.path.is_some() && !self.contents.pieces.is_empty()
+    }
+
     pub(super) fn is_due(&self) -> bool {
         self.path.is_some() && Instant::now() >= self.due
     }

@@ -6,6 +6,7 @@ use super::noise::Misfit;
 use super::normal::{column, root_mean_square};
 use super::posterior;
 use super::task::Task;
+use super::verdict::Stop;
 use crate::error::Result;
 use crate::network::{Field, Solution};
 use crate::rows::{BlockRows, Role, Samples, System};
@@ -15,6 +16,8 @@ const EQUATION_HARM: f64 = 0.3;
 /// A field that leaves this share of the data has explained none of it, noise or not.
 pub(super) const UNEXPLAINED: f64 = 0.9;
 
+/// An error that is this share of the smearing's adds nothing to it.
+const NEGLIGIBLE: f64 = 0.02;
 /// A misfit below this is the solver's own rounding.
 const ROUNDING: f64 = 1e-7;
 
@@ -158,6 +161,19 @@ impl Fit {
         }
     }
 
+    /// Why no more training is needed, if none is.
+    pub fn is_good_enough(&self, task: &Task, tolerance: f64) -> Option<Stop> {
+        if self.error() <= tolerance
+            && (task.blur == 0.0 || self.error().hypot(task.blur / self.yardstick()) <= tolerance)
+        {
+            Some(if self.size == 0.0 { Stop::Zero } else { Stop::Tolerance(tolerance) })
+        } else {
+            self.deviation
+                .is_some_and(|deviation| deviation < NEGLIGIBLE * task.blur)
+                .then_some(Stop::Smearing)
+        }
+    }
+
     /// The root mean square of an unknown field's uncertainty, over that of the field.
     pub fn field_deviation(&self, task: &Task, field: usize) -> Option<f64> {
         let sizes: Vec<f64> =
@@ -169,9 +185,13 @@ impl Fit {
     }
 
     /// The standard deviation of the data's error, in each part, if that is what the misfit is.
-    pub fn noise(&self, complex: bool) -> Option<f64> {
-        let noise = if self.flawed_data { self.misfit.total } else { self.misfit.white };
-        self.is_noisy().then_some(noise * self.unit / if complex { 2f64.sqrt() } else { 1.0 })
+    pub fn noise(&self) -> Option<f64> {
+        let share = if self.flawed_data { 1.0 } else { self.misfit.white / self.misfit.total };
+        let misfits = self
+            .samples
+            .with_role(Role::Data)
+            .flat_map(|block| block.residuals(&self.field.solution));
+        self.is_noisy().then(|| share * root_mean_square(&misfits.collect::<Vec<_>>()))
     }
 
     /// Whether what is left of the misfit is the data's noise.

@@ -128,7 +128,7 @@ impl<'a> Lm<'a> {
     ) -> Result<Self> {
         let state =
             State { solution: solution.clone(), residuals: Vec::new(), loss: f64::INFINITY };
-        let algebra = Algebra::new(sessions, &system, solution, place);
+        let algebra = Algebra::new(sessions, &system, solution, place)?;
         let residuals_at = if system.varies() { Place::Host } else { algebra.place() };
         let mut lm = Self { sessions, system, residuals_at, algebra, state, decay: 0.0 };
         lm.settle(lm.evaluate(solution.clone())?)?;

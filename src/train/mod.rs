@@ -72,20 +72,20 @@ pub fn train(prepared: Prepared, gpu: &Gpu, control: Control) -> Result<Trained>
     let training = &prepared.problem.training;
     let mut monitor = Monitor::new(training.max_seconds, control)?;
     let mut task = Task::new(prepared, gpu)?;
-    let (fit, stop) = match &training.stages {
-        Some(stages) => stages::run(&mut task, stages, &mut monitor)?,
-        None => schedule::run(&mut task, &mut monitor)?,
+    let fitted = match &training.stages {
+        Some(stages) => stages::run(&mut task, stages, &mut monitor),
+        None => schedule::run(&mut task, &mut monitor),
     };
-    let noise = fit.noise(task.problem.complex);
-    let (mut fit, stop) = thinning::finish(&mut task, (fit, stop), &mut monitor)?;
+    let (fit, stop) = fitted.map_err(|error| monitor.rescue(error))?;
+    let noise = fit.noise();
+    let finished = thinning::finish(&mut task, (fit, stop), &mut monitor);
+    let (mut fit, stop) = finished.map_err(|error| monitor.rescue(error))?;
     let stop = if monitor.is_interrupted() { Stop::Interrupted } else { stop };
     let trouble = verdict::trouble(&task, &fit, stop).filter(|_| stop != Stop::Interrupted);
     let (stages, history) = monitor.finish()?;
     fit.field.blurs =
         task.problem.sources.smeared.iter().map(|smeared| smeared.blur.clone()).collect();
-    let squares: f64 =
-        fit.field.blurs.iter().map(|blur| blur.squared_norm(task.problem.dims)).sum();
-    let blur = (squares / task.problem.domain.measure).sqrt();
+    let blur = task.blur;
     // The true field is as large as the fit and what the fit has missed, together.
     let relative = |deviation: f64| {
         Some(deviation / fit.size.hypot(deviation)).filter(|error| error.is_finite())

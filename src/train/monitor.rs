@@ -6,7 +6,7 @@ use std::time::Instant;
 use serde::Serialize;
 
 use super::journal::{Bits, Journal, Piece};
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::gpu::{Place, Schedule};
 use crate::network::{Architecture, Solution};
 
@@ -187,6 +187,17 @@ impl<'a> Monitor<'a> {
             });
         }
         self.control.progress.inspect(|show| show(Progress { stage, limit: self.limit, loss }));
+    }
+
+    /// After a failure of the device or the system, saves what there is, and says so.
+    pub fn rescue(&mut self, error: Error) -> Error {
+        let journal = self.control.journal.as_mut().filter(|journal| journal.has_work_to_keep());
+        match (error, journal.map(Journal::write)) {
+            (Error::Run(cause), Some(Ok(()))) => Error::Run(format!(
+                "{cause}\nthe work so far is kept: the same command with --resume goes on"
+            )),
+            (error, _) => error,
+        }
     }
 
     pub fn finish(mut self) -> Result<(Vec<StageReport>, Vec<Record>)> {

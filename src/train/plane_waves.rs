@@ -9,7 +9,7 @@ use super::monitor::Monitor;
 use super::normal::Normal;
 use super::posterior::Linearised;
 use super::task::Task;
-use super::{search, wave_layers};
+use super::wave_layers;
 use crate::error::Result;
 use crate::network::Solution;
 use crate::rows::{Role, System};
@@ -23,15 +23,13 @@ const MOST_CANCELLATION: f64 = 8.0;
 /// Gauss-Newton steps for the unknown constants, and the relative change that ends them.
 const CONSTANT_STEPS: (usize, f64) = (8, 1e-7);
 
-/// The best fit that fixed waves give. `None` if the problem is nonlinear, or has no short waves
-/// or too many. It first finds the unknown constants roughly, whatever their waves.
-pub(super) fn fit(task: &mut Task, monitor: &mut Monitor) -> Result<Option<Fit>> {
-    if task.samples.blocks.iter().any(|block| block.statement.nonlinear)
-        || !task.problem.unknowns.fields.is_empty()
-    {
-        return Ok(None);
-    }
-    let deviations = search::constants(task, monitor)?;
+/// The best fit that fixed waves give to a linear problem. `None` if it has no short waves or too
+/// many. `deviations` are those of the constants that the search has settled.
+pub(super) fn fit(
+    task: &mut Task,
+    deviations: Vec<f64>,
+    monitor: &mut Monitor,
+) -> Result<Option<Fit>> {
     if task.scales.wavenumber() < LEAST_WAVENUMBER {
         return Ok(None);
     }

@@ -67,7 +67,7 @@ pub(super) fn of_networks(
         return Ok(());
     }
     let sessions = Sessions::new(task, system, solution, gpu::Purpose::Jacobian)?;
-    let mut algebra = Algebra::new(&sessions, system, solution, task.algebra());
+    let mut algebra = Algebra::new(&sessions, system, solution, task.algebra())?;
     let normal = algebra.linearise(system, 0.0)?;
     let linearised = Linearised {
         decay: if fit.is_noisy() { lm::decay(system, residuals) } else { 0.0 },

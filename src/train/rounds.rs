@@ -47,8 +47,8 @@ pub(super) fn descend(
         };
         slow_rounds =
             if (gain > limit || gain.is_nan()) && !reweighted { slow_rounds + 1 } else { 0 };
-        let stop = if fit.error() <= tolerance {
-            Some(Stop::Tolerance(tolerance))
+        let stop = if let Some(stop) = fit.is_good_enough(task, tolerance) {
+            Some(stop)
         } else if monitor.out_of_time() {
             Some(Stop::Time)
         } else if (run.stuck && !refined) || slow_rounds >= 2 {

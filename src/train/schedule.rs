@@ -4,11 +4,11 @@
 use super::judge::Fit;
 use super::lm::Descent;
 use super::monitor::Monitor;
-use super::plane_waves;
 use super::rounds::{self, ROUND};
 use super::start::{self, FIRST_SIZE};
 use super::task::Task;
 use super::verdict::Stop;
+use super::{plane_waves, search};
 use crate::error::Result;
 use crate::limits;
 use crate::network::Terms;
@@ -65,8 +65,14 @@ pub(super) fn tolerance(task: &Task) -> f64 {
 
 pub(super) fn run(task: &mut Task, monitor: &mut Monitor) -> Result<(Fit, Stop)> {
     let settings = &task.problem.network;
-    let is_free = settings.size.is_none() && settings.activation.is_none() && task.is_balanced();
-    let waves = if is_free { plane_waves::fit(task, monitor)? } else { None };
+    let is_free = settings.size.is_none() && settings.activation.is_none();
+    let is_linear = !task.samples.blocks.iter().any(|block| block.statement.nonlinear)
+        && task.problem.unknowns.fields.is_empty();
+    let mut waves = None;
+    if is_linear && task.is_balanced() {
+        let deviations = search::constants(task, monitor)?;
+        waves = if is_free { plane_waves::fit(task, deviations, monitor)? } else { None };
+    }
     match waves.as_ref().and_then(|fit| stop_after_waves(task, fit, monitor)).zip(waves.clone()) {
         Some((stop, fit)) => Ok((fit, stop)),
         None => climb(task, waves, monitor),
@@ -74,8 +80,8 @@ pub(super) fn run(task: &mut Task, monitor: &mut Monitor) -> Result<(Fit, Stop)>
 }
 
 fn stop_after_waves(task: &Task, fit: &Fit, monitor: &Monitor) -> Option<Stop> {
-    if fit.error() <= tolerance(task) {
-        Some(Stop::Tolerance(tolerance(task)))
+    if let Some(stop) = fit.is_good_enough(task, tolerance(task)) {
+        Some(stop)
     } else if fit.is_noisy() {
         Some(Stop::Noise)
     } else if !LADDER[0].is_worth(task, fit) {

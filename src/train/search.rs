@@ -11,7 +11,7 @@ use super::task::Task;
 use super::{plane_waves, wave_layers};
 use crate::error::Result;
 use crate::minimum;
-use crate::rows::Role;
+use crate::rows::{Role, Samples};
 
 /// A wavenumber is sought up to this factor from its guess, unless it has a `range`.
 const WAVE_FACTOR: f64 = 12.0;
@@ -36,7 +36,7 @@ pub(super) fn constants(task: &mut Task, monitor: &mut Monitor) -> Result<Vec<f6
     for ix in real_parts.map(|(ix, _)| ix).collect::<Vec<_>>() {
         let mut search = Search { ix, exact: false, task };
         let guess = search.task.blank.constants[ix].value;
-        let [here, beside] = [guess * 1.1, guess].map(|value| search.wavenumber(value));
+        let [here, beside] = [guess * 1.1, guess].map(|value| search.assume(value));
         search.exact = here != beside && plane_waves::exact_rings(search.task).is_some();
         let candidates = if here == beside {
             search.decades()
@@ -45,7 +45,7 @@ pub(super) fn constants(task: &mut Task, monitor: &mut Monitor) -> Result<Vec<f6
         };
         monitor.begin("search", &search.task.blank, candidates.len());
         search.thin();
-        let deviation = search.run(guess, &candidates, monitor)?;
+        let deviation = search.run(guess, &candidates, &all, monitor)?;
         deviations.extend(deviation.filter(|_| task.blank.constants.len() == 1));
         task.samples = all.clone();
     }
@@ -60,8 +60,8 @@ struct Search<'a, 'b> {
 }
 
 impl Search<'_, '_> {
-    /// Gives the constant this value.
-    fn wavenumber(&mut self, value: f64) -> f64 {
+    /// Gives the constant this value, and returns the wavenumber that follows.
+    fn assume(&mut self, value: f64) -> f64 {
         let mut blank = self.task.blank.clone();
         blank.constants[self.ix].value = value;
         self.task.adopt_constants(&blank);
@@ -76,8 +76,16 @@ impl Search<'_, '_> {
                 if self.exact && block.role == Role::Equation { 16 } else { MOST_ROWS },
             );
             if count > most {
-                let spread =
-                    |ix: usize| if block.role == Role::Equation { ix } else { ix * count / most };
+                // One row of each stretch, at a place that no grid repeats.
+                let jitter = |ix: usize| (ix as f64 * 0.618_033_988_749_895).fract();
+                let spread = |ix: usize| match block.role {
+                    Role::Equation => ix,
+                    _ => {
+                        ix * count / most
+                            + (jitter(ix) * count.div_ceil(most) as f64) as usize
+                                % ((ix + 1) * count / most - ix * count / most)
+                    }
+                };
                 *block = Arc::new(block.picked(&(0..most).map(spread).collect::<Vec<_>>()));
             }
         }
@@ -132,7 +140,7 @@ impl Search<'_, '_> {
 
     /// `fine` lets the evidence choose the ridge, at ten times the cost.
     fn surprise(&mut self, value: f64, fine: bool) -> f64 {
-        self.wavenumber(value);
+        self.assume(value);
         let layers = if self.exact {
             wave_layers::rings(self.task)
         } else {
@@ -154,6 +162,7 @@ impl Search<'_, '_> {
         &mut self,
         guess: f64,
         candidates: &[f64],
+        all: &Samples,
         monitor: &mut Monitor,
     ) -> Result<Option<f64>> {
         let mut best = (None, self.surprise(guess, false) - DECISIVE);
@@ -173,6 +182,11 @@ impl Search<'_, '_> {
         };
         let range =
             [ix.saturating_sub(1), (ix + 1).min(candidates.len() - 1)].map(|ix| candidates[ix]);
+        // What rings give is final, so it has to rest on all the data.
+        let blocks = self.task.samples.blocks.iter_mut().zip(&all.blocks);
+        blocks
+            .filter(|(block, _)| self.exact && block.role == Role::Data)
+            .for_each(|(block, whole)| *block = whole.clone());
         let (value, deviation) = self.narrow(range)?;
         self.settle(value);
         Ok(deviation)
@@ -215,6 +229,6 @@ impl Search<'_, '_> {
         } else {
             constant.scale.max(value.abs())
         };
-        self.wavenumber(value);
+        self.assume(value);
     }
 }

@@ -29,7 +29,7 @@ impl<'a> Sessions<'a> {
         solution: &Solution,
         purpose: Purpose,
     ) -> Result<Self> {
-        let (gpu, schedule) = (task.gpu, task.problem.training.kernels);
+        let (gpu, schedule) = (task.gpu, task.kernels);
         let architecture = |patch: usize| solution.patches[patch].network.architecture;
         let (mut chunks, mut counts) = (Vec::new(), vec![0; solution.patches.len()]);
         for (block, rows) in system.blocks.iter().enumerate() {

@@ -9,7 +9,7 @@ use super::thinning::Thinning;
 use crate::analysis::{self, Scales};
 use crate::error::Result;
 use crate::geometry::Sampler;
-use crate::gpu::{Gpu, Place};
+use crate::gpu::{Gpu, Place, Schedule};
 use crate::network::{Field, Solution, Terms};
 use crate::rows::{Balance, Counts, Samples, System};
 use crate::scenario::{Problem, Scaling};
@@ -65,6 +65,7 @@ pub(super) struct Task<'a> {
     pub problem: &'a Problem,
     pub seed: u64,
     pub gpu: &'a Gpu,
+    pub kernels: Option<Schedule>,
     pub scales: Scales,
     /// u's known parts alone, with the best values of the unknown constants so far.
     pub blank: Solution,
@@ -75,6 +76,8 @@ pub(super) struct Task<'a> {
     pub thinning: Thinning,
     pub probes: Vec<DVec3>,
     pub neighbours: Neighbours,
+    /// The root mean square of the error that smearing adds.
+    pub blur: f64,
     equation_weight: f64,
     pub rng: Stream,
 }
@@ -87,7 +90,11 @@ impl<'a> Task<'a> {
         if !problem.sources.smeared.is_empty() {
             scales = Scales::guess(problem, &samples, &analysis::blank(problem));
         }
+        let squares =
+            problem.sources.smeared.iter().map(|smeared| smeared.blur.squared_norm(problem.dims));
         Ok(Self {
+            kernels: problem.training.kernels,
+            blur: (squares.sum::<f64>() / problem.domain.measure).sqrt(),
             problem,
             seed,
             gpu,

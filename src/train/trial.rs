@@ -20,6 +20,7 @@ const HELD_OUT: usize = 5;
 /// the problem's statements give to u.
 pub fn trial(problem: &Problem, seed: u64, gpu: &Gpu, interrupt: &AtomicBool) -> Result<f64> {
     let mut task = Task::new(Prepared::new(problem, seed)?, gpu)?;
+    task.kernels = task.kernels.or(gpu.schedule_for_many_shapes());
     let (all, unit) = (task.samples.clone(), task.scales.unit);
     keep(&mut task, &all, false);
     let mut monitor = Monitor::new(

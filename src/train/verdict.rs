@@ -29,6 +29,10 @@ pub(super) enum Stop {
     /// The residuals are small, and the problem makes a large error of them.
     Unstable,
     Noise,
+    /// What is left to gain is small beside the error of smearing.
+    Smearing,
+    /// Nothing in the problem differs from zero.
+    Zero,
     Stalled,
     Steps,
     Time,
@@ -39,9 +43,13 @@ pub(super) enum Stop {
 impl Stop {
     pub fn status(self) -> Status {
         match self {
-            Stop::Tolerance(_) | Stop::Enough | Stop::Unstable | Stop::Noise | Stop::Stalled => {
-                Status::Converged
-            }
+            Stop::Tolerance(_)
+            | Stop::Enough
+            | Stop::Unstable
+            | Stop::Noise
+            | Stop::Smearing
+            | Stop::Zero
+            | Stop::Stalled => Status::Converged,
             Stop::Steps | Stop::Time | Stop::Diverged => Status::Budget,
             Stop::Interrupted => Status::Interrupted,
         }
@@ -55,6 +63,8 @@ impl fmt::Display for Stop {
             Stop::Enough => f.write_str("more digits would take a wider network; `training.tolerance` asks for them"),
             Stop::Unstable => f.write_str("the residuals are small, and what limits the error is how little the problem determines"),
             Stop::Noise => f.write_str("what is left of the misfit is the data's own error"),
+            Stop::Smearing => f.write_str("what limits the error is the smearing, and a smaller `h` lowers it"),
+            Stop::Zero => f.write_str("u = 0 satisfies every statement; at a resonance, or if the equation is nonlinear, it is no unique solution"),
             Stop::Stalled => f.write_str("the loss stopped falling"),
             Stop::Interrupted => f.write_str("it was stopped, and --resume goes on from here"),
             Stop::Steps => f.write_str("the steps ran out"),
@@ -205,6 +215,14 @@ fn unresolved(task: &Task, fit: &Fit) -> Option<String> {
 
 fn loose_unknown(task: &Task, fit: &Fit) -> Option<(String, &'static str)> {
     let (unknowns, solution) = (&task.problem.unknowns, &fit.field.solution);
+    let mut numbers = unknowns.numbers().zip(&solution.constants);
+    if let Some(((unknown, _), constant)) =
+        numbers.find(|(_, constant)| constant.range.contains(&constant.value))
+    {
+        let cause =
+            format!("`{}` is held at {}, the end of its `range`", unknown.name, constant.value);
+        return Some((cause, "widen the range, or move the constant to `define`"));
+    }
     let constants = unknowns.numbers().zip(&solution.constants).zip(&fit.constant_deviations);
     let constants = constants.map(|(((unknown, _), constant), deviation)| {
         (unknown, deviation / unknown.size().min(constant.scale).max(constant.value.abs()))

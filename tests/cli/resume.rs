@@ -95,3 +95,27 @@ fn a_file_that_no_run_wrote_is_never_replaced() {
         assert_eq!(folder.read(name), b"mine");
     }
 }
+
+/// A limit on the size of files fails a write as a full disk does.
+#[cfg(unix)]
+#[test]
+fn a_full_disk_is_named_and_costs_neither_the_earlier_result_nor_the_work() {
+    let folder = Folder::new();
+    folder.train(&crate::support::example("ib1_square"), &["network=(depth: 1, width: 8)"]);
+    let earlier =
+        ["report.json", "model.safetensors"].map(|name| folder.read(&format!("out/s/{name}")));
+    let arguments = ["train", "s.ron", "--set=network=(depth: 1, width: 9)"];
+    let mut limited = std::process::Command::new("bash");
+    limited.current_dir(folder.path("")).env("MESA_SHADER_CACHE_DISABLE", "true");
+    limited
+        .args(["-c", "trap '' XFSZ; ulimit -f 24; exec \"$@\"", "-", env!("CARGO_BIN_EXE_gpupinn")])
+        .args(arguments);
+    crate::support::Ran::of(&mut limited).failed(1, "cannot write out");
+    assert!(
+        earlier
+            == ["report.json", "model.safetensors"]
+                .map(|name| folder.read(&format!("out/s/{name}")))
+    );
+    let resumed = folder.run(&[&arguments[..], &["--resume"]].concat()).succeeded();
+    assert!(!resumed.stderr.contains("afresh"), "{}", resumed.stderr);
+}

@@ -13,7 +13,7 @@ use crate::seed;
 
 static GPU: LazyLock<Gpu> = LazyLock::new(|| Gpu::open(None).expect("the tests need an adapter"));
 
-const SCHEDULES: [Schedule; 2] = [Schedule::Portable, Schedule::Subgroup];
+const SCHEDULES: [Schedule; 3] = [Schedule::Portable, Schedule::Subgroup, Schedule::Layered];
 
 fn shape(
     dims: usize,
@@ -139,12 +139,16 @@ fn three_dimensions_and_two_outputs() {
 
 #[test]
 fn a_deep_network() {
-    check_products(shape(2, 1, 40, 5, Tanh), 3, &[Schedule::Portable]);
+    check_products(shape(2, 1, 40, 5, Tanh), 3, &[Schedule::Portable, Schedule::Layered]);
 }
 
 #[test]
 fn the_widest_network() {
-    check_products(shape(2, 1, 2, crate::limits::WIDTH, Sin), 2, &[Schedule::Portable]);
+    check_products(
+        shape(2, 1, 2, crate::limits::WIDTH, Sin),
+        2,
+        &[Schedule::Portable, Schedule::Layered],
+    );
 }
 
 #[test]
@@ -249,7 +253,7 @@ fn copies_in_one_dispatch_each_give_the_bits_that_they_would_alone() {
     let starts: Vec<AdamState> = (0..3)
         .map(|_| AdamState::new(reference::random_network(architecture, rng).weights))
         .collect();
-    for schedule in SCHEDULES {
+    for schedule in [Schedule::Portable, Schedule::Subgroup] {
         let train = |copies: &[Vec<&[Row]>], starts: &[AdamState]| {
             let session =
                 Session::with_copies(&GPU, architecture, copies, Purpose::Gradient, Some(schedule))
@@ -294,7 +298,7 @@ fn the_device_forms_the_gram_matrix_and_projects() {
         Mat::from_fn(rows.len(), count, |row, ix| reference::slope(&network, &rows[row], ix));
     for (schedule, kept_bytes) in SCHEDULES.into_iter().zip([0, usize::MAX]) {
         let session = session(&network, &rows, Purpose::Jacobian, schedule);
-        let mut gram = Gram::keeping(&session, kept_bytes).unwrap();
+        let mut gram = Gram::keeping(&session, kept_bytes);
         for basis in [Some(&basis), None] {
             let q = basis.map_or(jacobian.clone(), |basis| &jacobian * basis);
             let found = gram.square(basis.map(Mat::as_ref)).unwrap();

@@ -7,8 +7,9 @@ use naga::valid::{Capabilities, ValidationFlags, Validator};
 
 use crate::gpu::batches::{self, BatchSizes, DeviceRow};
 use crate::gpu::kernel::{Kernel, Product};
+use crate::gpu::layered::Pass;
 use crate::gpu::layout::Layout;
-use crate::gpu::{Purpose, adam, gradient, gram, spread};
+use crate::gpu::{Purpose, Schedule, adam, gradient, gram, layered, spread};
 use crate::limits;
 use crate::network::{Activation, Architecture, Order, Row};
 
@@ -16,6 +17,7 @@ fn layout(dims: usize, depth: usize, width: usize, lanes: usize) -> Layout {
     let activation = if depth.is_multiple_of(2) { Activation::Sin } else { Activation::Tanh };
     Layout {
         architecture: Architecture { dims, outputs: dims - 1, depth, width, activation },
+        schedule: if lanes == 1 { Schedule::Portable } else { Schedule::Subgroup },
         lanes,
     }
 }
@@ -24,6 +26,12 @@ fn all_kernels() -> Vec<Kernel> {
     let mut kernels = vec![Kernel::Adam, Kernel::Spread, Kernel::Probe { lanes: 8 }];
     kernels.extend([1, gradient::SLICES].map(|slices| Kernel::Reduce { slices }));
     kernels.extend([false, true].map(|transposed| Kernel::Multiply { transposed }));
+    let mut passes = vec![Pass::Weights, Pass::Up, Pass::Slopes, Pass::Gather, Pass::Down];
+    for (dims, order) in [(2, Order::Value), (2, Order::Full), (3, Order::Full)] {
+        let jets = layout(dims, dims, 8, 1).jets(order);
+        passes.extend([Pass::Enter, Pass::Fire, Pass::Seed, Pass::Pull].map(|pass| pass(jets)));
+    }
+    kernels.extend(passes.into_iter().map(|pass| Kernel::Layered { pass, lanes: 8 }));
     let layouts = [1, 4, 8].into_iter().flat_map(|lanes| {
         [layout(2, 4, 24, lanes), layout(2, 1, 1, lanes), layout(3, 3, 11, lanes)]
     });
@@ -49,7 +57,8 @@ fn parse(kernel: Kernel) -> naga::Module {
 fn every_kernel_validates_at_baseline_and_translates() {
     for kernel in all_kernels() {
         let module = parse(kernel);
-        let needs_subgroups = matches!(kernel.file(), "subgroup.wgsl" | "probe.wgsl");
+        let needs_subgroups =
+            matches!(kernel.file(), "subgroup.wgsl" | "probe.wgsl" | "layered/product.wgsl");
         let capabilities =
             if needs_subgroups { Capabilities::SUBGROUP } else { Capabilities::empty() };
         let info = Validator::new(ValidationFlags::all(), capabilities).validate(&module);
@@ -127,9 +136,10 @@ fn host_and_shader_structs_have_one_layout() {
     };
     compare!(network, "Batch", BatchSizes: rows, rows_per_group, first_row, shares);
     compare!(network, "Row", DeviceRow: point, factors_0, factors_1, metric_xy, metric_z);
+    compare!(Kernel::Layered { pass: Pass::Up, lanes: 4 }, "Sizes", layered::Sizes: rows, channels, width, planes, plane, quads, neurons, terms);
     compare!(Kernel::Spread, "Marker", spread::Marker: point, force);
     compare!(Kernel::Adam, "Step", adam::Step: rate, epsilon, number, unused);
-    compare!(Kernel::Adam, "Record", adam::Record: number, loss_bits, least_bits);
+    compare!(Kernel::Adam, "Record", adam::Record: loss_bits, least_bits);
     compare!(Kernel::Multiply { transposed: true }, "Sizes", gram::Sizes: rows, columns, inner, unused);
 }
 

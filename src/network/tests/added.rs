@@ -51,14 +51,14 @@ fn segment(decay: C) -> Potential {
         })
     };
     let panels = [[-1.0, 0.0], [0.0, 1.0]].map(|range| Panel::new(range, charge).unwrap());
-    Potential { green: green(2, decay), charges: Charges::Curve(panels.into()) }
+    Potential::new(green(2, decay), Charges::Curve(panels.into()))
 }
 
 fn point(dims: usize, decay: C) -> Potential {
-    Potential {
-        green: green(dims, decay),
-        charges: Charges::Point(Charge { single: C::new(1.0, 2.0), ..Charge::default() }),
-    }
+    Potential::new(
+        green(dims, decay),
+        Charges::Point(Charge { single: C::new(1.0, 2.0), ..Charge::default() }),
+    )
 }
 
 const DECAYS: [C; 4] = [C::ZERO, C::new(0.0, -3.0), C::new(2.0, 0.0), C::new(0.5, -2.0)];

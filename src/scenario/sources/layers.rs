@@ -174,5 +174,5 @@ pub(super) fn potential(
             return Err(Fault::new(span, message).help("`method: Smeared` has no such limit"));
         }
     }
-    Ok(Some(Potential { green, charges: Charges::Curve(panels) }))
+    Ok(Some(Potential::new(green, Charges::Curve(panels))))
 }

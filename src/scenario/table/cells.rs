@@ -27,9 +27,10 @@ pub(super) fn records(
     })
 }
 
-/// The cells up to the last that holds anything. A run of spaces is one separator.
+/// The cells up to the last that holds anything. A run of spaces and tabs is one separator.
 pub(super) fn cells(record: &StringRecord, separator: u8) -> Vec<&str> {
-    let trimmed = record.iter().map(|cell| cell.trim_matches('"'));
+    let pieces = record.iter().flat_map(|cell| cell.split(move |c| c == '\t' && separator == b' '));
+    let trimmed = pieces.map(|cell| cell.trim_matches('"'));
     let mut cells: Vec<&str> =
         trimmed.filter(|cell| separator != b' ' || !cell.is_empty()).collect();
     cells.truncate(cells.iter().rposition(|cell| !cell.is_empty()).map_or(0, |last| last + 1));
@@ -43,7 +44,12 @@ pub(super) fn is_comment(text: &str) -> bool {
 }
 
 pub(super) fn number(cell: &str) -> Option<f64> {
-    cell.parse().or_else(|_| cell.replace(',', ".").replace('\u{2212}', "-").parse()).ok()
+    cell.parse()
+        .or_else(|_| {
+            // Fortran writes 2.5D-01.
+            cell.replace(',', ".").replace('\u{2212}', "-").replace(['d', 'D'], "e").parse()
+        })
+        .ok()
 }
 
 /// A number with an imaginary part, as MATLAB, NumPy and COMSOL write it: 1e-4+3e-4i, (1-2j).
@@ -56,17 +62,18 @@ pub(super) fn complex(cell: &str) -> Option<C> {
     bare.parse().ok()
 }
 
-/// What the table has shown of its decimal mark. A comma may also group thousands.
+/// What the table has shown of its decimal mark. A comma may also group thousands, and so may
+/// a point between semicolons.
 #[derive(Default)]
 pub(super) struct DecimalStyle {
     mark: Option<char>,
-    /// The first cell such as 1,234, and whether any comma cannot be read that way.
+    /// The first cell such as 1,234, and whether any cell cannot be read that way.
     doubtful: Option<(String, Span)>,
     settled: bool,
 }
 
 impl DecimalStyle {
-    pub fn note(&mut self, cell: &str, row: Span) -> Result<(), String> {
+    pub fn note(&mut self, cell: &str, row: Span, separator: u8) -> Result<(), String> {
         let Some(mark) = cell.chars().find(|c| matches!(c, '.' | ',')) else { return Ok(()) };
         let earlier = *self.mark.get_or_insert(mark);
         if earlier != mark {
@@ -75,13 +82,13 @@ impl DecimalStyle {
             ));
         }
         let could_group =
-            cell.trim_start_matches(['+', '-']).split_once(',').is_some_and(|(head, tail)| {
+            cell.trim_start_matches(['+', '-']).split_once(mark).is_some_and(|(head, tail)| {
                 (1..=3).contains(&head.len())
                     && !head.starts_with('0')
                     && tail.len() == 3
                     && tail.bytes().all(|byte| byte.is_ascii_digit())
             });
-        self.settled |= !could_group;
+        self.settled |= !could_group || (mark == '.' && separator != b';');
         self.doubtful.get_or_insert_with(|| (cell.into(), row));
         Ok(())
     }
@@ -90,8 +97,8 @@ impl DecimalStyle {
         let Some((cell, row)) = self.doubtful.filter(|_| !self.settled) else { return Ok(()) };
         Err(Fault::new(
             row,
-            format!("the comma in {cell:?} may be a decimal mark or may group thousands"),
+            format!("{cell:?} may have a decimal mark, or one that groups thousands"),
         )
-        .help("use `.` as the decimal mark, and no thousands separators"))
+        .help("separate the cells by commas, with `.` as the decimal mark and no thousands separators"))
     }
 }

@@ -58,10 +58,20 @@ impl Role {
 
     /// The role that a header's cell states: "X [mm]", "real(u)", "phase (deg)", "mag_dB".
     fn of_cell(cell: &str) -> Option<Self> {
-        let stem =
-            ["_deg", " deg", "_degrees", "_rad", " rad", "_radians", "_db", " db"].into_iter();
-        let stem = stem.filter_map(|unit| bare(cell).strip_suffix(unit)).chain([bare(cell)]);
-        stem.filter_map(Self::named).next().map(|role| role.in_unit_of(cell))
+        const UNITS: [&str; 11] =
+            ["deg", "degrees", "rad", "radians", "db", "m", "cm", "mm", "um", "µm", "km"];
+        let stem = bare(cell).rsplit_once(['_', ' ', '/']).filter(|(_, unit)| UNITS.contains(unit));
+        let role = stem
+            .and_then(|(stem, _)| Self::named(stem.trim_end_matches([' ', '/'])))
+            .or_else(|| Self::named(bare(cell)));
+        // ParaView's names.
+        let axis = || {
+            ["points:0", "points:1", "points:2"]
+                .iter()
+                .position(|name| *name == cell)
+                .map(Role::Axis)
+        };
+        role.or_else(axis).map(|role| role.in_unit_of(cell))
     }
 
     fn in_unit_of(self, cell: &str) -> Self {
@@ -211,7 +221,7 @@ impl Request<'_> {
         // A lone further column holds the values, whatever its name.
         let others: Vec<usize> = (0..cells.len())
             .filter(|&ix| {
-                !cells[ix].is_empty()
+                !["", "id", "index", "no", "nr", "n"].contains(&cells[ix].as_str())
                     && !columns.iter().any(|taken| {
                         taken.1 == ix && !["amplitude", "amp"].contains(&bare(&cells[ix]))
                     })
@@ -221,6 +231,7 @@ impl Request<'_> {
             && !columns
                 .iter()
                 .any(|taken| taken.1 != column && (Role::Value..Role::Sigma).contains(&taken.0))
+            && Role::Magnitude.in_unit_of(&cells[column]) != Role::Decibels
             && !has(&columns, Role::Decibels)
         {
             columns.push((Role::Value, column));
@@ -245,9 +256,8 @@ impl Request<'_> {
             columns.extend((0..self.dims).map(|axis| (Role::Axis(axis), axis)));
         }
         match width.checked_sub(self.dims) {
-            Some(_)
-                if self.values.is_none()
-                    || columns.iter().any(|column| column.0 >= Role::Value) => {}
+            Some(extra) if self.values.is_none() && (extra <= 2 || !self.mapped.is_empty()) => {}
+            Some(_) if columns.iter().any(|column| column.0 >= Role::Value) => {}
             Some(1) if self.mapped.is_empty() => columns.push((Role::Value, self.dims)),
             Some(2) if self.mapped.is_empty() => {
                 columns.extend([(Role::Re, self.dims), (Role::Im, self.dims + 1)])

@@ -10,7 +10,7 @@ use crate::limits;
 
 pub(super) const MAGIC: &[u8] = b"\x93NUMPY";
 
-/// A line for each row of a matrix. An array of records gets a header of their fields' names.
+/// The last axis is the columns. An array of records gets a header of their fields' names.
 pub(super) fn as_text(name: String, bytes: &[u8]) -> Result<Source> {
     match lines(bytes) {
         Ok(text) => Ok(Source { name, text }),
@@ -33,7 +33,15 @@ fn lines(mut bytes: &[u8]) -> io::Result<String> {
     }
     // The rows, the bytes from one to the next, and each column's type and first byte.
     let (rows, stride, columns): (usize, usize, Vec<(&DType, usize)>) = match (&dtype, &shape[..]) {
-        (DType::Plain(_), &[rows, width @ ..=limits::ENTRIES]) => {
+        (DType::Plain(kind), _) if !is_read(kind) => {
+            return Err(Error::other(format!(
+                "its type is {kind}; save it as float64 or complex128"
+            )));
+        }
+        (DType::Plain(_), &[ref leading @ .., width @ 1..=limits::ENTRIES])
+            if !leading.is_empty() =>
+        {
+            let rows = leading.iter().product();
             let (down, across) = if header.order() == Order::C { (width, 1) } else { (1, rows) };
             (
                 rows,
@@ -73,6 +81,11 @@ fn lines(mut bytes: &[u8]) -> io::Result<String> {
     Ok(text)
 }
 
+fn is_read(kind: &TypeStr) -> bool {
+    let mut text = String::new();
+    cell(&DType::Plain(kind.clone()), &[0; 16], &mut text).is_ok() && !text.is_empty()
+}
+
 /// Writes nothing for a type that is no number.
 fn cell(dtype: &DType, bytes: &[u8], text: &mut String) -> io::Result<()> {
     fn read<T: Deserialize>(kind: &TypeStr, bytes: &[u8]) -> io::Result<T> {
@@ -85,6 +98,10 @@ fn cell(dtype: &DType, bytes: &[u8], text: &mut String) -> io::Result<()> {
         (TypeChar::Int, 8) => write!(text, "{}", read::<i64>(kind, bytes)?),
         (TypeChar::Int, 4) => write!(text, "{}", read::<i32>(kind, bytes)?),
         (TypeChar::Int, 2) => write!(text, "{}", read::<i16>(kind, bytes)?),
+        (TypeChar::Uint, 8) => write!(text, "{}", read::<u64>(kind, bytes)?),
+        (TypeChar::Uint, 4) => write!(text, "{}", read::<u32>(kind, bytes)?),
+        (TypeChar::Uint, 2) => write!(text, "{}", read::<u16>(kind, bytes)?),
+        (TypeChar::Uint, 1) => write!(text, "{}", read::<u8>(kind, bytes)?),
         (TypeChar::Complex, 16) => {
             write!(text, "{:e}", read::<num_complex::Complex64>(kind, bytes)?)
         }

@@ -1,0 +1,75 @@
+"""A sweep beside as many `train` commands, and the search beside a random one."""
+
+import csv
+from statistics import median
+
+from harness import Run, footer, gpupinn, header, parser, row, short, train
+
+SWEEPS = {
+    "`k5_convex`, N = 400": ("k5_convex", ["data.0.points=400"]),
+    "the paper's network, 1,000 Adam steps": (
+        "k5_convex_paper",
+        ["points=400", "adam_steps=1000", "lbfgs_steps=0"],
+    ),
+}
+SPACE = ["--depth=4:8", "--width=20:48", "--rate=1e-4:1e-2"]
+
+
+def sweeps(seeds: int) -> None:
+    header(f"{seeds} seeds", "mean L2", "sweep, seconds", "`train`s", "ratio")
+    for label, (name, settings) in SWEEPS.items():
+        train(name, settings)  # Fills the driver's cache of shaders for both.
+        out, ran = gpupinn("sweep", name, settings, ["--seed=1", f"--seeds={seeds}"])
+        alone = [train(name, settings, n + 1) for n in range(seeds)]
+        together = [Run.read(out / "runs" / f"seed_{n + 1}", ran) for n in range(seeds)]
+        if [run.error() for run in together] != [run.error() for run, _ in alone]:
+            raise ValueError("a seed gave another error in the sweep than alone")
+        mean = sum(run.error() for run in together) / seeds
+        total = sum(each.seconds for _, each in alone)
+        row(
+            label,
+            short(mean),
+            f"{ran.seconds:.0f}",
+            f"{total:.0f}",
+            f"{total / ran.seconds:.2f}",
+        )
+    footer(together[0])
+
+
+def searches(repeats: int, trials: int, steps: int) -> None:
+    header(
+        f"{trials} trials of {steps} steps",
+        "best score of each repeat",
+        "median",
+        "seconds",
+    )
+    for label, options in {"Bayesian": [], "random": ["--random"]}.items():
+        scores, seconds = [], 0.0
+        for seed in range(1, repeats + 1):
+            budget = [f"--trials={trials}", f"--steps={steps}", f"--seed={seed}"]
+            out, ran = gpupinn(
+                "search", "k5_convex_paper", ["points=400"], SPACE + budget + options
+            )
+            rows = csv.DictReader((out / "trials.csv").read_text().splitlines())
+            scores.append(min(float(trial["score"] or "inf") for trial in rows))
+            seconds += ran.seconds / repeats
+        row(
+            label,
+            ", ".join(map(short, scores)),
+            short(median(scores)),
+            f"{seconds:.0f}",
+        )
+
+
+def main() -> None:
+    arguments = parser(__doc__, 30)
+    arguments.add_argument("--repeats", type=int, default=3, help="of each search")
+    arguments.add_argument("--trials", type=int, default=16, help="in a search")
+    arguments.add_argument("--steps", type=int, default=400, help="in a trial")
+    chosen = arguments.parse_args()
+    sweeps(chosen.seeds)
+    searches(chosen.repeats, chosen.trials, chosen.steps)
+
+
+if __name__ == "__main__":
+    main()

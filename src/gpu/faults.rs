@@ -1,0 +1,57 @@
+//! Faults of a driver, for the tests to inject.
+
+use std::sync::OnceLock;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use wgpu::CommandEncoder;
+
+use super::device::Gpu;
+use super::kernel::Kernel;
+
+#[derive(Clone, Copy, Debug)]
+pub enum Fault {
+    Loss,
+    /// wgpu reports this allocation through the same callback as a want of memory.
+    OutOfMemory,
+    DroppedSubmit,
+    /// In the kernels of files whose names start so, the first text becomes the second.
+    Miscompiled(&'static str, [&'static str; 2]),
+}
+
+#[derive(Default)]
+pub(super) struct Injected {
+    fault: OnceLock<Fault>,
+    happened: AtomicBool,
+}
+
+impl Injected {
+    pub fn miscompiled(&self, kernel: Kernel, source: String) -> String {
+        match self.fault.get() {
+            Some(Fault::Miscompiled(file, [right, wrong])) if kernel.file().starts_with(file) => {
+                source.replace(right, wrong)
+            }
+            _ => source,
+        }
+    }
+
+    pub fn submitted(&self, gpu: &Gpu, encoder: CommandEncoder) -> CommandEncoder {
+        match self.fault.get().filter(|_| !self.happened.swap(true, Ordering::Relaxed)) {
+            Some(Fault::Loss) => gpu.device.destroy(),
+            Some(Fault::OutOfMemory) => drop(gpu.storage::<u8>("too much", 1 << 50)),
+            Some(Fault::DroppedSubmit) => return gpu.encoder(),
+            _ => {}
+        }
+        encoder
+    }
+}
+
+impl Gpu {
+    /// The first such call counts. It strikes the next submit, or all later kernels.
+    pub(crate) fn inject(&self, fault: Fault) {
+        self.injected.fault.get_or_init(|| fault);
+    }
+
+    pub(crate) fn without_optional_features() -> Self {
+        Self::open_with(None, wgpu::Features::empty()).expect("the tests need an adapter")
+    }
+}

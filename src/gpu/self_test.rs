@@ -1,0 +1,171 @@
+//! Chooses a schedule, among those whose kernels this driver has just shown to be right.
+//!
+//! The very kernels that training will use run once on random rows, against the f64 reference.
+//! So the test compiles nothing more.
+
+use std::collections::HashMap;
+use std::sync::Mutex;
+
+use faer::Mat;
+use rand::RngExt;
+
+use super::batches::Purpose;
+use super::device::Gpu;
+use super::gradient::Gradient;
+use super::gram::Gram;
+use super::layout::Layout;
+use super::session::Session;
+use super::{Schedule, layered};
+use crate::error::{Error, Result};
+use crate::network::{Architecture, Order, Row, reference};
+use crate::seed;
+
+/// The most weights that one lane of the subgroup schedule holds. The kernel names each of them,
+/// and compile time grows faster than its length.
+const MOST_PER_LANE: usize = 800;
+/// With more, it would take thousands of steps to win back that time from the layered schedule.
+const GRADIENT_PER_LANE: usize = 500;
+/// Of each order. They fill no tile evenly.
+const ROWS: usize = 19;
+/// Rounding in f32 stays a hundred times below this.
+const TOLERANCE: f64 = 1e-3;
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Test {
+    Of(Purpose),
+    /// The residuals and the Gram matrix.
+    Algebra,
+}
+
+/// Which tests a device has passed or failed.
+#[derive(Default)]
+pub(super) struct Verdicts(Mutex<HashMap<(Layout, Test), bool>>);
+
+/// With no `wanted` schedule, it is the fastest that passes.
+pub(super) fn choose_layout(
+    gpu: &Gpu,
+    architecture: Architecture,
+    purpose: Purpose,
+    wanted: Option<Schedule>,
+) -> Result<Layout> {
+    let portable = Layout { architecture, schedule: Schedule::Portable, lanes: 1 };
+    let subgroup = |most: usize| {
+        let layout = Layout { schedule: Schedule::Subgroup, lanes: gpu.lanes()?, ..portable };
+        (layout.len() / layout.lanes <= most).then_some(layout)
+    };
+    let layered = || {
+        let layout = Layout { schedule: Schedule::Layered, ..portable };
+        (gpu.has_layers() && layout.planes() <= layered::SIDE).then_some(layout)
+    };
+    let candidates = match (wanted, purpose) {
+        (Some(Schedule::Portable), _) => vec![Some(portable)],
+        (Some(Schedule::Subgroup), _) => vec![subgroup(MOST_PER_LANE)],
+        (Some(Schedule::Layered), _) => vec![layered()],
+        (None, _) if !gpu.is_software() => vec![Some(portable)],
+        (None, Purpose::Gradient) => vec![subgroup(GRADIENT_PER_LANE), layered(), Some(portable)],
+        (None, Purpose::Jacobian) => vec![subgroup(MOST_PER_LANE), Some(portable)],
+    };
+    let (Architecture { depth, width, .. }, name) = (architecture, &gpu.adapter().name);
+    if let ([None], Some(wanted)) = (&candidates[..], wanted) {
+        let need = match wanted {
+            Schedule::Subgroup => {
+                format!("subgroups, and has a limit of {MOST_PER_LANE} weights a lane")
+            }
+            _ => format!(
+                "subgroups, storage textures, and depth * width below {}",
+                4 * layered::SIDE
+            ),
+        };
+        return Err(Error::Input(format!(
+            "`kernels: {wanted:?}` cannot run a {depth}x{width} network on {name}: it needs {need}"
+        )));
+    }
+    // A GPU's other schedules are slow or untuned, so they are not even probed until now.
+    let spare = std::iter::once_with(|| {
+        [layered().filter(|_| purpose == Purpose::Gradient), subgroup(MOST_PER_LANE)]
+    });
+    for layout in
+        candidates.into_iter().chain(spare.take(usize::from(wanted.is_none())).flatten()).flatten()
+    {
+        if passes(gpu, layout, Test::Of(purpose))? {
+            return Ok(layout);
+        }
+    }
+    Err(miscomputed(gpu, &format!("a {depth}x{width} network")))
+}
+
+pub(super) fn miscomputed(gpu: &Gpu, what: &str) -> Error {
+    Error::Run(format!(
+        "the device {} failed its self-test: it computes {what} wrongly; update its driver, or choose another with --adapter",
+        gpu.adapter().name
+    ))
+}
+
+/// Whether the device may form residuals and J'J.
+pub(super) fn trusts_algebra(session: &Session) -> Result<bool> {
+    passes(session.gpu, session.layout, Test::Algebra)
+}
+
+fn passes(gpu: &Gpu, layout: Layout, test: Test) -> Result<bool> {
+    let mut verdicts = gpu.verdicts.0.lock().expect("the test does not panic");
+    if let Some(&verdict) = verdicts.get(&(layout, test)) {
+        return Ok(verdict);
+    }
+    let verdict = run(gpu, layout, test)?;
+    verdicts.insert((layout, test), verdict);
+    Ok(verdict)
+}
+
+/// Derivatives are compared along one random direction, which every weight has a part in.
+fn run(gpu: &Gpu, layout: Layout, test: Test) -> Result<bool> {
+    let (architecture, rng) = (layout.architecture, &mut seed::stream(0, seed::Purpose::Probes));
+    let network = reference::random_network(architecture, rng);
+    let direction: Vec<f64> = network.weights.iter().map(|_| rng.random_range(-1.0..1.0)).collect();
+    let runs = [Order::Full, Order::Value].map(|order| {
+        (0..ROWS).map(|_| reference::random_row(architecture, order, rng)).collect::<Vec<Row>>()
+    });
+    let (residuals, slopes): (Vec<f64>, Vec<f64>) =
+        runs.iter().flatten().map(|row| reference::along(&network, row, &direction)).unzip();
+    let purpose = if let Test::Of(purpose) = test { purpose } else { Purpose::Jacobian };
+    let session = Session::with_layout(gpu, layout, &[vec![&runs[0], &runs[1]]], purpose);
+    session.set_weights(&network.weights);
+
+    let dot = |a: &[f64], b: &[f64]| a.iter().zip(b).map(|(a, b)| a * b).sum::<f64>();
+    let [r, s] = [&residuals, &slopes].map(|values| dot(values, values).sqrt());
+    let near = |found: f64, expected: f64, size: f64| (found - expected).abs() <= TOLERANCE * size;
+    let all_near = |found: &[f64], expected: &[f64], size: f64| {
+        found.iter().zip(expected).all(|(&found, &expected)| near(found, expected, size))
+    };
+    Ok(match test {
+        Test::Of(Purpose::Gradient) => {
+            let (loss, gradient) = Gradient::new(&session).at(&network.weights)?;
+            near(loss, r * r, r * r)
+                && near(dot(&gradient, &direction), 2.0 * dot(&residuals, &slopes), r * s)
+        }
+        Test::Of(Purpose::Jacobian) => {
+            let mut found = Vec::new();
+            for batch in 0..session.batches.len() {
+                session.jacobian(batch, |rows| {
+                    found.extend(
+                        rows.chunks(layout.len()).map(|row| dot(&session.gather(row), &direction)),
+                    )
+                })?;
+            }
+            all_near(&found, &slopes, s)
+        }
+        Test::Algebra => {
+            let (mut gram, count) = (Gram::keeping(&session, usize::MAX), direction.len());
+            // The basis's first column is the direction, so Q's is the slopes.
+            let basis = Mat::from_fn(
+                count,
+                count,
+                |row, column| if column == 0 { direction[row] } else { 0.0 },
+            );
+            let square = gram.square(Some(basis.as_ref()))?;
+            let projection = gram.project(faer::ColRef::from_slice(&residuals).as_mat())?;
+            all_near(&session.residuals()?, &residuals, r)
+                && near(square[(0, 0)], s * s, s * s)
+                && near(projection[(0, 0)], dot(&residuals, &slopes), r * s)
+        }
+    })
+}

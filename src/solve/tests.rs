@@ -1,0 +1,120 @@
+//! Whole runs on devices that lack features, compute wrongly or fail.
+
+use std::path::Path;
+use std::time::Instant;
+
+use super::{Run, solve};
+use crate::error::{Error, Result};
+use crate::gpu::{Fault, Gpu, Place, Schedule};
+use crate::report::{Results, Truth};
+use crate::scenario::Problem;
+use crate::train::{Control, Journal, Progress};
+
+/// Gives tanh, or sin, a wrong third derivative.
+const WRONG_CURVATURE: [&str; 2] = ["c.y * dot(bent", "0.9 * c.y * dot(bent"];
+const SHORT_ADAM: &str = "training.stages=[Adam(steps: 20, rate: 1e-3)]";
+
+fn problem(name: &str, settings: &[&str]) -> Problem {
+    let path = Path::new(env!("CARGO_MANIFEST_DIR")).join(format!("scenarios/{name}.ron"));
+    Problem::load(&path, &settings.iter().map(|text| text.to_string()).collect::<Vec<_>>()).unwrap()
+}
+
+fn faulty(fault: Fault) -> Gpu {
+    let gpu = Gpu::open(None).unwrap();
+    gpu.inject(fault);
+    gpu
+}
+
+fn error(results: &Results) -> f64 {
+    serde_json::from_slice::<serde_json::Value>(&results.report.to_json()).unwrap()["errors"]["domain"]["l2"].as_f64().unwrap()
+}
+
+#[test]
+fn the_main_job_needs_no_optional_feature() {
+    let problem = problem("k5_convex", &["training.tolerance=2e-5"]);
+    let results = solve(&problem, &Gpu::without_optional_features(), 1).unwrap();
+    assert!(results.report.stages.iter().any(|stage| stage.kernels == Some(Schedule::Portable)));
+    assert!(error(&results) < 1e-4, "{}", error(&results));
+}
+
+#[test]
+fn a_schedule_that_computes_wrongly_gives_way_to_another() {
+    for stages in [SHORT_ADAM, "training.stages=[Lm(steps: 2)]"] {
+        let problem = problem("ib1_square", &[stages, "network=(depth: 2, width: 8)"]);
+        let schedule =
+            |gpu: &Gpu| solve(&problem, gpu, 1).unwrap().report.stages[0].kernels.unwrap();
+        let first = schedule(&Gpu::open(None).unwrap());
+        let file = if first == Schedule::Subgroup { "subgroup" } else { "portable" };
+        assert_ne!(schedule(&faulty(Fault::Miscompiled(file, WRONG_CURVATURE))), first);
+    }
+}
+
+#[test]
+fn a_wrong_gram_matrix_gives_way_to_the_host() {
+    let problem = problem(
+        "ib1_square",
+        &[
+            "training.stages=[Lm(steps: 2)]",
+            "training.algebra=Device",
+            "network=(depth: 2, width: 8, terms: false)",
+        ],
+    );
+    let place = |gpu: &Gpu| solve(&problem, gpu, 1).unwrap().report.stages[0].algebra;
+    assert_eq!(place(&Gpu::open(None).unwrap()), Place::Device);
+    assert_eq!(place(&faulty(Fault::Miscompiled("multiply", ["+=", "-="]))), Place::Host);
+}
+
+#[test]
+fn a_device_with_no_right_kernel_is_refused() {
+    for (problem, fault) in [
+        (
+            problem("ib1_square", &["network=(depth: 2, width: 8)"]),
+            Fault::Miscompiled("", WRONG_CURVATURE),
+        ),
+        (
+            problem("ib4_smeared", &["N=20"]),
+            Fault::Miscompiled("spread", ["product * product", "product"]),
+        ),
+    ] {
+        let Err(Error::Run(message)) = solve(&problem, &faulty(fault), 1) else {
+            panic!("{fault:?} passed")
+        };
+        assert!(message.contains("failed its self-test"), "{message}");
+    }
+}
+
+#[test]
+fn a_device_that_fails_midway_is_named_and_the_run_resumes_to_the_same_result() {
+    let stages = "training.stages=[Adam(steps: 10, rate: 1e-3), Lm(steps: 3), Lbfgs(steps: 5), Adam(steps: 400, rate: 1e-6)]";
+    let problem =
+        problem("ib1_square", &[stages, "network=(depth: 2, width: 8)", "training.points=100"]);
+    let (truth, folder) = (Truth::new(&problem).unwrap(), tempfile::tempdir().unwrap());
+    let path = folder.path().join("checkpoint.json");
+    let train = |gpu: &Gpu, journal: Journal, progress: &dyn Fn(Progress)| -> Result<Results> {
+        let control = Control { progress: Some(progress), interrupt: None, journal: Some(journal) };
+        Run::new(&problem, &truth, 1, Instant::now())?.train(gpu, control)
+    };
+    let (journal, sound) =
+        (|| Journal::new(Some(path.clone()), &problem, 1), Gpu::open(None).unwrap());
+    let expected = error(&solve(&problem, &sound, 1).unwrap());
+    for (fault, limit, cause) in [
+        (Fault::Loss, 3, "failed"),
+        (Fault::OutOfMemory, 3, "too much"),
+        (Fault::DroppedSubmit, 3, "dropped a submit"),
+        (Fault::DroppedSubmit, 5, "dropped a submit"),
+        (Fault::DroppedSubmit, 400, "dropped a submit"),
+        (Fault::Loss, 400, "failed"),
+    ] {
+        let gpu = Gpu::open(None).unwrap();
+        let strike = |progress: Progress| _ = (progress.limit == limit).then(|| gpu.inject(fault));
+        let Err(Error::Run(message)) = train(&gpu, journal(), &strike) else {
+            panic!("{fault:?} went unseen")
+        };
+        assert!(
+            [&gpu.adapter().name, cause, "--resume"].iter().all(|part| message.contains(part)),
+            "{message}"
+        );
+        let resumed = train(&sound, journal().resume(&path).unwrap(), &|_| ()).unwrap();
+        assert_eq!(error(&resumed), expected, "{fault:?} in the stage of {limit} steps");
+    }
+}
