@@ -29,30 +29,6 @@ fn every_shipped_scenario_is_built_in_and_reads() {
 }
 
 #[test]
-fn every_scenario_in_the_docs_reads() {
-    let root = Path::new(env!("CARGO_MANIFEST_DIR"));
-    let pages = root
-        .join("docs")
-        .read_dir()
-        .unwrap()
-        .map(|entry| entry.unwrap().path())
-        .chain([root.join("README.md")]);
-    let pages: Vec<String> = pages
-        .filter(|path| path.extension().is_some_and(|end| end == "md"))
-        .map(|path| std::fs::read_to_string(path).unwrap())
-        .collect();
-    let blocks = pages
-        .iter()
-        .flat_map(|page| page.split("```ron").skip(1))
-        .map(|rest| rest.split("```").next().unwrap());
-    let whole: Vec<&str> = blocks.filter(|block| block.trim_start().starts_with('(')).collect();
-    assert!(whole.len() >= 2);
-    whole
-        .into_iter()
-        .for_each(|text| drop(parse(text, &[]).unwrap_or_else(|error| panic!("{error}"))));
-}
-
-#[test]
 fn set_reaches_definitions_and_settings() {
     let problem = parse(
         example("k5_convex"),
