@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use glam::DVec3;
 
 use crate::error::{Error, Result};
+use crate::geometry::AXES;
 use crate::network::Model;
 use crate::report::{self, Export, Grid};
 use crate::scenario::Table;
@@ -163,7 +164,7 @@ fn line(text: &str, count: usize, dims: usize) -> Result<Vec<DVec3>> {
 fn slice(text: &str, model: &Model) -> Result<(usize, f64)> {
     let refuse = |cause: &str| Error::Input(format!("--slice {text}: {cause}"));
     let (name, at) = text.split_once('=').unwrap_or_default();
-    let axis = ["x", "y", "z"].iter().position(|axis| axis.eq_ignore_ascii_case(name.trim()));
+    let axis = AXES.iter().position(|axis| axis.eq_ignore_ascii_case(name.trim()));
     let (axis, at) = axis
         .zip(at.trim().parse().ok())
         .ok_or_else(|| refuse("expected an axis and a number, as in z=0.5"))?;

@@ -130,9 +130,13 @@ impl Graph {
             Op::Sinh => products([Op::Sinh, Op::Cos, Op::Cosh, Op::Sin], 1.0),
             Op::Cosh => products([Op::Cosh, Op::Cos, Op::Sinh, Op::Sin], 1.0),
             Op::Tan | Op::Tanh => {
-                let pair = if op == Op::Tan { [Op::Sin, Op::Cos] } else { [Op::Sinh, Op::Cosh] };
-                let [top, bottom] = pair.map(|op| self.function(op, of));
-                self.divide(top, bottom)
+                // The addition theorem, in which nothing overflows.
+                let other = if op == Op::Tan { Op::Tanh } else { Op::Tan };
+                let (f, g) = (self.make(op, &[a]), self.make(other, &[b]));
+                let product = self.make(Op::Mul, &[f, g]);
+                let im = if op == Op::Tan { self.make(Op::Neg, &[product]) } else { product };
+                let bottom = Complex { re: self.number(1.0), im: Some(im) };
+                self.divide(Complex { re: f, im: Some(g) }, bottom)
             }
             Op::Abs => {
                 let square = self.squared_size(of);

@@ -109,7 +109,8 @@ impl Op {
             Op::Sub => a - b,
             Op::Mul => a * b,
             Op::Div => a / b,
-            Op::Atan2 => a.atan2(b),
+            // Adding 0 clears the sign of a zero, so a negative number has the angle pi.
+            Op::Atan2 => (a + 0.0).atan2(b),
             _ if a.is_nan() => a,
             Op::Within => f64::from(a == 0.0 || (a.abs() <= b && b.is_finite())),
             Op::If if a != 0.0 => b,

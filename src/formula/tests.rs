@@ -96,6 +96,7 @@ fn complex_functions_match_the_library() {
             "abs(A) + 2*arg(A) + 3*re(B) + 4*im(B) + conj(A)",
             z.norm() + 2.0 * z.arg() - 3.9 + z.conj(),
         ),
+        ("tanh(2000*A) + 3*tan(2000*A) + sqrt(-(4 + 0*i))", C::new(-1.0, 5.0)),
         ("dy(exp(A^2)) + if(x < 0, B, 1)", 2.0 * C::I * z * (z * z).exp() + w),
     ] {
         let text = text.replace('A', "(x + i*y)").replace('B', "(0.3 - 1.2*i)");

@@ -26,5 +26,7 @@ pub use solid::Solid;
 pub use stretch::End;
 pub use track::Track;
 
+pub const AXES: [&str; 3] = ["x", "y", "z"];
+
 #[cfg(test)]
 mod tests;

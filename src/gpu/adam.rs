@@ -8,12 +8,13 @@ use std::ops::ControlFlow;
 use std::time::{Duration, Instant};
 
 use bytemuck::{Pod, Zeroable};
-use wgpu::{Buffer, CommandEncoder};
+use wgpu::Buffer;
 
 use super::device::Dispatch;
 use super::gradient::Gradient;
 use super::kernel::Kernel;
 use super::session::Session;
+use super::submit::Work;
 use crate::error::Result;
 pub use state::AdamState;
 
@@ -123,14 +124,10 @@ impl<'a> Adam<'a> {
         loop {
             while in_flight.len() < stagings.len() && self.encoded < steps && !stopped {
                 let first = self.encoded + 1;
-                let encoder = self.encode(self.size, steps, &rate);
+                let work = self.encode(self.size, steps, &rate);
                 stagings.rotate_left(1);
-                let pending = gpu.submit_reading::<Record>(
-                    encoder,
-                    &self.records,
-                    RING * copies,
-                    &stagings[0],
-                );
+                let pending =
+                    gpu.submit_reading::<Record>(work, &self.records, RING * copies, &stagings[0]);
                 in_flight.push_back((pending, first..=self.encoded, self.size));
             }
             let Some((pending, numbers, batches)) = in_flight.pop_front() else { break };
@@ -151,8 +148,8 @@ impl<'a> Adam<'a> {
             clock = Instant::now();
         }
         let len = session.layout.len();
-        let state = gpu.read(gpu.encoder(), &self.state, 3 * copies * len)?;
-        let weights = gpu.read(gpu.encoder(), &session.weights, copies * len)?;
+        let state = gpu.read(gpu.work(), &self.state, 3 * copies * len)?;
+        let weights = gpu.read(gpu.work(), &session.weights, copies * len)?;
         let one = |(copy, &least): (usize, &f64)| {
             let [best, first, second] =
                 [0, 1, 2].map(|ix| session.gather(&state[(ix * copies + copy) * len..]));
@@ -167,32 +164,27 @@ impl<'a> Adam<'a> {
     }
 
     /// The next `batches` batches, with an update after the last batch of each step.
-    fn encode(
-        &mut self,
-        batches: usize,
-        steps: usize,
-        rate: impl Fn(usize) -> f64,
-    ) -> CommandEncoder {
+    fn encode(&mut self, batches: usize, steps: usize, rate: impl Fn(usize) -> f64) -> Work {
         let gpu = self.gradient.session.gpu;
-        let mut encoder = gpu.encoder();
-        let mut pass = encoder.begin_compute_pass(&Default::default());
+        let mut work = gpu.work();
         let mut uniforms: Vec<Step> = Vec::new();
-        for _ in 0..batches {
-            self.gradient.batches[self.next_batch].record(&mut pass, &[]);
-            self.next_batch = (self.next_batch + 1) % self.gradient.batches.len();
-            if self.next_batch == 0 {
-                self.gradient.reduce.record(&mut pass, &[]);
-                self.update.record(&mut pass, &[size_of_val(&uniforms[..]) as u32]);
-                uniforms.extend([Step::new(self.encoded + 1, rate(self.encoded)); STEP_STRIDE]);
-                self.encoded += 1;
-                if self.encoded == steps {
-                    break;
+        work.pass(|pass| {
+            for _ in 0..batches {
+                self.gradient.batches[self.next_batch].record(pass, &[]);
+                self.next_batch = (self.next_batch + 1) % self.gradient.batches.len();
+                if self.next_batch == 0 {
+                    self.gradient.reduce.record(pass, &[]);
+                    self.update.record(pass, &[size_of_val(&uniforms[..]) as u32]);
+                    uniforms.extend([Step::new(self.encoded + 1, rate(self.encoded)); STEP_STRIDE]);
+                    self.encoded += 1;
+                    if self.encoded == steps {
+                        break;
+                    }
                 }
             }
-        }
-        drop(pass);
+        });
         gpu.write(&self.steps, &uniforms);
-        encoder
+        work
     }
 }
 

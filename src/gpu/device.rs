@@ -4,14 +4,11 @@ use std::collections::HashMap;
 use std::sync::{Arc, Mutex, OnceLock};
 
 use bytemuck::Pod;
-use wgpu::{
-    BindGroup, BindingResource, Buffer, BufferUsages, CommandEncoder, ComputePass, ComputePipeline,
-};
+use wgpu::{BindGroup, BindingResource, Buffer, BufferUsages, ComputePass, ComputePipeline};
 
 use super::adapters::{self, AdapterSummary};
 use super::kernel::{Kernel, QUADS};
 use super::self_test::Verdicts;
-use super::submit;
 use crate::error::{Error, Result};
 
 /// A device that is open. It keeps the kernels that it has compiled, and threads may share it.
@@ -27,7 +24,6 @@ pub struct Gpu {
     lanes: OnceLock<Option<usize>>,
     pipelines: Mutex<HashMap<Kernel, ComputePipeline>>,
     pub(super) verdicts: Verdicts,
-    pub(super) receipts: Buffer,
     /// The first error that wgpu reported.
     pub(super) failure: Arc<OnceLock<String>>,
     #[cfg(test)]
@@ -52,10 +48,6 @@ impl Dispatch {
             pass.dispatch_workgroups(groups[0], groups[1], 1);
         }
     }
-
-    pub fn encode(&self, encoder: &mut CommandEncoder) {
-        self.record(&mut encoder.begin_compute_pass(&Default::default()), &[]);
-    }
 }
 
 impl Gpu {
@@ -73,7 +65,7 @@ impl Gpu {
         let descriptor = wgpu::DeviceDescriptor {
             label: Some("gpupinn"),
             required_features: subgroups,
-            required_limits: wgpu::Limits::downlevel_defaults().or_worse_values_from(&limits),
+            required_limits: Self::limits().or_worse_values_from(&limits),
             ..Default::default()
         };
         let (device, queue) = pollster::block_on(adapter.request_device(&descriptor))
@@ -88,11 +80,12 @@ impl Gpu {
             drop(on_loss.set(format!("it was lost: {cause}")))
         });
         let gpu = Self {
-            receipts: submit::receipts(&device, &queue),
-            has_textures: adapter
-                .get_texture_format_features(QUADS)
-                .flags
-                .contains(wgpu::TextureFormatFeatureFlags::STORAGE_READ_ONLY),
+            // wgpu 31 puts no barrier between a write and a read of one on DX12.
+            has_textures: info.backend != wgpu::Backend::Dx12
+                && adapter
+                    .get_texture_format_features(QUADS)
+                    .flags
+                    .contains(wgpu::TextureFormatFeatureFlags::STORAGE_READ_ONLY),
             verdicts: Verdicts::default(),
             #[cfg(test)]
             injected: Default::default(),
@@ -106,9 +99,17 @@ impl Gpu {
             failure,
         };
         // By the end of a first submit, the driver's threads have started and named themselves.
-        gpu.read::<u32>(gpu.encoder(), &gpu.storage::<u32>("first", 1), 1)?;
+        gpu.read::<u32>(gpu.work(), &gpu.storage::<u32>("first", 1), 1)?;
         crate::cores::spread_lavapipe();
         Ok(gpu)
+    }
+
+    /// The smallest devices', but for the 32 bytes more that the widest network needs in space.
+    pub(super) fn limits() -> wgpu::Limits {
+        wgpu::Limits {
+            max_compute_workgroup_storage_size: 16_384,
+            ..wgpu::Limits::downlevel_defaults()
+        }
     }
 
     pub fn adapter(&self) -> &AdapterSummary {
@@ -125,9 +126,12 @@ impl Gpu {
         *self.lanes.get_or_init(|| {
             let lanes = self.subgroup_size.filter(|&size| size >= 4)?.min(8);
             let partners = self.storage::<[u32; 2]>("partners", lanes as usize);
-            let mut encoder = self.encoder();
-            self.dispatch(Kernel::Probe { lanes }, &[&partners], [1, 1]).encode(&mut encoder);
-            let found = self.read::<[u32; 2]>(encoder, &partners, lanes as usize).ok()?;
+            let probe = || {
+                let mut work = self.work();
+                work.run(&self.dispatch(Kernel::Probe { lanes }, &[&partners], [1, 1]));
+                self.read::<[u32; 2]>(work, &partners, lanes as usize).ok()
+            };
+            let found = self.attempt(probe)??;
             found
                 .into_iter()
                 .eq((0..lanes).map(|lane| [lane, lane ^ (lanes - 1)]))

@@ -14,6 +14,8 @@ pub enum Fault {
     /// wgpu reports this allocation through the same callback as a want of memory.
     OutOfMemory,
     DroppedSubmit,
+    /// The compute passes never end, and the copies after them are done.
+    DroppedPasses,
     /// In the kernels of files whose names start so, the first text becomes the second.
     Miscompiled(&'static str, [&'static str; 2]),
 }
@@ -34,11 +36,15 @@ impl Injected {
         }
     }
 
+    pub fn drops_passes(&self) -> bool {
+        matches!(self.fault.get(), Some(Fault::DroppedPasses))
+    }
+
     pub fn submitted(&self, gpu: &Gpu, encoder: CommandEncoder) -> CommandEncoder {
         match self.fault.get().filter(|_| !self.happened.swap(true, Ordering::Relaxed)) {
             Some(Fault::Loss) => gpu.device.destroy(),
             Some(Fault::OutOfMemory) => drop(gpu.storage::<u8>("too much", 1 << 50)),
-            Some(Fault::DroppedSubmit) => return gpu.encoder(),
+            Some(Fault::DroppedSubmit) => return gpu.work().encoder,
             _ => {}
         }
         encoder

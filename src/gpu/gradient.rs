@@ -57,11 +57,10 @@ impl<'a> Gradient<'a> {
         self.session.set_weights(weights);
         let (last, earlier) = self.batches.split_last().expect("a session has rows");
         self.session.run_each(earlier)?;
-        let mut encoder = gpu.encoder();
-        last.encode(&mut encoder);
-        self.reduce.encode(&mut encoder);
-        let pending =
-            gpu.submit_reading::<f32>(encoder, &self.total, layout.len() + 1, &self.staging);
+        let mut work = gpu.work();
+        work.run(last);
+        work.run(&self.reduce);
+        let pending = gpu.submit_reading::<f32>(work, &self.total, layout.len() + 1, &self.staging);
         gpu.finish(pending, |total: &[f32]| {
             (total[layout.len()].into(), self.session.gather(total))
         })

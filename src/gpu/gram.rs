@@ -2,13 +2,13 @@
 
 use bytemuck::{Pod, Zeroable};
 use faer::{Mat, MatRef};
-use wgpu::{Buffer, CommandEncoder};
+use wgpu::Buffer;
 
 use super::device::Dispatch;
 use super::kernel::{Kernel, Product};
 use super::self_test;
 use super::session::Session;
-use super::submit::Staging;
+use super::submit::{Staging, Work};
 use crate::error::Result;
 
 /// Invocations along each side of a workgroup of `multiply.wgsl`.
@@ -135,15 +135,15 @@ impl<'a> Gram<'a> {
             }
             gpu.write(&self.basis, &scattered);
         }
-        let mut encoder = gpu.encoder();
-        encoder.clear_buffer(&self.square, 0, None);
+        let mut work = gpu.work();
+        work.encoder.clear_buffer(&self.square, 0, None);
         gpu.run_each(self.parts.iter().map(|part| {
-            self.encode_q(part, &mut encoder);
-            part.square.encode(&mut encoder);
-            std::mem::replace(&mut encoder, gpu.encoder())
+            self.encode_q(part, &mut work);
+            work.run(&part.square);
+            std::mem::replace(&mut work, gpu.work())
         }))?;
         gpu.finish(
-            gpu.submit_reading::<f32>(encoder, &self.square, len * len, &self.staging),
+            gpu.submit_reading::<f32>(work, &self.square, len * len, &self.staging),
             |lower: &[f32]| {
                 Mat::from_fn(places.len(), places.len(), |row, column| {
                     let (a, b) = (places[row], places[column]);
@@ -158,8 +158,8 @@ impl<'a> Gram<'a> {
     pub fn project(&self, residuals: MatRef<f64>) -> Result<Mat<f64>> {
         let (gpu, len, places) =
             (self.session.gpu, self.session.layout.len(), self.session.places());
-        let mut encoder = gpu.encoder();
-        encoder.clear_buffer(&self.projection, 0, None);
+        let mut work = gpu.work();
+        work.encoder.clear_buffer(&self.projection, 0, None);
         gpu.run_each(self.parts.iter().zip(self.session.batches()).map(|(part, rows)| {
             let line = |row: usize| -> Line {
                 std::array::from_fn(|ix| {
@@ -168,13 +168,13 @@ impl<'a> Gram<'a> {
             };
             gpu.write(&self.residuals, &rows.map(line).collect::<Vec<_>>());
             if !part.kept {
-                self.encode_q(part, &mut encoder);
+                self.encode_q(part, &mut work);
             }
-            part.project.encode(&mut encoder);
-            std::mem::replace(&mut encoder, gpu.encoder())
+            work.run(&part.project);
+            std::mem::replace(&mut work, gpu.work())
         }))?;
         gpu.finish(
-            gpu.submit_reading::<Line>(encoder, &self.projection, len, &self.staging),
+            gpu.submit_reading::<Line>(work, &self.projection, len, &self.staging),
             |lines: &[Line]| {
                 Mat::from_fn(places.len(), residuals.ncols(), |row, ix| {
                     lines[places[row]][ix].into()
@@ -183,12 +183,12 @@ impl<'a> Gram<'a> {
         )
     }
 
-    fn encode_q(&self, part: &Part, encoder: &mut CommandEncoder) {
-        part.jacobian.encode(encoder);
+    fn encode_q(&self, part: &Part, work: &mut Work) {
+        work.run(&part.jacobian);
         if self.has_basis {
-            part.change_basis.encode(encoder);
+            work.run(&part.change_basis);
         } else {
-            encoder.copy_buffer_to_buffer(&self.jacobian, 0, &part.q, 0, part.q.size());
+            work.encoder.copy_buffer_to_buffer(&self.jacobian, 0, &part.q, 0, part.q.size());
         }
     }
 }

@@ -37,6 +37,7 @@ static TEMPLATES: LazyLock<Environment> = LazyLock::new(|| {
         "multiply.wgsl",
         "portable.wgsl",
         "probe.wgsl",
+        "receipt.wgsl",
         "reduce.wgsl",
         "spread.wgsl",
         "subgroup.wgsl",
@@ -67,6 +68,7 @@ pub(super) enum Kernel {
     Adam,
     Multiply { transposed: bool },
     Probe { lanes: u32 },
+    Receipt,
     Spread,
 }
 
@@ -95,6 +97,7 @@ impl Kernel {
             Kernel::Adam => "adam.wgsl",
             Kernel::Multiply { .. } => "multiply.wgsl",
             Kernel::Probe { .. } => "probe.wgsl",
+            Kernel::Receipt => "receipt.wgsl",
             Kernel::Spread => "spread.wgsl",
         }
     }
@@ -106,7 +109,7 @@ impl Kernel {
             Kernel::Layered { pass, .. } => pass.bindings(),
             Kernel::Reduce { .. } => &[Write, Write],
             Kernel::Adam => &[Stepped(size_of::<adam::Step>() as u64), Write, Read, Write, Write],
-            Kernel::Probe { .. } => &[Write],
+            Kernel::Probe { .. } | Kernel::Receipt => &[Write],
             Kernel::Spread => &[Read, Read, Write],
         }
     }
@@ -138,6 +141,7 @@ impl Kernel {
             }
             Kernel::Multiply { transposed } => context! { transposed, side => gram::SIDE },
             Kernel::Probe { lanes } => context! { lanes },
+            Kernel::Receipt => context! {},
             Kernel::Spread => context! { threads => spread::THREADS },
         }
     }

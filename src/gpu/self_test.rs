@@ -1,7 +1,7 @@
 //! Chooses a schedule, among those whose kernels this driver has just shown to be right.
 //!
-//! The very kernels that training will use run once on random rows, against the f64 reference.
-//! So the test compiles nothing more.
+//! The network's kernels, as training will use them, run once on random rows against the f64
+//! reference. A wrong update or a wrong sum of shares only spoils the descent, which the host judges.
 
 use std::collections::HashMap;
 use std::sync::Mutex;
@@ -96,7 +96,7 @@ pub(super) fn choose_layout(
 
 pub(super) fn miscomputed(gpu: &Gpu, what: &str) -> Error {
     Error::Run(format!(
-        "the device {} failed its self-test: it computes {what} wrongly; update its driver, or choose another with --adapter",
+        "the device {} failed its self-test: it computes {what} wrongly, or not at all; update its driver, or choose another with --adapter",
         gpu.adapter().name
     ))
 }
@@ -111,7 +111,7 @@ fn passes(gpu: &Gpu, layout: Layout, test: Test) -> Result<bool> {
     if let Some(&verdict) = verdicts.get(&(layout, test)) {
         return Ok(verdict);
     }
-    let verdict = run(gpu, layout, test)?;
+    let verdict = gpu.attempt(|| run(gpu, layout, test)).unwrap_or(Ok(false))?;
     verdicts.insert((layout, test), verdict);
     Ok(verdict)
 }

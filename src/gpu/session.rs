@@ -168,7 +168,7 @@ impl<'a> Session<'a> {
         self.run_each(dispatches)?;
         Ok(self
             .gpu
-            .read::<f32>(self.gpu.encoder(), residuals, count)?
+            .read::<f32>(self.gpu.work(), residuals, count)?
             .into_iter()
             .map(f64::from)
             .collect())
@@ -185,11 +185,11 @@ impl<'a> Session<'a> {
                 values,
             }
         });
-        let mut encoder = self.gpu.encoder();
-        jacobian.dispatches[batch].encode(&mut encoder);
+        let mut work = self.gpu.work();
+        work.run(&jacobian.dispatches[batch]);
         let count = self.batches[batch].cut.rows.len() * self.layout.len();
         self.gpu.finish(
-            self.gpu.submit_reading::<f32>(encoder, &jacobian.values, count, &jacobian.staging),
+            self.gpu.submit_reading::<f32>(work, &jacobian.values, count, &jacobian.staging),
             take,
         )
     }
@@ -213,9 +213,9 @@ impl<'a> Session<'a> {
 
     pub(super) fn run_each(&self, dispatches: &[Dispatch]) -> Result<()> {
         self.gpu.run_each(dispatches.iter().map(|dispatch| {
-            let mut encoder = self.gpu.encoder();
-            dispatch.encode(&mut encoder);
-            encoder
+            let mut work = self.gpu.work();
+            work.run(dispatch);
+            work
         }))
     }
 

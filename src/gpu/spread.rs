@@ -61,12 +61,10 @@ impl Smear {
         for points in points.chunks((WORK / self.markers.len()).min(1 << 20)) {
             let places = gpu.storage::<[f32; 4]>("points", points.len());
             gpu.write(&places, &points.iter().map(place).collect::<Vec<_>>());
-            let (source, mut encoder) =
-                (gpu.storage::<[f32; 2]>("source", points.len()), gpu.encoder());
+            let (source, mut work) = (gpu.storage::<[f32; 2]>("source", points.len()), gpu.work());
             let groups = [points.len().div_ceil(THREADS), 1];
-            gpu.dispatch(Kernel::Spread, &[&markers, &places, &source], groups)
-                .encode(&mut encoder);
-            let found = gpu.read::<[f32; 2]>(encoder, &source, points.len())?;
+            work.run(&gpu.dispatch(Kernel::Spread, &[&markers, &places, &source], groups));
+            let found = gpu.read::<[f32; 2]>(work, &source, points.len())?;
             sources.extend(found.into_iter().map(|[re, im]| factor * C::new(re.into(), im.into())));
         }
         // The strongest source, and a few others, are the kernel's self-test.

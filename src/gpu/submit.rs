@@ -1,92 +1,116 @@
 //! Submits and read-backs. wgpu reports errors through callbacks and panics; they become a `Result`
 //! here, whenever the host waits.
 //!
-//! Metal reports a submit that the system killed as a success. So every submit ends by copying a
-//! receipt to its staging buffer, which differs from the last one there.
+//! Metal reports a command buffer that the system killed as a success, and each compute pass is a
+//! command buffer. So each pass ends by counting itself on a receipt, which comes back with the result.
 
-use std::cell::Cell;
 use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::atomic::{AtomicU32, Ordering};
 use std::sync::mpsc;
 
 use bytemuck::Pod;
-use wgpu::{Buffer, BufferUsages, CommandEncoder};
+use wgpu::{Buffer, BufferUsages, CommandEncoder, ComputePass};
 
-use super::device::Gpu;
+use super::device::{Dispatch, Gpu};
+use super::kernel::Kernel;
 use crate::error::{Error, Result};
 
-/// The bytes of a receipt. What follows it stays aligned for any type.
+/// The bytes before a result, which hold its receipt and leave it aligned for any type.
 const RECEIPT: u64 = 16;
+/// Each receipt starts from a number of its own, so an old one never passes for it.
+static NEXT_RECEIPT: AtomicU32 = AtomicU32::new(1);
+const MOST_PASSES: u32 = 16;
+
+/// Commands that are not yet submitted.
+pub(super) struct Work {
+    pub encoder: CommandEncoder,
+    receipt: Buffer,
+    count: Dispatch,
+    /// What the receipt should come to.
+    expected: u32,
+    #[cfg(test)]
+    drops_passes: bool,
+}
 
 /// Where results reach the host.
-pub(super) struct Staging {
-    buffer: Buffer,
-    /// The bytes of the last receipt: 0 at first, then 1 and 2 in turn.
-    receipt: Cell<u8>,
-}
+pub(super) struct Staging(Buffer);
 
 /// Submitted work whose result is on its way to the host.
 pub(super) struct Pending {
     staging: Buffer,
-    receipt: u8,
+    expected: u32,
     bytes: u64,
     submission: Option<wgpu::SubmissionIndex>,
     mapped: mpsc::Receiver<Result<(), wgpu::BufferAsyncError>>,
 }
 
-/// The buffer that receipts are copied from.
-pub(super) fn receipts(device: &wgpu::Device, queue: &wgpu::Queue) -> Buffer {
-    let contents = [0, 1, 2].map(|byte| [byte; RECEIPT as usize]).concat();
-    let buffer = device.create_buffer(&wgpu::BufferDescriptor {
-        label: Some("receipts"),
-        size: contents.len() as u64,
-        usage: BufferUsages::COPY_SRC | BufferUsages::COPY_DST,
-        mapped_at_creation: false,
-    });
-    queue.write_buffer(&buffer, 0, &contents);
-    buffer
+impl Work {
+    pub fn pass(&mut self, record: impl FnOnce(&mut ComputePass)) {
+        self.expected = self.expected.wrapping_add(1);
+        let mut pass = self.encoder.begin_compute_pass(&Default::default());
+        record(&mut pass);
+        #[cfg(test)]
+        if self.drops_passes {
+            return;
+        }
+        self.count.record(&mut pass, &[]);
+    }
+
+    pub fn run(&mut self, dispatch: &Dispatch) {
+        self.pass(|pass| dispatch.record(pass, &[]));
+    }
 }
 
 impl Gpu {
-    pub(super) fn encoder(&self) -> CommandEncoder {
-        self.device.create_command_encoder(&Default::default())
+    pub(super) fn work(&self) -> Work {
+        let (receipt, expected) = (
+            self.storage::<u32>("receipt", 1),
+            NEXT_RECEIPT.fetch_add(MOST_PASSES, Ordering::Relaxed),
+        );
+        self.write(&receipt, &[expected]);
+        Work {
+            encoder: self.device.create_command_encoder(&Default::default()),
+            count: self.dispatch(Kernel::Receipt, &[&receipt], [1, 1]),
+            receipt,
+            expected,
+            #[cfg(test)]
+            drops_passes: self.injected.drops_passes(),
+        }
     }
 
     /// Room for `count` items.
     pub(super) fn staging<T>(&self, count: usize) -> Staging {
-        let bytes = RECEIPT as usize + count * size_of::<T>();
-        Staging {
-            buffer: self.buffer("staging", bytes, BufferUsages::MAP_READ),
-            receipt: Cell::new(0),
-        }
+        Staging(self.buffer(
+            "staging",
+            RECEIPT as usize + count * size_of::<T>(),
+            BufferUsages::MAP_READ,
+        ))
     }
 
     /// Submits one piece of work after another, which keeps each submit short, and waits for all.
-    pub(super) fn run_each(&self, work: impl Iterator<Item = CommandEncoder>) -> Result<()> {
-        let submit =
-            |encoder| self.submit_reading::<u8>(encoder, &self.receipts, 0, &self.staging::<u8>(0));
-        let all: Vec<Pending> = work.map(submit).collect();
+    pub(super) fn run_each(&self, pieces: impl Iterator<Item = Work>) -> Result<()> {
+        let all: Vec<Pending> =
+            pieces.map(|work| self.submit(work, &self.staging::<u8>(0), 0)).collect();
         all.into_iter().try_for_each(|pending| self.finish(pending, |_: &[u8]| ()))
     }
 
     /// Submits the work, followed by a copy of the first `count` items of `from` to the host.
     pub(super) fn submit_reading<T>(
         &self,
-        mut encoder: CommandEncoder,
+        mut work: Work,
         from: &Buffer,
         count: usize,
         staging: &Staging,
     ) -> Pending {
-        let (bytes, receipt) = ((count * size_of::<T>()) as u64, staging.receipt.get() % 2 + 1);
-        staging.receipt.set(receipt);
-        let (staging, (sender, mapped)) = (staging.buffer.clone(), mpsc::channel());
-        encoder.copy_buffer_to_buffer(from, 0, &staging, RECEIPT, bytes);
-        encoder.copy_buffer_to_buffer(
-            &self.receipts,
-            u64::from(receipt) * RECEIPT,
-            &staging,
-            0,
-            RECEIPT,
-        );
+        let bytes = (count * size_of::<T>()) as u64;
+        work.encoder.copy_buffer_to_buffer(from, 0, &staging.0, RECEIPT, bytes);
+        self.submit(work, staging, bytes)
+    }
+
+    fn submit(&self, work: Work, staging: &Staging, bytes: u64) -> Pending {
+        let Work { mut encoder, receipt, expected, .. } = work;
+        let (staging, (sender, mapped)) = (staging.0.clone(), mpsc::channel());
+        encoder.copy_buffer_to_buffer(&receipt, 0, &staging, 0, receipt.size());
         #[cfg(test)]
         let encoder = self.injected.submitted(self, encoder);
         encoder.map_buffer_on_submit(
@@ -97,7 +121,7 @@ impl Gpu {
         );
         Pending {
             staging,
-            receipt,
+            expected,
             bytes,
             submission: self.queue.submit([encoder.finish()]),
             mapped,
@@ -117,33 +141,40 @@ impl Gpu {
         let healthy = || self.failure.get().map_or(Ok(()), |cause| Err(failed(cause)));
         healthy()?;
         let wait = wgpu::PollType::Wait { submission_index: pending.submission, timeout: None };
+        // GL times out after 2 s all the same.
+        let mut polls = std::iter::repeat_with(|| self.device.poll(wait.clone()));
+        let poll = || polls.find(|result| !matches!(result, Err(wgpu::PollError::Timeout)));
         // `poll` panics if the device is lost or out of memory.
-        catch_unwind(AssertUnwindSafe(|| self.device.poll(wait)))
-            .map_err(|_| failed(&"it stopped during a submit"))?
-            .map_err(|error| failed(&error))?;
+        let polled = catch_unwind(AssertUnwindSafe(poll))
+            .map_err(|_| failed(&"it stopped during a submit"))?;
+        polled.transpose().map_err(|error| failed(&error))?;
         healthy()?;
         pending.mapped.recv().map_err(|error| failed(&error))?.map_err(|error| failed(&error))?;
         let view = pending
             .staging
             .get_mapped_range(..RECEIPT + pending.bytes)
             .map_err(|error| failed(&error))?;
-        let result = (view[0] == pending.receipt)
-            .then(|| take(bytemuck::cast_slice(&view[RECEIPT as usize..])));
+        let is_whole = view.starts_with(&pending.expected.to_ne_bytes());
+        let result = is_whole.then(|| take(bytemuck::cast_slice(&view[RECEIPT as usize..])));
         drop(view);
         pending.staging.unmap();
         result.ok_or_else(|| failed(&"it dropped a submit without an error"))
     }
 
     /// Submits the work, and waits for the first `count` items of `from`.
-    pub(super) fn read<T: Pod>(
-        &self,
-        encoder: CommandEncoder,
-        from: &Buffer,
-        count: usize,
-    ) -> Result<Vec<T>> {
+    pub(super) fn read<T: Pod>(&self, work: Work, from: &Buffer, count: usize) -> Result<Vec<T>> {
         self.finish(
-            self.submit_reading::<T>(encoder, from, count, &self.staging::<T>(count)),
+            self.submit_reading::<T>(work, from, count, &self.staging::<T>(count)),
             <[T]>::to_vec,
         )
+    }
+
+    /// `None` if the driver refuses a kernel that `test` uses. The device stays usable then.
+    pub(super) fn attempt<T>(&self, test: impl FnOnce() -> T) -> Option<T> {
+        let [outer, inner] = [wgpu::ErrorFilter::Validation, wgpu::ErrorFilter::Internal]
+            .map(|filter| self.device.push_error_scope(filter));
+        let result = test();
+        let errors = [inner, outer].map(|scope| pollster::block_on(scope.pop()));
+        errors.iter().all(Option::is_none).then_some(result)
     }
 }

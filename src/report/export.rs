@@ -6,11 +6,11 @@ use glam::DVec3;
 use npyz::WriterBuilder;
 use rayon::prelude::*;
 
+use crate::geometry::AXES;
 use crate::network::Model;
 
 /// Rows evaluated at a time.
 const CHUNK: usize = 1 << 15;
-const AXES: [&str; 3] = ["x", "y", "z"];
 
 /// Some columns that are computed together. A field is 0 for u, and counts unknown fields from 1.
 #[derive(Clone, Copy, Debug)]

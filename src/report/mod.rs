@@ -8,14 +8,16 @@ mod plot;
 mod residuals;
 mod results;
 mod scores;
+mod sketch;
 mod summary;
 mod vti;
 
 pub use export::Export;
 pub use folder::Folder;
 pub use grid::Grid;
-pub use pictures::{of_grid, of_line, sketch};
+pub use pictures::{of_grid, of_line};
 pub use plot::{Axis, Chart, Series};
 pub use results::{REPORT, Results};
 pub use scores::{Errors, Truth};
+pub use sketch::sketch;
 pub use summary::{Estimate, Report};

@@ -6,10 +6,8 @@ use rayon::prelude::*;
 
 use super::plot::{Axis, Chart, Colours, Content, Map, Scenery, Series, side_by_side};
 use crate::error::Result;
-use crate::geometry::Mark;
 use crate::gpu::Gpu;
-use crate::network::{Model, Terms};
-use crate::rows::Samples;
+use crate::network::Model;
 use crate::scenario::Problem;
 use crate::train::Record;
 
@@ -19,8 +17,6 @@ const FIELD_STEP: usize = 2;
 const UNCERTAINTY_STEP: usize = 6;
 /// Weights past which a field is evaluated at half as many points along each axis.
 const COSTLY: usize = 4000;
-/// Normals on the domain's outline, and on each interface.
-const NORMALS: usize = 72;
 
 /// One picture: its file, its title, what each map shows, and the colours.
 struct Picture {
@@ -232,54 +228,6 @@ fn loss(history: &[Record]) -> Result<Vec<u8>> {
     };
     let series = history.chunk_by(|a, b| a.stage == b.stage).map(stage).collect();
     Chart { x: Axis::linear("step"), y: Axis::logarithmic("loss"), series }.png()
-}
-
-/// The domain, the regions, the interfaces, their normals, the points of each statement and the
-/// centres of the terms, as a PNG.
-pub fn sketch<'a>(
-    problem: &Problem,
-    samples: &Samples,
-    terms: impl Iterator<Item = &'a Terms>,
-) -> Result<Vec<u8>> {
-    let mut sets: Vec<(String, Vec<DVec3>)> = Vec::new();
-    // The conditions of one entry share their points.
-    for block in samples.blocks.iter().filter(|block| block.part == 0) {
-        let name = block.name.strip_suffix(".holds.0").unwrap_or(&block.name);
-        match sets.iter_mut().find(|set| set.0 == name) {
-            _ if name.contains(".holds.") => {}
-            Some(set) => set.1.extend(&block.points),
-            None => sets.push((name.into(), block.points.clone())),
-        }
-    }
-    let sources = &problem.sources.marks;
-    sets.extend(
-        sources
-            .iter()
-            .map(|(name, marks)| (name.clone(), marks.iter().map(|mark| mark.point).collect())),
-    );
-    let centers: Vec<DVec3> = terms.map(|terms| terms.center.extend(0.0)).collect();
-    sets.extend((!centers.is_empty()).then(|| ("singular terms".into(), centers)));
-
-    let seams =
-        problem.borders.iter().filter(|border| border.is_interface()).map(|border| &border.outline);
-    let (size, whole) = (problem.domain.bounds.size(), problem.domain.outline.measure());
-    let count = |share: f64| ((NORMALS as f64 * share) as usize).clamp(6, NORMALS);
-    let outlines = [&problem.domain.outline].into_iter().chain(seams);
-    let normals =
-        outlines.flat_map(|outline| outline.marks(count(outline.measure() / whole), size, || 0.5));
-    let along = sources
-        .iter()
-        .flat_map(|(_, marks)| marks.iter().step_by(marks.len().div_ceil(16)).copied());
-    let normals: Vec<Mark> = normals.chain(along).collect();
-
-    let scenery = Scenery {
-        domain: &problem.domain,
-        regions: &problem.outlined_regions(),
-        interfaces: &problem.sides.interfaces,
-    };
-    side_by_side(
-        Map::all(&scenery).iter().map(|map| map.sketch("points and normals", &normals, &sets)),
-    )
 }
 
 /// u from its values at `count` x `count` points: over the plane domain, one `slice` across an

@@ -104,8 +104,11 @@ impl<'a> Reader<'a> {
 
     /// The place of a field's name, for faults that have no value to point at.
     pub fn field_span(&self, field: &str) -> Span {
-        let named =
-            |&(at, _): &(usize, &str)| self.text[at + field.len()..].trim_start().starts_with(':');
+        let is_comment =
+            |at: usize| self.text[..at].rsplit('\n').next().is_some_and(|line| line.contains("//"));
+        let named = |&(at, _): &(usize, &str)| {
+            self.text[at + field.len()..].trim_start().starts_with(':') && !is_comment(at)
+        };
         let start = self.text.match_indices(field).find(named).map_or(0, |found| found.0);
         Span { start, end: start + field.len() }
     }

@@ -13,8 +13,9 @@ use crate::seed::{self, Purpose};
 /// Each probe starts a short segment along each axis, which together cross any curve as long as they are.
 const PROBES: usize = 4096;
 const HALVINGS: usize = 40;
-/// A jump counts if it is this share of the expression's mean size.
-const LEAST_JUMP: f64 = 1e-3;
+/// A jump counts if it is the first share of the expression's size beside it, and the second of
+/// its mean size.
+const LEAST_JUMP: [f64; 2] = [1e-3, 1e-12];
 
 /// Jumps on sharp interfaces are in order: their rows hold the delta.
 pub(super) fn check(
@@ -47,7 +48,7 @@ pub(super) fn check(
             .iter()
             .map(|&point| value(point).abs())
             .filter(|size| size.is_finite());
-        let least = LEAST_JUMP * sizes.sum::<f64>() / PROBES as f64;
+        let least = LEAST_JUMP[1] * sizes.sum::<f64>() / PROBES as f64;
         let interior = |&at: &DVec3| {
             domain.shape.contains(at)
                 && !domain.shape.borders(at, Sides::CLEAR * sides.rounding)
@@ -70,6 +71,7 @@ pub(super) fn check(
 /// Keeps halving a segment towards the larger change. A continuous change fades, and a jump stays.
 fn jump(mut ends: [DVec3; 2], least: f64, value: impl Fn(DVec3) -> f64) -> Option<DVec3> {
     let mut values = ends.map(&value);
+    let least = least.max(LEAST_JUMP[0] * values[0].abs().max(values[1].abs()));
     for _ in 0..HALVINGS {
         let change = (values[0] - values[1]).abs();
         if change.is_nan() || change <= least {

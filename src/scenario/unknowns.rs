@@ -8,8 +8,13 @@ use crate::error::{Fault, Span};
 use crate::formula::{Given, Part, Variable};
 use crate::limits;
 
-/// Names in the files of `eval`, beside the fields'.
-const EXPORTED: [&str; 6] = ["uncertainty", "du", "u_re", "u_im", "magnitude", "vtkGhostType"];
+/// Whether the files of `eval` may have something else of this name.
+fn is_exported(name: &str) -> bool {
+    let stem =
+        ["_dx", "_dy", "_dz"].iter().find_map(|axis| name.strip_suffix(axis)).unwrap_or(name);
+    ["du", "dre", "dim", "vtkGhostType"].contains(&stem)
+        || ["re", "im", "uncertainty"].iter().any(|end| name.rsplit('_').next() == Some(end))
+}
 
 #[derive(Clone, Debug)]
 pub struct Unknown {
@@ -49,11 +54,11 @@ pub(super) fn declare(reader: &mut Reader, scenario: &Scenario) -> Result<(), Fa
         let (syntax::Unknown::Constant { guess, .. } | syntax::Unknown::Field { guess }) = unknown;
         let complex = reader.formula(guess)?.has_i();
         if let syntax::Unknown::Field { .. } = unknown {
-            if name.text.starts_with("du_") || EXPORTED.contains(&name.text.as_str()) {
+            if is_exported(&name.text) {
                 return Err(Fault::new(
                     name.span,
                     format!(
-                        "`eval` writes a column `{}` of its own; name the field otherwise",
+                        "`eval` may write a column `{}` of its own; name the field otherwise",
                         name.text
                     ),
                 ));

@@ -38,14 +38,16 @@ fn the_main_job_needs_no_optional_feature() {
 }
 
 #[test]
-fn a_schedule_that_computes_wrongly_gives_way_to_another() {
+fn a_schedule_that_is_wrong_or_refused_gives_way_to_another() {
     for stages in [SHORT_ADAM, "training.stages=[Lm(steps: 2)]"] {
         let problem = problem("ib1_square", &[stages, "network=(depth: 2, width: 8)"]);
         let schedule =
             |gpu: &Gpu| solve(&problem, gpu, 1).unwrap().report.stages[0].kernels.unwrap();
         let first = schedule(&Gpu::open(None).unwrap());
         let file = if first == Schedule::Subgroup { "subgroup" } else { "portable" };
-        assert_ne!(schedule(&faulty(Fault::Miscompiled(file, WRONG_CURVATURE))), first);
+        for slip in [WRONG_CURVATURE, ["fn main", "fn mane"]] {
+            assert_ne!(schedule(&faulty(Fault::Miscompiled(file, slip))), first);
+        }
     }
 }
 
@@ -101,7 +103,7 @@ fn a_device_that_fails_midway_is_named_and_the_run_resumes_to_the_same_result() 
         (Fault::Loss, 3, "failed"),
         (Fault::OutOfMemory, 3, "too much"),
         (Fault::DroppedSubmit, 3, "dropped a submit"),
-        (Fault::DroppedSubmit, 5, "dropped a submit"),
+        (Fault::DroppedPasses, 5, "dropped a submit"),
         (Fault::DroppedSubmit, 400, "dropped a submit"),
         (Fault::Loss, 400, "failed"),
     ] {

@@ -164,3 +164,27 @@ fn arguments() {
     folder.run(&["eval", "out/s", "--line", "0,0:1"]).failed(2, "X0,Y0:X1,Y1");
     folder.run(&["eval", "out/s", "--grid", "3", "--slice", "z=0"]).failed(2, "plane");
 }
+
+#[test]
+fn a_step_is_refused_beside_a_far_larger_coefficient() {
+    let equation = "equation=div(if(y > 0, 1e5, if(x < 0, 1, 10)) * grad(u)) = 0";
+    let interfaces = "interfaces=[(shape: Polyline([(-1, 0), (1, 0)]))]";
+    Folder::new().try_train(LAPLACE, &[equation, interfaces]).failed(2, "needs an interface");
+}
+
+#[test]
+fn helmholtz_with_no_condition_and_no_data_is_refused() {
+    Folder::new()
+        .try_train(LAPLACE, &["equation=lap(u) + 400 * u = 0", "boundary=[]"])
+        .failed(2, "no `boundary` condition and no `data`");
+}
+
+#[test]
+fn a_message_points_past_comments_and_a_field_keeps_off_the_names_of_columns() {
+    let empty = "// The domain: a square.\n    domain: Difference([Box(x: (0, 1), y: (0, 1)), Box(x: (-1, 2), y: (-1, 2))])";
+    assert_refused(&format!("domain: {SQUARE}"), empty, 3, "empty");
+    for name in ["uncertainty", "du_dx", "a_re"] {
+        let unknown = format!("unknowns: {{\"{name}\": Field(guess: 1)}}, equation:");
+        assert_refused("equation:", &unknown, 3, "name the field otherwise");
+    }
+}

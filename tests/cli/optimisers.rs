@@ -138,3 +138,15 @@ fn time_that_runs_out_is_named_and_a_poor_fit_is_unreliable() {
         );
     }
 }
+
+#[test]
+fn an_optimiser_says_whether_it_ran_out_or_stalled() {
+    for (stages, says) in [
+        ("training.stages=[Adam(steps: 3)]", "steps ran out"),
+        ("training.stages=[Lbfgs(steps: 3)]", "steps ran out"),
+        ("training.stages=[Lm(steps: 30), Lbfgs(steps: 100000)]", "stopped falling"),
+    ] {
+        let ran = Folder::new().try_train(LAPLACE, &with(&[stages, "training.tolerance=1e-30"]));
+        assert!(ran.stdout.contains(says), "{}", ran.stdout);
+    }
+}

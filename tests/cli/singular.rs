@@ -181,6 +181,35 @@ fn every_function_of_u_trains() {
          + atan2(U, 2) + besselj(1, U) + bessely(0, U) + U^1.5 + 2^U + if(U > 0, 1/U, 0)".replace('U', u)
     };
     let equation = format!("equation=lap(u) - ({}) = -({})", of("u"), of("exact"));
-    assert_solves(LAPLACE, &[&equation, "exact=2 + 0.3 * exp(x) * cos(y)"], 1e-6);
+    let settings = [&equation, "exact=2 + 0.3 * exp(x) * cos(y)"];
+    assert_solves(LAPLACE, &settings, 1e-6);
+    let device = [
+        "training.algebra=Device",
+        "network=(depth: 2, width: 8)",
+        "training.points=150",
+        "training.stages=[Lm(steps: 40)]",
+    ];
+    let report = Folder::new().train(LAPLACE, &[&settings[..], &device].concat());
+    assert!(
+        report["stages"][0]["algebra"] == "device" && crate::support::l2(&report) < 1e-3,
+        "{report:#}"
+    );
     Folder::new().try_train(LAPLACE, &["equation=lap(u) = ln(u - 50)"]).failed(2, "not finite");
+}
+
+/// The flux is written out, so a normal that points the wrong way cannot cancel.
+#[test]
+fn a_neumann_hole_in_either_order() {
+    for vertices in [
+        "(-0.5, -0.5), (0.5, -0.5), (0.5, 0.5), (-0.5, 0.5)",
+        "(-0.5, -0.5), (-0.5, 0.5), (0.5, 0.5), (0.5, -0.5)",
+    ] {
+        let scenario = format!(
+            r#"(regions: {{"hole": Polygon([{vertices}])}},
+                domain: Difference([Box(x: (-1, 1), y: (-1, 1)), Region("hole")]),
+                equation: "lap(u) = 0", exact: "x^2 - y^2",
+                boundary: [(on: "hole", holds: "dn(u) = if(abs(x) > abs(y), -1, 1)"), (holds: "u = exact")])"#
+        );
+        assert_solves(&scenario, &["training.tolerance=1e-4"], 1e-3);
+    }
 }

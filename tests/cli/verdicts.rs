@@ -19,8 +19,7 @@ fn derivatives_alone_leave_a_constant_free_and_their_noise_has_their_units() {
     let scenario = r#"(domain: Box(x: (0, 1), y: (0, 1)), equation: "lap(u) = 0", exact: "exp(x) * sin(y)",
         data: [File(path: "dx.csv", measures: "dx(u)")])"#;
     folder.try_train(scenario, &[]).failed(2, "any constant can be added");
-    let pinned =
-        r#"boundary=[(when: "x == 0", holds: "u = exact"), (when: "y == 0", holds: "u = 0"), (holds: [])]"#;
+    let pinned = r#"boundary=[(when: "x == 0", holds: "u = exact"), (when: "y == 0", holds: "u = 0"), (holds: [])]"#;
     let noise = folder.train(scenario, &[pinned])["noise"].as_f64().unwrap();
     assert!((0.008..0.012).contains(&noise), "{noise}");
 }

@@ -23,7 +23,8 @@ fn layout(dims: usize, depth: usize, width: usize, lanes: usize) -> Layout {
 }
 
 fn all_kernels() -> Vec<Kernel> {
-    let mut kernels = vec![Kernel::Adam, Kernel::Spread, Kernel::Probe { lanes: 8 }];
+    let mut kernels =
+        vec![Kernel::Adam, Kernel::Receipt, Kernel::Spread, Kernel::Probe { lanes: 8 }];
     kernels.extend([1, gradient::SLICES].map(|slices| Kernel::Reduce { slices }));
     kernels.extend([false, true].map(|transposed| Kernel::Multiply { transposed }));
     let mut passes = vec![Pass::Weights, Pass::Up, Pass::Slopes, Pass::Gather, Pass::Down];
@@ -35,7 +36,7 @@ fn all_kernels() -> Vec<Kernel> {
     let layouts = [1, 4, 8].into_iter().flat_map(|lanes| {
         [layout(2, 4, 24, lanes), layout(2, 1, 1, lanes), layout(3, 3, 11, lanes)]
     });
-    for layout in layouts.chain([layout(2, limits::DEPTH, limits::WIDTH, 1)]) {
+    for layout in layouts.chain([2, 3].map(|dims| layout(dims, limits::DEPTH, limits::WIDTH, 1))) {
         for product in [Product::Residuals, Product::Gradient, Product::Jacobian] {
             kernels.extend([Order::Value, Order::Full].map(|order| Kernel::Network {
                 layout,
@@ -94,7 +95,7 @@ fn every_kernel_validates_at_baseline_and_translates() {
 
 #[test]
 fn every_kernel_fits_the_smallest_devices() {
-    let limits = wgpu::Limits::downlevel_defaults();
+    let limits = crate::gpu::Gpu::limits();
     for kernel in all_kernels() {
         let module = parse(kernel);
         let variables = || module.global_variables.iter().map(|(_, variable)| variable);

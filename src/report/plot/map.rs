@@ -8,12 +8,12 @@ use super::canvas::{Canvas, Colour, INK, Panel};
 use super::colours::Colours;
 use super::legend::Key;
 use super::sheet::Sheet;
+use crate::geometry::AXES;
 use crate::geometry::{Bounds, Mark, Outline, Region, Shape};
 use crate::report::Grid;
 
 /// Pixels along the domain's longest side, in the plane and in space.
 const SIDES: [f64; 2] = [800.0, 560.0];
-const AXES: [&str; 3] = ["x", "y", "z"];
 /// They stand out on both colour scales. Further regions are drawn in the last, unnamed.
 const REGION_COLOURS: [Colour; 5] =
     [[0, 0, 0], [230, 120, 0], [200, 0, 160], [0, 150, 70], [110, 110, 110]];
