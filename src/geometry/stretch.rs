@@ -14,6 +14,8 @@ const SCAN_STEP: f64 = 1.0 / 4096.0;
 const MOST_SCANS: f64 = 131_072.0;
 const LEAST_SCANS: f64 = 8.0;
 const BISECTIONS: usize = 48;
+/// Changes of label that are sought between two scans.
+const MOST_CHANGES: usize = 16;
 
 /// A part of a primitive's outline, with a parameter from 0 to 1.
 #[derive(Clone, Debug)]
@@ -142,7 +144,10 @@ impl Stretch {
         for share in scans {
             let found = label(self.at(share));
             // A narrow third label may lie between two scans; each round finds one more change.
-            while found != current {
+            for _ in 0..MOST_CHANGES {
+                if found == current {
+                    break;
+                }
                 let mut beyond = share;
                 for _ in 0..BISECTIONS {
                     let middle = last.midpoint(beyond);

@@ -172,6 +172,7 @@ impl Model {
             serde_json::from_value(header)?;
         let side_count = sides.within.len();
         if side_count == 0
+            || !regions.iter().map(|region| &region.1).chain([&domain]).all(Shape::is_in_range)
             || patches.len() != side_count + unknowns.len()
             || !patches.iter().all(|patch| patch.is_sound(domain.dims()))
             || !unknowns.iter().all(|name| name.chars().all(|c| c.is_alphanumeric() || c == '_'))
@@ -179,7 +180,7 @@ impl Model {
                 .iter()
                 .all(|patch| patch.architecture.outputs == patches[0].architecture.outputs)
         {
-            return Err("its networks or their frames are out of range".into());
+            return Err("its shapes, its networks or their frames are out of range".into());
         }
 
         let file = SafeTensors::deserialize(bytes)?;

@@ -170,7 +170,7 @@ impl Resolver<'_, '_, '_> {
                 .fault(owner, &message)
                 .help("in space there are Box with `z`, Ball and Cylinder"));
         }
-        Ok(match *syntax {
+        let shape = match *syntax {
             Syntax::Box { x, y, z } => {
                 let z = z.map_or(Ok(DVec2::ZERO), |z| self.range(z, owner))?;
                 let (x, y) = (self.range(x, owner)?, self.range(y, owner)?);
@@ -225,7 +225,12 @@ impl Resolver<'_, '_, '_> {
             Syntax::Difference(ref parts) => Shape::Difference(self.parts(parts, owner)?),
             Syntax::Region(name) => self.entry(self.reader.region(name)?)?,
             Syntax::Domain => self.entry(self.reader.regions.len())?,
-        })
+        };
+        let far = format!(
+            "has a coordinate past the limit of {:e}, or a size below its inverse or lost in rounding",
+            limits::LENGTH
+        );
+        if shape.is_in_range() { Ok(shape) } else { Err(self.fault(owner, &far)) }
     }
 
     fn parts(&mut self, parts: &[syntax::Shape], owner: usize) -> Result<Vec<Shape>, Fault> {

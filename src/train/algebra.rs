@@ -1,7 +1,7 @@
 //! The normal equations of a linearised solution, formed on the host or on the device.
 
 use faer::linalg::triangular_inverse::invert_lower_triangular;
-use faer::{Mat, MatRef};
+use faer::{Col, Mat, MatRef};
 use rayon::prelude::*;
 
 use super::normal::{Normal, Parts, add_projection, add_square, mirror};
@@ -12,7 +12,9 @@ use crate::network::Solution;
 use crate::rows::System;
 
 /// The host keeps this much of the Jacobian between calls, and computes the rest again.
-const KEPT_BYTES: usize = 256 << 20;
+const KEPT_BYTES: usize = 448 << 20;
+/// The rows that one thread projects at a time. Sums must not depend on the count of threads.
+const PROJECTED: usize = 256;
 
 /// Summed in f32, J'J serves only dampings above this share of its trace.
 const ONE_PASS_DAMPING: f64 = 1e-7;
@@ -20,7 +22,7 @@ const ONE_PASS_DAMPING: f64 = 1e-7;
 const BASIS_SHIFT: f64 = 1e-8;
 
 /// The networks' derivatives for one chunk: each network's number, and a column a row.
-type Fetched = Vec<(usize, Mat<f64>)>;
+type Fetched<T = f32> = Vec<(usize, Mat<T>)>;
 
 pub enum Algebra<'a> {
     Host(Host<'a>),
@@ -35,6 +37,8 @@ pub struct Host<'a> {
     count: usize,
     /// For the first chunks.
     kept: Vec<Fetched>,
+    /// The chunk under way.
+    wide: Fetched<f64>,
 }
 
 impl<'a> Algebra<'a> {
@@ -54,6 +58,7 @@ impl<'a> Algebra<'a> {
                 starts: (0..solution.patches.len()).map(|patch| solution.start(patch)).collect(),
                 count: solution.count(),
                 kept: Vec::new(),
+                wide: Vec::new(),
             }),
         })
     }
@@ -91,16 +96,61 @@ impl<'a> Algebra<'a> {
             Algebra::Device(gram) => return gram.project(residuals),
             Algebra::Host(host) => host,
         };
-        let (mut sum, mut spare) = (Mat::zeros(host.count, residuals.ncols()), Fetched::new());
+        let (mut sum, mut spare, mut wide) =
+            (Mat::zeros(host.count, residuals.ncols()), Fetched::new(), Fetched::new());
         for (ix, chunk) in host.sessions.chunks.iter().enumerate() {
             if ix >= host.kept.len() {
                 fetch(host.sessions, system, chunk, &mut spare)?;
             }
-            let parts = parts(&host.starts, system, chunk, host.kept.get(ix).unwrap_or(&spare));
             let first = system.blocks[chunk.block].rows.start + chunk.rows.start;
-            add_projection(&mut sum, &parts, residuals.subrows(first, chunk.rows.len()));
+            let (fetched, residuals) =
+                (host.kept.get(ix).unwrap_or(&spare), residuals.subrows(first, chunk.rows.len()));
+            // One column is not worth a copy in f64.
+            if residuals.ncols() == 1 {
+                for (patch, slopes) in fetched {
+                    let mut own = sum.col_mut(0).subrows_mut(host.starts[*patch], slopes.nrows());
+                    own += times(slopes, residuals);
+                }
+            } else {
+                widen(fetched, &mut wide);
+            }
+            add_projection(&mut sum, &parts(&host.starts, system, chunk, &wide), residuals);
         }
         Ok(sum)
+    }
+}
+
+/// The product with one column, summed in f64.
+fn times(slopes: &Mat<f32>, residuals: MatRef<f64>) -> Col<f64> {
+    let share = |first: usize| {
+        let mut sum = vec![0.0; slopes.nrows()];
+        for row in first..slopes.ncols().min(first + PROJECTED) {
+            let residual = residuals[(row, 0)];
+            sum.iter_mut()
+                .zip(slopes.col_as_slice(row))
+                .for_each(|(sum, &slope)| *sum += residual * f64::from(slope));
+        }
+        sum
+    };
+    let shares: Vec<Vec<f64>> =
+        (0..slopes.ncols()).into_par_iter().step_by(PROJECTED).map(share).collect();
+    Col::from_fn(slopes.nrows(), |ix| shares.iter().map(|share| share[ix]).sum())
+}
+
+/// Copies to f64, into matrices that are used again if they fit.
+fn widen(fetched: &Fetched, wide: &mut Fetched<f64>) {
+    wide.resize_with(fetched.len(), || (0, Mat::new()));
+    for (slot, (patch, slopes)) in wide.iter_mut().zip(fetched) {
+        slot.0 = *patch;
+        slot.1.resize_with(slopes.nrows(), slopes.ncols(), |_, _| 0.0);
+        slot.1.par_col_iter_mut().enumerate().for_each(|(row, column)| {
+            let column =
+                column.try_as_col_major_mut().expect("a column is contiguous").as_slice_mut();
+            column
+                .iter_mut()
+                .zip(slopes.col_as_slice(row))
+                .for_each(|(entry, &slope)| *entry = slope.into());
+        });
     }
 }
 
@@ -109,7 +159,7 @@ impl Host<'_> {
         let mut bytes = 0;
         let fitting = self.sessions.chunks.iter().take_while(|chunk| {
             let entries = system.blocks[chunk.block].entries.iter();
-            bytes += 8
+            bytes += 4
                 * chunk.rows.len()
                 * entries.map(|entry| self.sessions.all[entry.patch].places().len()).sum::<usize>();
             bytes <= KEPT_BYTES
@@ -119,7 +169,8 @@ impl Host<'_> {
         for (ix, chunk) in self.sessions.chunks.iter().enumerate() {
             let fetched = self.kept.get_mut(ix).unwrap_or(&mut spare);
             fetch(self.sessions, system, chunk, fetched)?;
-            add_square(&mut square, &parts(&self.starts, system, chunk, fetched));
+            widen(fetched, &mut self.wide);
+            add_square(&mut square, &parts(&self.starts, system, chunk, &self.wide));
         }
         mirror(&mut square);
         Ok(square)
@@ -130,7 +181,7 @@ fn parts<'a>(
     starts: &[usize],
     system: &'a System,
     chunk: &Chunk,
-    fetched: &'a Fetched,
+    fetched: &'a Fetched<f64>,
 ) -> Parts<'a> {
     let dense = system.blocks[chunk.block].dense.iter();
     let dense =
@@ -153,8 +204,7 @@ fn fetch(sessions: &Sessions, system: &System, chunk: &Chunk, fetched: &mut Fetc
             session.jacobian(batch, |values| {
                 let columns = slot.1.par_col_iter_mut().zip(values.par_chunks(values.len() / rows));
                 columns.for_each(|(column, values)| {
-                    let each =
-                        column.iter_mut().zip(places.iter().map(|&place| f64::from(values[place])));
+                    let each = column.iter_mut().zip(places.iter().map(|&place| values[place]));
                     match pass {
                         0 => each.for_each(|(entry, value)| *entry = value),
                         _ => each.for_each(|(entry, value)| *entry += value),

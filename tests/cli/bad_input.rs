@@ -73,6 +73,7 @@ fn formulas_that_are_not_finite() {
 
 #[test]
 fn geometry() {
+    assert_refused(SQUARE, "Box(x: (0, 1e300), y: (0, 1))", 2, "past the limit of 1e50");
     assert_refused("(-1, 1),", "(1, -1),", 2, "empty");
     assert_refused(
         SQUARE,

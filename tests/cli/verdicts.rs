@@ -20,7 +20,7 @@ fn derivatives_alone_leave_a_constant_free_and_their_noise_has_their_units() {
         data: [File(path: "dx.csv", measures: "dx(u)")])"#;
     folder.try_train(scenario, &[]).failed(2, "any constant can be added");
     let pinned = r#"boundary=[(when: "x == 0", holds: "u = exact"), (when: "y == 0", holds: "u = 0"), (holds: [])]"#;
-    let noise = folder.train(scenario, &[pinned])["noise"].as_f64().unwrap();
+    let noise = folder.train(scenario, &[pinned])["estimated_noise"].as_f64().unwrap();
     assert!((0.008..0.012).contains(&noise), "{noise}");
 }
 
