@@ -37,35 +37,24 @@ def sweeps(seeds: int) -> None:
 
 
 def searches(repeats: int, trials: int, steps: int) -> None:
-    header(
-        f"{trials} trials of {steps} steps",
-        "best score of each repeat",
-        "median",
-        "seconds",
-    )
+    """With gpupinn's scaling: without it, no short run leaves the field u = 0."""
+    header(f"{trials} trials of {steps} steps", "best score of each repeat", "median")
+    settings = ["training.points=400", "data.0.points=400"]
     for label, options in {"Bayesian": [], "random": ["--random"]}.items():
-        scores, seconds = [], 0.0
+        scores = []
         for seed in range(1, repeats + 1):
             budget = [f"--trials={trials}", f"--steps={steps}", f"--seed={seed}"]
-            out, ran = gpupinn(
-                "search", "k5_convex_paper", ["points=400"], SPACE + budget + options
-            )
+            out, _ = gpupinn("search", "k5_convex", settings, SPACE + budget + options)
             rows = csv.DictReader((out / "trials.csv").read_text().splitlines())
             scores.append(min(float(trial["score"] or "inf") for trial in rows))
-            seconds += ran.seconds / repeats
-        row(
-            label,
-            ", ".join(map(short, scores)),
-            short(median(scores)),
-            f"{seconds:.0f}",
-        )
+        row(label, ", ".join(map(short, scores)), short(median(scores)))
 
 
 def main() -> None:
     arguments = parser(__doc__, 30)
     arguments.add_argument("--repeats", type=int, default=3, help="of each search")
-    arguments.add_argument("--trials", type=int, default=16, help="in a search")
-    arguments.add_argument("--steps", type=int, default=400, help="in a trial")
+    arguments.add_argument("--trials", type=int, default=12, help="in a search")
+    arguments.add_argument("--steps", type=int, default=300, help="in a trial")
     chosen = arguments.parse_args()
     sweeps(chosen.seeds)
     searches(chosen.repeats, chosen.trials, chosen.steps)

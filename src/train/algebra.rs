@@ -156,13 +156,16 @@ fn widen(fetched: &Fetched, wide: &mut Fetched<f64>) {
 
 impl Host<'_> {
     fn square(&mut self, system: &System) -> Result<Mat<f64>> {
-        let mut bytes = 0;
-        let fitting = self.sessions.chunks.iter().take_while(|chunk| {
+        let size = |chunk: &Chunk| {
             let entries = system.blocks[chunk.block].entries.iter();
-            bytes += 4
-                * chunk.rows.len()
-                * entries.map(|entry| self.sessions.all[entry.patch].places().len()).sum::<usize>();
-            bytes <= KEPT_BYTES
+            4 * chunk.rows.len() * entries.map(|entry| self.sessions.all[entry.patch].places().len()).sum::<usize>()
+        };
+        // A part saves less than the whole, so it gets less memory.
+        let is_whole = self.sessions.chunks.iter().map(size).sum::<usize>() <= KEPT_BYTES;
+        let (most, mut bytes) = (if is_whole { KEPT_BYTES } else { KEPT_BYTES / 2 }, 0);
+        let fitting = self.sessions.chunks.iter().take_while(|chunk| {
+            bytes += size(chunk);
+            bytes <= most
         });
         self.kept.resize_with(fitting.count(), Fetched::new);
         let (mut square, mut spare) = (Mat::zeros(self.count, self.count), Fetched::new());
