@@ -19,7 +19,7 @@ Field = Callable[[Floats, Floats], Floats]
 
 CENTRES = (np.arange(100) + 0.5) / 100
 GRID = np.array([(x, y) for x in CENTRES for y in CENTRES])
-SEEDS = parser(__doc__, 5).parse_args().seeds
+SEEDS = parser(__doc__, 3).parse_args().seeds
 
 
 def hadamard(k: float, n: float) -> Field:

@@ -26,7 +26,7 @@ impl Frame {
     pub const IDENTITY: Self =
         Self { center: DVec3::ZERO, half: DVec3::ONE, offset: 0.0, scale: 1.0 };
 
-    pub fn to_network(&self, point: DVec3) -> DVec3 {
+    pub fn to_network(self, point: DVec3) -> DVec3 {
         (point - self.center) / self.half
     }
 

@@ -86,10 +86,17 @@ impl Table {
     }
 
     fn read_rows(&mut self, text: &str, layout: &Layout) -> Result<(), Fault> {
-        let (mut style, mut is_first) = (DecimalStyle::default(), true);
+        let (mut style, mut is_first, mut is_numbered) = (DecimalStyle::default(), true, false);
+        // A note may have several lines. One that could be a row has been swallowed by a stray quote.
+        let is_row = |line: &str| {
+            line.split(char::from(layout.separator))
+                .filter(|cell| cell.contains(|c: char| c.is_ascii_digit()))
+                .count()
+                >= 2
+        };
         for (span, record) in records(text, layout.start, layout.separator) {
             let cells = cells(&record, layout.separator);
-            if record.iter().any(|cell| cell.contains(['\n', '\r'])) {
+            if record.iter().any(|cell| cell.split(['\n', '\r']).skip(1).any(is_row)) {
                 return Err(Fault::new(span, "a quote opens in this row and does not close in it"));
             } else if cells.is_empty()
                 || layout.is_comment(&cells).map_err(|message| Fault::new(span, message))?
@@ -112,19 +119,19 @@ impl Table {
                 );
                 return Err(Fault::new(span, message)
                     .help("with decimal commas, empty cells or spaces in names, separate the cells by `;` or a tab"));
-            } else if layout.is_guessed
-                && self.points.is_empty()
-                && cells.len() > 2
-                && cells.iter().zip(0..).all(|(cell, ix)| *cell == ix.to_string())
-            {
-                return Err(Fault::new(
-                    span,
-                    "this may be a row, or the numbers of the columns; put a header with x and y above it, or in its place",
-                ));
+            } else if self.points.is_empty() {
+                is_numbered = cells.iter().zip(0..).all(|(cell, ix)| *cell == ix.to_string());
+            } else {
+                // Two columns often start with the point (0, 1). pandas gives every other row decimals.
+                is_numbered &= cells.len() > 2 || cells.iter().all(|cell| cell.contains('.'));
             }
             self.read_row(&cells, layout, span, &mut style)?;
         }
         style.finish()?;
+        if layout.is_guessed && is_numbered && self.points.len() > 1 {
+            let message = "this may be a row, or the numbers of the columns; put a header with x and y above it, or in its place";
+            return Err(Fault::new(self.spans[0], message));
+        }
         if layout.is_guessed
             && layout.width > self.dims + usize::from(!self.complex && !self.values.is_empty())
         {

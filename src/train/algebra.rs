@@ -158,7 +158,8 @@ impl Host<'_> {
     fn square(&mut self, system: &System) -> Result<Mat<f64>> {
         let size = |chunk: &Chunk| {
             let entries = system.blocks[chunk.block].entries.iter();
-            4 * chunk.rows.len() * entries.map(|entry| self.sessions.all[entry.patch].places().len()).sum::<usize>()
+            4 * chunk.rows.len()
+                * entries.map(|entry| self.sessions.all[entry.patch].places().len()).sum::<usize>()
         };
         // A part saves less than the whole, so it gets less memory.
         let is_whole = self.sessions.chunks.iter().map(size).sum::<usize>() <= KEPT_BYTES;

@@ -249,7 +249,7 @@ fn a_search_ignores_the_exact_solution_goes_on_and_writes_a_winner_that_runs() {
     folder.run(&["train", "right/best.ron"]).succeeded();
     let report = folder.report("out/best");
     assert!(
-        report["network"]["width"].to_string() == trials[best]["width"]
+        report["network"]["width"].as_u64() == trials[best]["width"].parse().ok()
             && crate::support::l2(&report) < 0.2,
         "{report:#}"
     );

@@ -42,6 +42,7 @@ fn the_ways_that_people_save_a_table_read_the_same() {
         "id,x,y,p\n7,0.5,-1,0.002\n8,1,0.25,4\n",
         "% y   x   acpr.p_t (Pa) @ freq=1000\n-1 0.5 0.002\n0.25 1 4\n",
         "# y x u[hh:mm]\n-1 0.5 0.002\n0.25 1 4\n",
+        "x,y,u,note\n0.5,-1,0.002,\"two\nlines, run 2\"\n1,0.25,4,\n",
         "My measurements\n0.5 -1 0.002\n1 0.25 4\n",
     ] {
         let table = parse(text, true).unwrap_or_else(|error| panic!("{text:?}: {error}"));
@@ -81,6 +82,10 @@ fn points_need_no_values() {
     for text in ["x,y\n1,2\n", "1 2\n", "y,name,x\n2,probe,1\n", "1,2,nan\n"] {
         assert_eq!(parse(text, false).unwrap().points, [DVec3::new(1.0, 2.0, 0.0)], "{text:?}");
     }
+    assert_eq!(parse("0,1\n0.5,0.5\n1,1\n", false).unwrap().points.len(), 3);
+    assert!(
+        parse("0,1\n0.5,0.5\n1.0,1.0\n", false).unwrap_err().contains("numbers of the columns")
+    );
 }
 
 #[test]
