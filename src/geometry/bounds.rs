@@ -2,6 +2,8 @@
 
 use glam::DVec3;
 
+use crate::limits;
+
 /// In the plane, it has no extent along z.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Bounds {
@@ -34,6 +36,14 @@ impl Bounds {
     /// The longest side.
     pub fn size(self) -> f64 {
         self.extent().max_element()
+    }
+
+    /// Whether its coordinates and its size are within the limit, so that their powers are numbers.
+    pub fn is_in_range(self) -> bool {
+        let far = DVec3::splat(limits::LENGTH);
+        self.min.cmpge(-far).all()
+            && self.max.cmple(far).all()
+            && self.size() * limits::LENGTH >= 1.0
     }
 
     /// The area, or in space the volume.

@@ -4,7 +4,6 @@ use glam::{DVec2, DVec3};
 use serde::{Deserialize, Serialize};
 
 use super::{Bounds, Ellipse, Polygon, Solid};
-use crate::limits;
 
 /// A set of points in the plane or in space. Model files hold this type as JSON.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -107,14 +106,8 @@ impl Shape {
         self.parts().map_or(vec![self], |parts| parts.iter().flat_map(Shape::primitives).collect())
     }
 
-    /// Whether its coordinates and sizes are within the limit, so that their powers are numbers.
     pub fn is_in_range(&self) -> bool {
-        self.primitives().into_iter().map(Shape::rough_bounds).all(|bounds| {
-            let far = DVec3::splat(limits::LENGTH);
-            bounds.min.cmpge(-far).all()
-                && bounds.max.cmple(far).all()
-                && bounds.size() * limits::LENGTH >= 1.0
-        })
+        self.primitives().into_iter().map(Shape::rough_bounds).all(Bounds::is_in_range)
     }
 
     /// The levels of shapes within shapes.

@@ -6,7 +6,7 @@ use super::reader::Reader;
 use super::syntax::{self, Pair, Raw};
 use crate::error::{Fault, Span};
 use crate::formula::{Context, Program, Site};
-use crate::geometry::{Ellipse, Mark, Track};
+use crate::geometry::{Bounds, Ellipse, Mark, Track};
 use crate::limits;
 
 /// A plane path. Its normal points to the right.
@@ -21,6 +21,14 @@ pub(super) enum Path {
     Vertices(Vec<DVec2>),
     /// The parameter counts the turns.
     Ellipse(Ellipse),
+}
+
+/// What to say of a shape or a path whose lengths cannot be computed with.
+pub(super) fn out_of_range() -> String {
+    format!(
+        "has a coordinate past the limit of {:e}, or a size below its inverse or lost in rounding",
+        limits::LENGTH
+    )
 }
 
 impl Path {
@@ -54,6 +62,9 @@ impl Path {
             );
             return Err(Fault::new(reader.span(raw), message));
         }
+        if !Bounds::around(points.iter().copied()).is_in_range() {
+            return Err(Fault::new(reader.span(raw), format!("this {}", out_of_range())));
+        }
         let mut vertices: Vec<DVec2> = points.into_iter().map(DVec3::truncate).collect();
         vertices.dedup();
         Ok(vertices)
@@ -71,12 +82,15 @@ impl Path {
     /// The point and the velocity.
     fn motion(&self, parameter: f64) -> Result<(DVec2, DVec2), Fault> {
         match self {
-            Path::Formula { position, velocity, .. } => {
+            Path::Formula { position, velocity, span, .. } => {
                 let site = Site { parameter, ..Site::default() };
                 let point = position.finite_values(site, &()).map_err(|fault| Fault {
                     message: format!("the curve is not finite at t = {parameter}"),
                     ..fault
                 })?;
+                if point.iter().any(|coordinate| coordinate.abs() > limits::LENGTH) {
+                    return Err(Fault::new(*span, format!("the curve {}", out_of_range())));
+                }
                 Ok((DVec2::from_slice(&point), DVec2::from_slice(&velocity.values(site, &()))))
             }
             Path::Vertices(vertices) => {

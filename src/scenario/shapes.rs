@@ -226,11 +226,11 @@ impl Resolver<'_, '_, '_> {
             Syntax::Region(name) => self.entry(self.reader.region(name)?)?,
             Syntax::Domain => self.entry(self.reader.regions.len())?,
         };
-        let far = format!(
-            "has a coordinate past the limit of {:e}, or a size below its inverse or lost in rounding",
-            limits::LENGTH
-        );
-        if shape.is_in_range() { Ok(shape) } else { Err(self.fault(owner, &far)) }
+        if shape.is_in_range() {
+            Ok(shape)
+        } else {
+            Err(self.fault(owner, &super::curves::out_of_range()))
+        }
     }
 
     fn parts(&mut self, parts: &[syntax::Shape], owner: usize) -> Result<Vec<Shape>, Fault> {

@@ -74,6 +74,18 @@ fn formulas_that_are_not_finite() {
 #[test]
 fn geometry() {
     assert_refused(SQUARE, "Box(x: (0, 1e300), y: (0, 1))", 2, "past the limit of 1e50");
+    for path in [
+        "Polyline([(-1e300, 0), (0.5, 0)])",
+        "Polyline([(0, 0), (0, 0)])",
+        r#"Curve(x: "1e300 * t", y: 0, t: (0, 1))"#,
+    ] {
+        assert_refused(
+            "exact:",
+            &format!("interfaces: [(shape: {path}, force: 1)], exact:"),
+            5,
+            "past the limit of 1e50",
+        );
+    }
     assert_refused("(-1, 1),", "(1, -1),", 2, "empty");
     assert_refused(
         SQUARE,
