@@ -48,6 +48,13 @@ class Run:
     def seconds(self) -> float:
         return float(self.report["seconds"])
 
+    def grid(self, count: int) -> Path:
+        """A table of the model's values at `count` points along each side."""
+        path = self.folder / "grid.csv"
+        options = [f"--grid={count}", f"--out={path}"]
+        execute([os.environ["GPUPINN"], "eval", self.folder, *options])
+        return path
+
     def table(self, name: str) -> list[dict[str, str]]:
         return list(csv.DictReader((self.folder / name).read_text().splitlines()))
 

@@ -4,7 +4,6 @@ The examples are those of Itzá Balam et al. (2021). Beside them stand its smear
 method, its recipe, and classical solvers. Every figure is a median over seeds.
 """
 
-import os
 from pathlib import Path
 from statistics import median
 
@@ -12,7 +11,6 @@ import numpy as np
 from harness import (
     MEDIANS,
     Run,
-    execute,
     footer,
     header,
     medians,
@@ -56,16 +54,7 @@ RESOLUTIONS = {
 
 def errors_on_grid(run: Run, cells: int) -> tuple[float, float]:
     """Example 4's errors as the paper takes them: relative L2, and the largest."""
-    path = run.folder / "grid.csv"
-    execute(
-        [
-            os.environ["GPUPINN"],
-            "eval",
-            run.folder,
-            f"--grid={cells + 1}",
-            f"--out={path}",
-        ]
-    )
+    path = run.grid(cells + 1)
     x, y, u = np.loadtxt(path, delimiter=",", skiprows=1, usecols=(0, 1, 2)).T
     exact = 1 + np.log(2 * np.maximum(np.hypot(x, y), 0.5))
     return float(np.linalg.norm(u - exact) / np.linalg.norm(exact)), max(abs(u - exact))

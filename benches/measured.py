@@ -1,6 +1,5 @@
 """Measured, complex and 3D fields, unknowns, and large tables, with the defaults."""
 
-import os
 from pathlib import Path
 from statistics import median
 
@@ -9,7 +8,6 @@ from harness import (
     MEDIANS,
     SCRATCH,
     Run,
-    execute,
     footer,
     header,
     medians,
@@ -57,9 +55,7 @@ def horns(folder: Path, seeds: int) -> None:
 
 
 def coefficient_error(run: Run) -> float:
-    path = run.folder / "grid.csv"
-    execute([os.environ["GPUPINN"], "eval", run.folder, "--grid=101", f"--out={path}"])
-    grid = np.genfromtxt(path, delimiter=",", names=True)
+    grid = np.genfromtxt(run.grid(101), delimiter=",", names=True)
     x, y = grid["x"], grid["y"]
     truth = 1 / (1 + x**2 + y**2 + (x - 1) ** 2 + (y - 1) ** 2)
     return float(np.linalg.norm(grid["a"] - truth) / np.linalg.norm(truth))
