@@ -5,7 +5,7 @@
 //   Seed    the residual; from it the last layer's z_bar, the output's slopes and the loss
 //   Pull    z_bar from z and h_bar
 //
-// An invocation owns a group of four rows. The last group repeats the last row, with a seed of
+// An invocation owns a group of four rows. The last block repeats the last row, with a seed of
 // zero. Loop trips: at most 2 * width.
 
 //# include "layered/sizes.wgsl"
@@ -30,22 +30,24 @@
         var {{ name }}_{{ r }} = Jet();
 //# endfor
 //# for channel in channels
-        let {{ name }}_texel_{{ loop.index0 }} = textureLoad({{ sheet }}, vec2u(group, line({{ loop.index0 }}u, neuron)));
-//# set texel = name ~ "_texel_" ~ loop.index0
+        let {{ name }}_texel_{{ loop.index0 }} = textureLoad({{ sheet }}, texel(line + {{ loop.index0 }}u, neuron, lane));
+//# set loaded = name ~ "_texel_" ~ loop.index0
 //# for r in range(4)
-        {{ name }}_{{ r }}{{ channel }} = {{ texel }}[{{ r }}];
+        {{ name }}_{{ r }}{{ channel }} = {{ loaded }}[{{ r }}];
 //# endfor
 //# endfor
 {% endmacro %}
 {% macro store(name) %}
 //# for channel in channels
-        textureStore(result, vec2u(group, line({{ loop.index0 }}u, neuron)), vec4f({% for r in range(4) %}{{ name }}_{{ r }}{{ channel }}, {% endfor %}));
+        textureStore(result, texel(line + {{ loop.index0 }}u, neuron, lane), vec4f({% for r in range(4) %}{{ name }}_{{ r }}{{ channel }}, {% endfor %}));
 //# endfor
 {% endmacro %}
 
 @compute @workgroup_size(THREADS)
 fn main(@builtin(global_invocation_id) global: vec3u) {
     let group = global.x;
+    let line = group / THREADS * sizes.channels;
+    let lane = group % THREADS;
 //# for r in range(4)
     let row_{{ r }} = rows[min(4u * group + {{ r }}u, sizes.rows - 1u)];
 //# endfor
@@ -64,7 +66,11 @@ fn main(@builtin(global_invocation_id) global: vec3u) {
 //# endfor
         {{ store("h") }}
     }
-    textureStore(result, vec2u(group, sizes.width), vec4f(1.0));
+    let neuron = sizes.width;
+//# for r in range(4)
+    let one_{{ r }} = constant(1.0);
+//# endfor
+    {{ store("one") }}
 //# elif pass == "Pull"
     for (var neuron = 0u; neuron < sizes.width; neuron++) {
         {{ load("sums", "z") }}

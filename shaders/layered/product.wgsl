@@ -1,13 +1,13 @@
 // Up through a layer, z = W h; or down through it, h_bar = W' z_bar.
 //
-// An invocation owns GROUPS groups of rows in one channel, and NEURONS neurons of the result.
+// An invocation owns its texels of LINES lines and NEURONS neurons of the result.
 // The lanes of a workgroup share out the loads of the weights, and trade them by shuffles.
 // What it loads past a sheet's edge goes only into sums that it does not store.
 // Loop trips: quads.
 
 //# include "layered/sizes.wgsl"
 
-const GROUPS = {{ tile[0] }}u;
+const LINES = {{ tile[0] }}u;
 const NEURONS = {{ tile[1] }}u;
 //# set own, neurons = range(tile[0]), range(tile[1])
 
@@ -17,8 +17,7 @@ const NEURONS = {{ tile[1] }}u;
 
 @compute @workgroup_size(THREADS)
 fn main(@builtin(workgroup_id) workgroup: vec3u, @builtin(local_invocation_index) lane: u32) {
-    let group = workgroup.y / sizes.channels * GROUPS * THREADS + lane;
-    let channel = workgroup.y % sizes.channels;
+    let line = workgroup.y * LINES;
     let first = workgroup.x * NEURONS;
 //# for g in own
 //# for n in neurons
@@ -28,7 +27,7 @@ fn main(@builtin(workgroup_id) workgroup: vec3u, @builtin(local_invocation_index
     for (var quad = 0u; quad < {{ "sizes.quads" if pass == "Up" else "sizes.width / 4u" }}; quad++) {
 //# for g in own
 //# for k in range(4)
-        let x_{{ g }}_{{ k }} = textureLoad(given, vec2u(group + {{ g }}u * THREADS, line(channel, 4u * quad + {{ k }}u)));
+        let x_{{ g }}_{{ k }} = textureLoad(given, texel(line + {{ g }}u, 4u * quad + {{ k }}u, lane));
 //# endfor
 //# endfor
 //# for slot in range(tile[1] // threads)
@@ -52,7 +51,7 @@ fn main(@builtin(workgroup_id) workgroup: vec3u, @builtin(local_invocation_index
 //# for n in neurons
     if first + {{ n }}u < sizes.width {
 //# for g in own
-        textureStore(result, vec2u(group + {{ g }}u * THREADS, line(channel, first + {{ n }}u)), sum_{{ g }}_{{ n }});
+        textureStore(result, texel(line + {{ g }}u, first + {{ n }}u, lane), sum_{{ g }}_{{ n }});
 //# endfor
     }
 //# endfor

@@ -2,9 +2,10 @@
 // software adapter a layer at a time, as matrix products. There a load from a storage texture
 // costs a fraction of one from a buffer, so all that is read often lies in textures.
 //
-// A sheet holds one layer's jets: the texel at (group, channel * (width + 4) + neuron) is that
-// channel for a group of four rows. After a layer's neurons come the constants 1, 0, 0, 0, so the
-// biases are one more quad of the matrix. The weights' texel at (neuron, plane) is that quad.
+// A sheet holds one layer's jets. A texel is one channel of one neuron for a group of four rows,
+// and a block is THREADS groups. A line is one channel of one block, neuron after neuron, so a
+// workgroup reads and writes memory in order. After a layer's neurons come the constants 1, 0, 0, 0,
+// so the biases are one more quad of the matrix. The weights' texel at (neuron, plane) is that quad.
 
 struct Sizes {
     rows: u32,
@@ -26,10 +27,10 @@ const THREADS = {{ threads }}u;
 
 @group(0) @binding(0) var<uniform> sizes: Sizes;
 
-fn groups() -> u32 {
-    return (sizes.rows + 3u) / 4u;
+fn lines() -> u32 {
+    return sizes.channels * ((sizes.rows + 4u * THREADS - 1u) / (4u * THREADS));
 }
 
-fn line(channel: u32, neuron: u32) -> u32 {
-    return channel * (sizes.width + 4u) + neuron;
+fn texel(line: u32, neuron: u32, lane: u32) -> vec2u {
+    return vec2u(neuron * THREADS + lane, line);
 }

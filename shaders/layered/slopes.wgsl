@@ -1,8 +1,8 @@
 // A layer's slopes, z_bar h' summed over rows and channels, as terms for gather.wgsl.
 //
-// A workgroup owns NEURONS neurons and QUADS quads of their weights, and each lane takes every
-// THREADS-th group of rows. What it loads past a layer's last neuron goes only into terms that
-// are not gathered. Loop trips: channels * groups / THREADS.
+// A workgroup owns NEURONS neurons and QUADS quads of their weights, and each lane takes its own
+// texels of every line. What it loads past a layer's last neuron goes only into terms that are
+// not gathered. Loop trips: lines.
 
 //# include "layered/sizes.wgsl"
 
@@ -22,18 +22,16 @@ fn main(@builtin(workgroup_id) workgroup: vec3u, @builtin(local_invocation_index
     var sum_{{ n }}_{{ q }} = vec4f();
 //# endfor
 //# endfor
-    for (var channel = 0u; channel < sizes.channels; channel++) {
-        for (var group = lane; group < groups(); group += THREADS) {
+    for (var line = 0u; line < lines(); line++) {
 //# for k in range(4 * tile[1])
-            let h_{{ k }} = textureLoad(inputs, vec2u(group, line(channel, 4u * first.y + {{ k }}u)));
+        let h_{{ k }} = textureLoad(inputs, texel(line, 4u * first.y + {{ k }}u, lane));
 //# endfor
 //# for n in neurons
-            let z_bar_{{ n }} = textureLoad(z_bars, vec2u(group, line(channel, first.x + {{ n }}u)));
+        let z_bar_{{ n }} = textureLoad(z_bars, texel(line, first.x + {{ n }}u, lane));
 //# for q in quads
-            sum_{{ n }}_{{ q }} += vec4f({% for k in range(4 * q, 4 * q + 4) %}dot(z_bar_{{ n }}, h_{{ k }}), {% endfor %});
+        sum_{{ n }}_{{ q }} += vec4f({% for k in range(4 * q, 4 * q + 4) %}dot(z_bar_{{ n }}, h_{{ k }}), {% endfor %});
 //# endfor
 //# endfor
-        }
     }
 //# for n in neurons
 //# for q in quads

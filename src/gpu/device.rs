@@ -104,10 +104,12 @@ impl Gpu {
         Ok(gpu)
     }
 
-    /// The smallest devices', but for the 32 bytes more that the widest network needs in space.
+    /// The smallest devices', but for the 32 bytes more that the widest network needs in space, and
+    /// for the textures of the layered schedule.
     pub(super) fn limits() -> wgpu::Limits {
         wgpu::Limits {
             max_compute_workgroup_storage_size: 16_384,
+            max_texture_dimension_2d: super::layered::SIDE as u32,
             ..wgpu::Limits::downlevel_defaults()
         }
     }
@@ -127,9 +129,8 @@ impl Gpu {
             let lanes = self.subgroup_size.filter(|&size| size >= 4)?.min(8);
             let partners = self.storage::<[u32; 2]>("partners", lanes as usize);
             let probe = || {
-                let mut work = self.work();
-                work.run(&self.dispatch(Kernel::Probe { lanes }, &[&partners], [1, 1]));
-                self.read::<[u32; 2]>(work, &partners, lanes as usize).ok()
+                let dispatch = self.dispatch(Kernel::Probe { lanes }, &[&partners], [1, 1]);
+                self.read::<[u32; 2]>(self.work_of(&dispatch), &partners, lanes as usize).ok()
             };
             let found = self.attempt(probe)??;
             found

@@ -55,14 +55,18 @@ impl<'a> Gradient<'a> {
     pub fn at(&self, weights: &[f64]) -> Result<(f64, Vec<f64>)> {
         let Session { gpu, layout, .. } = self.session;
         self.session.set_weights(weights);
-        let (last, earlier) = self.batches.split_last().expect("a session has rows");
-        self.session.run_each(earlier)?;
-        let mut work = gpu.work();
-        work.run(last);
-        work.run(&self.reduce);
-        let pending = gpu.submit_reading::<f32>(work, &self.total, layout.len() + 1, &self.staging);
-        gpu.finish(pending, |total: &[f32]| {
-            (total[layout.len()].into(), self.session.gather(total))
-        })
+        let pieces = self.batches.iter().enumerate().map(|(ix, batch)| {
+            let mut work = gpu.work_of(batch);
+            if ix + 1 == self.batches.len() {
+                work.run(&self.reduce);
+            }
+            work
+        });
+        gpu.run_reading(
+            pieces,
+            (&self.total, layout.len() + 1),
+            &self.staging,
+            |total: &[f32]| (total[layout.len()].into(), self.session.gather(total)),
+        )
     }
 }

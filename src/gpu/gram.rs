@@ -135,22 +135,18 @@ impl<'a> Gram<'a> {
             }
             gpu.write(&self.basis, &scattered);
         }
-        let mut work = gpu.work();
-        work.encoder.clear_buffer(&self.square, 0, None);
-        gpu.run_each(self.parts.iter().map(|part| {
+        let pieces = self.parts.iter().enumerate().map(|(ix, part)| {
+            let mut work = self.work_on(&self.square, ix);
             self.encode_q(part, &mut work);
             work.run(&part.square);
-            std::mem::replace(&mut work, gpu.work())
-        }))?;
-        gpu.finish(
-            gpu.submit_reading::<f32>(work, &self.square, len * len, &self.staging),
-            |lower: &[f32]| {
-                Mat::from_fn(places.len(), places.len(), |row, column| {
-                    let (a, b) = (places[row], places[column]);
-                    lower[a.max(b) * len + a.min(b)].into()
-                })
-            },
-        )
+            work
+        });
+        gpu.run_reading(pieces, (&self.square, len * len), &self.staging, |lower: &[f32]| {
+            Mat::from_fn(places.len(), places.len(), |row, column| {
+                let (a, b) = (places[row], places[column]);
+                lower[a.max(b) * len + a.min(b)].into()
+            })
+        })
     }
 
     /// Q'R for the Q of the last [`Gram::square`], and up to [`Gram::COLUMNS`] columns of
@@ -158,29 +154,33 @@ impl<'a> Gram<'a> {
     pub fn project(&self, residuals: MatRef<f64>) -> Result<Mat<f64>> {
         let (gpu, len, places) =
             (self.session.gpu, self.session.layout.len(), self.session.places());
-        let mut work = gpu.work();
-        work.encoder.clear_buffer(&self.projection, 0, None);
-        gpu.run_each(self.parts.iter().zip(self.session.batches()).map(|(part, rows)| {
-            let line = |row: usize| -> Line {
-                std::array::from_fn(|ix| {
-                    if ix < residuals.ncols() { residuals[(row, ix)] as f32 } else { 0.0 }
-                })
-            };
+        let line = |row: usize| -> Line {
+            std::array::from_fn(|ix| {
+                if ix < residuals.ncols() { residuals[(row, ix)] as f32 } else { 0.0 }
+            })
+        };
+        let parts = self.parts.iter().zip(self.session.batches());
+        let pieces = parts.enumerate().map(|(ix, (part, rows))| {
+            let mut work = self.work_on(&self.projection, ix);
             gpu.write(&self.residuals, &rows.map(line).collect::<Vec<_>>());
             if !part.kept {
                 self.encode_q(part, &mut work);
             }
             work.run(&part.project);
-            std::mem::replace(&mut work, gpu.work())
-        }))?;
-        gpu.finish(
-            gpu.submit_reading::<Line>(work, &self.projection, len, &self.staging),
-            |lines: &[Line]| {
-                Mat::from_fn(places.len(), residuals.ncols(), |row, ix| {
-                    lines[places[row]][ix].into()
-                })
-            },
-        )
+            work
+        });
+        gpu.run_reading(pieces, (&self.projection, len), &self.staging, |lines: &[Line]| {
+            Mat::from_fn(places.len(), residuals.ncols(), |row, ix| lines[places[row]][ix].into())
+        })
+    }
+
+    /// Work for a part that adds to `sum`. The first part's empties it.
+    fn work_on(&self, sum: &Buffer, part: usize) -> Work {
+        let mut work = self.session.gpu.work();
+        if part == 0 {
+            work.encoder.clear_buffer(sum, 0, None);
+        }
+        work
     }
 
     fn encode_q(&self, part: &Part, work: &mut Work) {

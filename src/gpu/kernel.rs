@@ -125,12 +125,10 @@ impl Kernel {
         match *self {
             Kernel::Network { layout, order, product } => context! {
                 depth => layout.architecture.depth,
-
                 width => layout.width(),
                 planes => layout.planes(),
                 tile => layout.tile(),
                 lanes => layout.lanes,
-
                 product => format!("{product:?}").to_lowercase(),
                 ..jet_values(layout.jets(order))
             },

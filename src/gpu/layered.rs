@@ -11,12 +11,12 @@ use super::layout::Layout;
 use super::session::{Batch, Session};
 use crate::network::{Activation, Order};
 
-/// Groups of rows by neurons. Larger tiles load less, and outgrow the processor's cache of code.
+/// Lines by neurons. Larger tiles load less, and outgrow the processor's cache of code.
 const PRODUCT_TILE: [usize; 2] = [2, 16];
 /// Neurons by quads.
 const SLOPES_TILE: [usize; 2] = [16, 3];
-/// Every device has textures with sides this long.
-pub(super) const SIDE: usize = 2048;
+/// Every Vulkan or Metal device has textures with sides this long.
+pub(super) const SIDE: usize = 4096;
 /// The numbers in a sheet. More would leave the processor's cache.
 const SHEET: usize = 1 << 20;
 
@@ -95,7 +95,11 @@ impl Pass {
 
 /// The rows of the largest batch.
 pub(super) fn most_rows(layout: &Layout, order: Order) -> usize {
-    (SHEET / (layout.channels(order) * layout.width())).min(4 * SIDE)
+    (SHEET / (layout.channels(order) * layout.width())).min(2 * SIDE)
+}
+
+fn blocks(batch: &Batch, lanes: usize) -> usize {
+    batch.cut.rows.len().div_ceil(4 * lanes)
 }
 
 /// The textures, which all batches use in turn.
@@ -114,10 +118,9 @@ impl Sheets {
     fn new(gpu: &Gpu, layout: &Layout, batches: &[Batch]) -> Self {
         let (lanes, width) = (gpu.lanes().expect("the schedule was chosen"), layout.width());
         let most = |size: &dyn Fn(&Batch) -> usize| batches.iter().map(size).max().unwrap_or(1);
-        let groups = most(&|batch| batch.cut.rows.len().div_ceil(4))
-            .next_multiple_of(PRODUCT_TILE[0] * lanes);
-        let sheet =
-            || gpu.texture([groups, most(&|batch| layout.channels(batch.cut.order)) * (width + 4)]);
+        let groups = most(&|batch| blocks(batch, lanes) * lanes);
+        let lines = most(&|batch| blocks(batch, lanes) * layout.channels(batch.cut.order));
+        let sheet = || gpu.texture([(width + 4) * lanes, lines.next_multiple_of(PRODUCT_TILE[0])]);
         let slopes = (width / 4 + 1).next_multiple_of(SLOPES_TILE[1]) * lanes;
         Self {
             lanes,
@@ -162,11 +165,11 @@ fn sequence(session: &Session, batch: &Batch, sheets: &Sheets, share: &Buffer) -
             Pass::Weights => [width.div_ceil(lanes), 1],
             Pass::Up | Pass::Down => [
                 width.div_ceil(PRODUCT_TILE[1]),
-                channels * groups.div_ceil(PRODUCT_TILE[0] * lanes),
+                (channels * blocks(batch, lanes)).div_ceil(PRODUCT_TILE[0]),
             ],
             Pass::Slopes => [width.div_ceil(SLOPES_TILE[0]), quads(layer).div_ceil(SLOPES_TILE[1])],
             Pass::Gather => [neurons.div_ceil(lanes), quads(layer)],
-            _ => [groups.div_ceil(lanes), 1],
+            _ => [blocks(batch, lanes), 1],
         };
         let resources = [&[sizes.as_entire_binding()], resources].concat();
         all.push(gpu.dispatch_on(Kernel::Layered { pass, lanes }, resources, workgroups));

@@ -55,6 +55,10 @@ impl Layout {
         4 * self.planes() * self.width()
     }
 
+    pub fn per_lane(&self) -> usize {
+        self.len() / self.lanes
+    }
+
     /// The rows that a workgroup takes at a time.
     pub fn tile(&self) -> usize {
         if self.lanes == 1 { (THREADS / self.width()).max(1) } else { self.lanes }

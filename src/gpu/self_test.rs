@@ -48,50 +48,49 @@ pub(super) fn choose_layout(
     purpose: Purpose,
     wanted: Option<Schedule>,
 ) -> Result<Layout> {
-    let portable = Layout { architecture, schedule: Schedule::Portable, lanes: 1 };
-    let subgroup = |most: usize| {
-        let layout = Layout { schedule: Schedule::Subgroup, lanes: gpu.lanes()?, ..portable };
-        (layout.len() / layout.lanes <= most).then_some(layout)
-    };
-    let layered = || {
-        let layout = Layout { schedule: Schedule::Layered, ..portable };
-        (gpu.has_layers() && layout.planes() <= layered::SIDE).then_some(layout)
-    };
-    let candidates = match (wanted, purpose) {
-        (Some(Schedule::Portable), _) => vec![Some(portable)],
-        (Some(Schedule::Subgroup), _) => vec![subgroup(MOST_PER_LANE)],
-        (Some(Schedule::Layered), _) => vec![layered()],
-        (None, _) if !gpu.is_software() => vec![Some(portable)],
-        (None, Purpose::Gradient) => vec![subgroup(GRADIENT_PER_LANE), layered(), Some(portable)],
-        (None, Purpose::Jacobian) => vec![subgroup(MOST_PER_LANE), Some(portable)],
-    };
+    use Schedule::{Layered, Portable, Subgroup};
+    let layout = |schedule: Schedule| possible(gpu, architecture, schedule);
+    let compiles_soon = || layout(Subgroup).is_some_and(|it| it.per_lane() <= GRADIENT_PER_LANE);
     let (Architecture { depth, width, .. }, name) = (architecture, &gpu.adapter().name);
-    if let ([None], Some(wanted)) = (&candidates[..], wanted) {
-        let need = match wanted {
-            Schedule::Subgroup => {
-                format!("subgroups, and has a limit of {MOST_PER_LANE} weights a lane")
-            }
-            _ => format!(
-                "subgroups, storage textures, and depth * width below {}",
-                4 * layered::SIDE
-            ),
-        };
-        return Err(Error::Input(format!(
-            "`kernels: {wanted:?}` cannot run a {depth}x{width} network on {name}: it needs {need}"
-        )));
-    }
-    // A GPU's other schedules are slow or untuned, so they are not even probed until now.
-    let spare = std::iter::once_with(|| {
-        [layered().filter(|_| purpose == Purpose::Gradient), subgroup(MOST_PER_LANE)]
-    });
-    for layout in
-        candidates.into_iter().chain(spare.take(usize::from(wanted.is_none())).flatten()).flatten()
-    {
+    let order: &[Schedule] = match (wanted, purpose, gpu.is_software()) {
+        (Some(wanted), ..) if layout(wanted).is_none() => {
+            let need = match wanted {
+                Subgroup => format!("subgroups, and has a limit of {MOST_PER_LANE} weights a lane"),
+                _ => format!(
+                    "subgroups, storage textures, and depth * width below {}",
+                    4 * layered::SIDE
+                ),
+            };
+            return Err(Error::Input(format!(
+                "`kernels: {wanted:?}` cannot run a {depth}x{width} network on {name}: it needs {need}"
+            )));
+        }
+        (Some(wanted), ..) => &[wanted],
+        (None, Purpose::Jacobian, false) => &[Portable, Subgroup],
+        (None, Purpose::Jacobian, true) => &[Subgroup, Portable],
+        (None, Purpose::Gradient, false) => &[Portable, Layered, Subgroup],
+        (None, Purpose::Gradient, true) if compiles_soon() => &[Subgroup, Layered, Portable],
+        (None, Purpose::Gradient, true) => &[Layered, Portable, Subgroup],
+    };
+    for layout in order.iter().copied().filter_map(layout) {
         if passes(gpu, layout, Test::Of(purpose))? {
             return Ok(layout);
         }
     }
     Err(miscomputed(gpu, &format!("a {depth}x{width} network")))
+}
+
+/// `None` if the device lacks what the schedule needs, or the network is too large for it.
+fn possible(gpu: &Gpu, architecture: Architecture, schedule: Schedule) -> Option<Layout> {
+    let layout = Layout { architecture, schedule, lanes: 1 };
+    match schedule {
+        Schedule::Portable => Some(layout),
+        Schedule::Subgroup => Some(Layout { lanes: gpu.lanes()?, ..layout })
+            .filter(|layout| layout.per_lane() <= MOST_PER_LANE),
+        Schedule::Layered => {
+            (gpu.has_layers() && layout.planes() <= layered::SIDE).then_some(layout)
+        }
+    }
 }
 
 pub(super) fn miscomputed(gpu: &Gpu, what: &str) -> Error {

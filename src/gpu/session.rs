@@ -30,11 +30,12 @@ pub struct Session<'a> {
     pub(super) batches: Vec<Batch>,
     pub(super) weights: Buffer,
     places: Vec<usize>,
-    residuals: OnceCell<(Buffer, Vec<Dispatch>)>,
-    jacobian: OnceCell<Jacobian>,
+    residuals: OnceCell<Output>,
+    jacobian: OnceCell<Output>,
 }
 
-struct Jacobian {
+/// A product that the host reads, with the dispatch for each batch.
+struct Output {
     values: Buffer,
     staging: Staging,
     dispatches: Vec<Dispatch>,
@@ -160,38 +161,36 @@ impl<'a> Session<'a> {
 
     pub fn residuals(&self) -> Result<Vec<f64>> {
         let count = self.batches.last().map_or(0, |batch| batch.cut.rows.end);
-        let (residuals, dispatches) = self.residuals.get_or_init(|| {
-            let residuals = self.gpu.storage::<f32>("residuals", count);
-            let dispatches = self.dispatches(Product::Residuals, &residuals);
-            (residuals, dispatches)
-        });
-        self.run_each(dispatches)?;
-        Ok(self
-            .gpu
-            .read::<f32>(self.gpu.work(), residuals, count)?
-            .into_iter()
-            .map(f64::from)
-            .collect())
+        let output = self.residuals.get_or_init(|| self.output(Product::Residuals, count));
+        self.read(output, 0..self.batches.len(), count, |residuals| {
+            residuals.iter().map(|&residual| residual.into()).collect()
+        })
     }
 
     /// Lends the Jacobian of one batch to `take`: its rows one after another, all of one length.
     pub fn jacobian<R>(&self, batch: usize, take: impl FnOnce(&[f32]) -> R) -> Result<R> {
-        let jacobian = self.jacobian.get_or_init(|| {
-            let count = self.largest_batch() * self.layout.len();
-            let values = self.gpu.storage::<f32>("jacobian", count);
-            Jacobian {
-                dispatches: self.dispatches(Product::Jacobian, &values),
-                staging: self.gpu.staging::<f32>(count),
-                values,
-            }
-        });
-        let mut work = self.gpu.work();
-        work.run(&jacobian.dispatches[batch]);
-        let count = self.batches[batch].cut.rows.len() * self.layout.len();
-        self.gpu.finish(
-            self.gpu.submit_reading::<f32>(work, &jacobian.values, count, &jacobian.staging),
-            take,
-        )
+        let (len, rows) = (self.layout.len(), self.batches[batch].cut.rows.len());
+        let output = self
+            .jacobian
+            .get_or_init(|| self.output(Product::Jacobian, self.largest_batch() * len));
+        self.read(output, batch..batch + 1, rows * len, take)
+    }
+
+    fn output(&self, product: Product, count: usize) -> Output {
+        let values = self.gpu.storage::<f32>("output", count);
+        let dispatches = self.dispatches(product, &values);
+        Output { values, staging: self.gpu.staging::<f32>(count), dispatches }
+    }
+
+    fn read<R>(
+        &self,
+        output: &Output,
+        batches: Range<usize>,
+        count: usize,
+        take: impl FnOnce(&[f32]) -> R,
+    ) -> Result<R> {
+        let pieces = output.dispatches[batches].iter().map(|dispatch| self.gpu.work_of(dispatch));
+        self.gpu.run_reading(pieces, (&output.values, count), &output.staging, take)
     }
 
     pub(super) fn largest_batch(&self) -> usize {
@@ -209,14 +208,6 @@ impl<'a> Session<'a> {
             )
         };
         self.batches.iter().map(dispatch).collect()
-    }
-
-    pub(super) fn run_each(&self, dispatches: &[Dispatch]) -> Result<()> {
-        self.gpu.run_each(dispatches.iter().map(|dispatch| {
-            let mut work = self.gpu.work();
-            work.run(dispatch);
-            work
-        }))
     }
 
     /// One number a weight, in the device's layout.

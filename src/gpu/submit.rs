@@ -4,6 +4,7 @@
 //! Metal reports a command buffer that the system killed as a success, and each compute pass is a
 //! command buffer. So each pass ends by counting itself on a receipt, which comes back with the result.
 
+use std::iter::once;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::atomic::{AtomicU32, Ordering};
 use std::sync::mpsc;
@@ -78,6 +79,13 @@ impl Gpu {
         }
     }
 
+    /// Work of one dispatch.
+    pub(super) fn work_of(&self, dispatch: &Dispatch) -> Work {
+        let mut work = self.work();
+        work.run(dispatch);
+        work
+    }
+
     /// Room for `count` items.
     pub(super) fn staging<T>(&self, count: usize) -> Staging {
         Staging(self.buffer(
@@ -87,11 +95,23 @@ impl Gpu {
         ))
     }
 
-    /// Submits one piece of work after another, which keeps each submit short, and waits for all.
-    pub(super) fn run_each(&self, pieces: impl Iterator<Item = Work>) -> Result<()> {
-        let all: Vec<Pending> =
-            pieces.map(|work| self.submit(work, &self.staging::<u8>(0), 0)).collect();
-        all.into_iter().try_for_each(|pending| self.finish(pending, |_: &[u8]| ()))
+    /// Submits one piece of work after another, which keeps each submit short. Then it lends the
+    /// first `count` items of `from` to `take`.
+    pub(super) fn run_reading<T: Pod, R>(
+        &self,
+        mut pieces: impl ExactSizeIterator<Item = Work>,
+        (from, count): (&Buffer, usize),
+        staging: &Staging,
+        take: impl FnOnce(&[T]) -> R,
+    ) -> Result<R> {
+        let earlier: Vec<Pending> = (1..pieces.len())
+            .zip(&mut pieces)
+            .map(|(_, work)| self.submit(work, &self.staging::<u8>(0), 0))
+            .collect();
+        let last = pieces.next().expect("there is work");
+        let last = self.submit_reading::<T>(last, from, count, staging);
+        earlier.into_iter().try_for_each(|pending| self.finish(pending, |_: &[u8]| ()))?;
+        self.finish(last, take)
     }
 
     /// Submits the work, followed by a copy of the first `count` items of `from` to the host.
@@ -163,10 +183,7 @@ impl Gpu {
 
     /// Submits the work, and waits for the first `count` items of `from`.
     pub(super) fn read<T: Pod>(&self, work: Work, from: &Buffer, count: usize) -> Result<Vec<T>> {
-        self.finish(
-            self.submit_reading::<T>(work, from, count, &self.staging::<T>(count)),
-            <[T]>::to_vec,
-        )
+        self.run_reading(once(work), (from, count), &self.staging::<T>(count), <[T]>::to_vec)
     }
 
     /// `None` if the driver refuses a kernel that `test` uses. The device stays usable then.
