@@ -48,3 +48,8 @@ pub(crate) fn property_config(cases: u32) -> proptest::test_runner::Config {
         ..Default::default()
     }
 }
+
+/// Numbers in [0, 1) that are spread evenly, and that no grid repeats: steps of the golden ratio.
+pub fn golden(ix: usize) -> f64 {
+    (ix as f64 * 0.618_033_988_749_895).fract()
+}

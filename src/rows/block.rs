@@ -9,6 +9,7 @@ use crate::error::Fault;
 use crate::formula::{Face, Part, Site, Slot, Variable};
 use crate::network::{MAX_OUTPUTS, Order, Solution, Taylor};
 use crate::scenario::{Form, Problem, Statement};
+use crate::seed::golden;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Role {
@@ -96,6 +97,14 @@ impl Block {
         };
         block.add_rows(self, rows);
         block
+    }
+
+    /// The block with `most` of its rows, one from each of as many stretches. It has more.
+    pub fn thinned(&self, most: usize) -> Self {
+        let start = |stretch: usize| stretch * self.points.len() / most;
+        let row =
+            |ix: usize| start(ix) + (golden(ix) * (start(ix + 1) - start(ix)) as f64) as usize;
+        self.picked(&(0..most).map(row).collect::<Vec<_>>())
     }
 
     /// Adds rows of a block that [`Block::is_like`] it.

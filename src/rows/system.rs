@@ -72,7 +72,7 @@ impl System {
                     .filter(|_| block.role == Role::Equation)
                     .map_or(1.0, |balance| balance.equation);
             scales.iter_mut().for_each(|scale| *scale *= weight);
-            let rows = system.len()..system.len() + scales.len();
+            let rows = system.count_rows()..system.count_rows() + scales.len();
             let mut rows = BlockRows {
                 block: block.clone(),
                 rows,
@@ -88,7 +88,7 @@ impl System {
         system
     }
 
-    fn len(&self) -> usize {
+    pub fn count_rows(&self) -> usize {
         self.blocks.last().map_or(0, |block| block.rows.end)
     }
 

@@ -1,5 +1,6 @@
 //! Checkpoints. Training is deterministic, so all that must be kept is the result of each costly
 //! piece of it. A resumed run goes through the same schedule, and takes those results from here.
+//! Only L-BFGS and BFGS then take another path, since their curvature is not kept.
 
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
@@ -28,7 +29,7 @@ impl Bits {
 }
 
 /// A round of Levenberg-Marquardt, or as much of another stage as is done.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(super) struct Piece {
     pub parameters: Bits,
     /// What else the optimiser needs to go on.
@@ -38,6 +39,13 @@ pub(super) struct Piece {
     pub steps: usize,
     /// Whether the optimiser ended by itself.
     pub ended: bool,
+}
+
+impl Piece {
+    /// One of which nothing is done yet.
+    pub fn at(parameters: &[f64]) -> Self {
+        Self { parameters: Bits::of(parameters), ..Self::default() }
+    }
 }
 
 #[derive(Serialize, Deserialize)]

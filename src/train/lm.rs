@@ -1,17 +1,16 @@
 //! Levenberg-Marquardt on |r|^2 + decay |weights|^2. `docs/method.md` gives the rules' reasons.
 
 use faer::Mat;
-use faer::linalg::solvers::Solve;
 
 use super::algebra::Algebra;
 use super::monitor::Monitor;
-use super::normal::{Normal, column};
+use super::normal::{Normal, Steps, column};
 use super::sessions::Sessions;
 use super::task::Task;
 use crate::error::Result;
 use crate::gpu::{Place, Purpose};
 use crate::network::Solution;
-use crate::rows::{Role, System};
+use crate::rows::{Role, Samples, System};
 
 /// The first damping, as a share of the trace of J'J: with data, whose field is continued best by
 /// a slow descent, and without.
@@ -47,8 +46,14 @@ pub(super) struct Run {
 }
 
 impl Descent {
-    /// Takes up to `steps` iterations on the task's rows, and keeps the best solution among them.
-    pub fn run(&mut self, task: &Task, steps: usize, monitor: &mut Monitor) -> Result<Run> {
+    /// Takes up to `steps` iterations on the samples, and keeps the best solution among them.
+    pub fn run(
+        &mut self,
+        task: &Task,
+        samples: &Samples,
+        steps: usize,
+        monitor: &mut Monitor,
+    ) -> Result<Run> {
         if let Some(piece) = monitor.recall(self.solution.count())
             && let [before, after, damping] = piece.state.numbers()[..]
         {
@@ -56,7 +61,7 @@ impl Descent {
             self.damping = Some(damping).filter(|damping| !damping.is_nan());
             return Ok(Run { before, after, stuck: piece.ended });
         }
-        let system = task.system(&self.solution);
+        let system = task.system_of(samples, &self.solution);
         let sessions = Sessions::new(task, &system, &self.solution, Purpose::Jacobian)?;
         let mut lm = Lm::new(&sessions, system, &self.solution, task.algebra())?;
         monitor.on_device(sessions.schedule(), lm.algebra.place());
@@ -193,28 +198,26 @@ impl<'a> Lm<'a> {
         projection: &Mat<f64>,
         damping: f64,
     ) -> Result<Option<State>> {
-        let Some(factor) = normal.damped(damping + self.decay) else { return Ok(None) };
+        let Some(damped) = normal.damped(damping + self.decay) else { return Ok(None) };
         let parameters = self.state.solution.parameters();
-        let pull = self.decay * normal.pull(column(&decaying(&self.state.solution)));
-        let after = |step: &Mat<f64>| {
-            let moved = column(&parameters) + normal.push(step.as_ref());
+        let pull = self.decay * column(&decaying(&self.state.solution));
+        let after = |uphill: &Steps| {
+            let moved = column(&parameters) - &uphill.changes;
             self.evaluate(self.state.solution.with(moved.col_as_slice(0)))
         };
 
-        let mut step = -factor.solve(projection + &pull);
-        let mut best = after(&step)?;
+        let mut uphill = damped.solve(projection.as_ref(), pull.as_ref());
+        let mut best = after(&uphill)?;
         for _ in 0..MOST_CORRECTIONS {
             if !best.loss.is_finite() {
                 break;
             }
             // The same system, for the residuals that the linear model would have needed at the
             // start to predict those found at the step's end.
-            step = -factor.solve(
-                self.algebra.project(&self.system, column(&best.residuals))?
-                    - &normal.square * &step
-                    + &pull,
-            );
-            let (before, corrected) = (self.objective(&best), after(&step)?);
+            let needed =
+                self.algebra.project(&self.system, column(&best.residuals))? + &uphill.effects;
+            uphill = damped.solve(needed.as_ref(), pull.as_ref());
+            let (before, corrected) = (self.objective(&best), after(&uphill)?);
             let gain = self.objective(&corrected) / before;
             if gain < 1.0 {
                 best = corrected;

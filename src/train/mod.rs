@@ -1,6 +1,7 @@
 //! Optimisers, and the schedule that picks and stops them.
 
 mod algebra;
+mod jacobian;
 mod journal;
 mod judge;
 mod linear;
@@ -37,6 +38,7 @@ use crate::error::Result;
 use crate::gpu::Gpu;
 use crate::network::Field;
 use crate::rows::Samples;
+use judge::Fit;
 use monitor::Monitor;
 use task::Task;
 use verdict::Stop;
@@ -72,14 +74,8 @@ pub fn train(prepared: Prepared, gpu: &Gpu, control: Control) -> Result<Trained>
     let training = &prepared.problem.training;
     let mut monitor = Monitor::new(training.max_seconds, control)?;
     let mut task = Task::new(prepared, gpu)?;
-    let fitted = match &training.stages {
-        Some(stages) => stages::run(&mut task, stages, &mut monitor),
-        None => schedule::run(&mut task, &mut monitor),
-    };
-    let (fit, stop) = fitted.map_err(|error| monitor.rescue(error))?;
-    let noise = fit.noise();
-    let finished = thinning::finish(&mut task, (fit, stop), &mut monitor);
-    let (mut fit, stop) = finished.map_err(|error| monitor.rescue(error))?;
+    let (mut fit, stop, noise) =
+        fit(&mut task, &mut monitor).map_err(|error| monitor.rescue(error))?;
     let stop = if monitor.is_interrupted() { Stop::Interrupted } else { stop };
     let trouble = verdict::trouble(&task, &fit, stop).filter(|_| stop != Stop::Interrupted);
     let (stages, history) = monitor.finish()?;
@@ -107,4 +103,15 @@ pub fn train(prepared: Prepared, gpu: &Gpu, control: Control) -> Result<Trained>
         samples: task.thinning.restored(fit.samples),
         fresh: task.fresh,
     })
+}
+
+/// The last fit, why it is the last, and the noise of the data before any were pooled.
+fn fit(task: &mut Task, monitor: &mut Monitor) -> Result<(Fit, Stop, Option<f64>)> {
+    let (first, stop) = match &task.problem.training.stages {
+        Some(stages) => stages::run(task, stages, monitor)?,
+        None => schedule::run(task, monitor)?,
+    };
+    let noise = first.noise();
+    let (last, stop) = thinning::finish(task, (first, stop), monitor)?;
+    Ok((last, stop, noise))
 }

@@ -2,47 +2,92 @@
 
 use faer::linalg::matmul::matmul;
 use faer::linalg::matmul::triangular::{self, BlockStructure};
-use faer::linalg::solvers::Llt;
+use faer::linalg::solvers::{Llt, Solve};
 use faer::{Accum, Mat, MatRef, Side};
 
-/// Q'Q for Q = J T. A step y in this basis changes the weights by T y.
+/// The equations (J'J + damping I) d = J'r + g, in one of three spaces.
 pub struct Normal {
     /// Symmetric, with both halves filled.
     pub square: Mat<f64>,
-    /// T and T'T. `None` is the identity.
-    pub basis: Option<(Mat<f64>, Mat<f64>)>,
+    pub space: Space,
     /// The trace of J'J.
     pub trace: f64,
 }
 
+/// What a [`Normal`]'s square is, and what the projection of residuals r is.
+pub enum Space {
+    /// J'J and J'r.
+    Parameters,
+    /// Q'Q and Q'r, for Q = J T. It holds T and T'T.
+    Basis(Mat<f64>, Mat<f64>),
+    /// J J' and r itself, which are smaller if rows are fewer than parameters. It holds J'.
+    Rows(Mat<f64>),
+}
+
+/// A [`Normal`] with one damping, factored.
+pub struct Damped<'a> {
+    normal: &'a Normal,
+    pub factor: Llt<f64>,
+    pub damping: f64,
+}
+
+/// Solutions d, a column each.
+pub struct Steps {
+    pub changes: Mat<f64>,
+    /// The projection of J d.
+    pub effects: Mat<f64>,
+}
+
 impl Normal {
-    /// The factors of J'J + `damping` I in this basis, if rounding leaves it positive definite.
-    pub fn damped(&self, damping: f64) -> Option<Llt<f64>> {
-        let mut damped = self.square.clone();
-        match &self.basis {
-            Some((_, metric)) => damped += damping * metric,
-            None => (0..damped.nrows()).for_each(|ix| damped[(ix, ix)] += damping),
+    /// `space` has no basis, so the trace is the square's.
+    pub fn new(square: Mat<f64>, space: Space) -> Self {
+        Self { trace: square.diagonal().column_vector().sum(), square, space }
+    }
+
+    pub fn unknowns(&self) -> usize {
+        match &self.space {
+            Space::Rows(slopes) => slopes.nrows(),
+            _ => self.square.nrows(),
         }
-        damped.llt(Side::Lower).ok()
     }
 
-    /// [`Normal::damped`], with the damping raised until it works, and that damping.
-    pub fn damped_at_least(&self, damping: f64) -> Option<(Llt<f64>, f64)> {
-        (0..16)
-            .map(|tries| damping * 4f64.powi(tries))
-            .find_map(|damping| Some((self.damped(damping)?, damping)))
+    /// `None` unless rounding leaves it positive definite.
+    pub fn damped(&self, damping: f64) -> Option<Damped<'_>> {
+        let mut damped = self.square.clone();
+        match &self.space {
+            Space::Basis(_, metric) => damped += damping * metric,
+            _ => (0..damped.nrows()).for_each(|ix| damped[(ix, ix)] += damping),
+        }
+        Some(Damped { normal: self, factor: damped.llt(Side::Lower).ok()?, damping })
     }
 
-    /// Gradients by the weights as gradients in this basis.
-    pub fn pull(&self, gradients: MatRef<f64>) -> Mat<f64> {
-        self.basis
-            .as_ref()
-            .map_or_else(|| gradients.to_owned(), |(basis, _)| basis.transpose() * gradients)
+    /// [`Normal::damped`], with the damping raised until it works.
+    pub fn damped_at_least(&self, damping: f64) -> Option<Damped<'_>> {
+        (0..16).find_map(|tries| self.damped(damping * 4f64.powi(tries)))
     }
+}
 
-    /// Steps in this basis as changes of the weights.
-    pub fn push(&self, steps: MatRef<f64>) -> Mat<f64> {
-        self.basis.as_ref().map_or_else(|| steps.to_owned(), |(basis, _)| basis * steps)
+impl Damped<'_> {
+    /// Solves for the projections of some residuals r, and as many gradients g.
+    pub fn solve(&self, projections: MatRef<f64>, gradients: MatRef<f64>) -> Steps {
+        let Normal { square, space, .. } = self.normal;
+        match space {
+            Space::Parameters => {
+                let changes = self.factor.solve(projections + gradients);
+                Steps { effects: square * &changes, changes }
+            }
+            Space::Basis(basis, _) => {
+                let y = self.factor.solve(projections + basis.transpose() * gradients);
+                Steps { effects: square * &y, changes: basis * y }
+            }
+            // d = g / damping + J'y, where (J J' + damping I) y = r - J g / damping.
+            Space::Rows(slopes) => {
+                let drift = gradients / self.damping;
+                let effects = slopes.transpose() * &drift;
+                let y = self.factor.solve(projections - &effects);
+                Steps { effects: effects + square * &y, changes: drift + slopes * y }
+            }
+        }
     }
 }
 
@@ -91,4 +136,28 @@ pub fn column(values: &[f64]) -> MatRef<'_, f64> {
 
 pub fn root_mean_square(values: &[f64]) -> f64 {
     column(values).norm_l2() / (values.len().max(1) as f64).sqrt()
+}
+
+#[test]
+fn all_spaces_give_the_same_step() {
+    let entry =
+        |row: usize, column: usize| ((7 * row + 3 * column * column + row * column) as f64).sin();
+    let (j, basis) =
+        (Mat::from_fn(4, 7, entry), Mat::from_fn(7, 7, entry) + 5.0 * Mat::<f64>::identity(7, 7));
+    let (r, g, q) = (Mat::from_fn(4, 2, entry), Mat::from_fn(7, 2, entry), &j * &basis);
+    let in_basis = Space::Basis(basis.clone(), basis.transpose() * &basis);
+    let cases = [
+        (Normal::new(j.transpose() * &j, Space::Parameters), j.transpose().to_owned()),
+        (Normal::new(q.transpose() * &q, in_basis), q.transpose().to_owned()),
+        (
+            Normal::new(&j * j.transpose(), Space::Rows(j.transpose().to_owned())),
+            Mat::identity(4, 4),
+        ),
+    ];
+    for (normal, project) in cases {
+        let Steps { changes, effects } =
+            normal.damped(0.3).unwrap().solve((&project * &r).as_ref(), g.as_ref());
+        let left = j.transpose() * (&j * &changes - &r) + 0.3 * &changes - &g;
+        assert!(left.norm_max() < 1e-12 && (effects - &project * &j * changes).norm_max() < 1e-12);
+    }
 }

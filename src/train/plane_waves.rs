@@ -6,7 +6,7 @@ use faer::Mat;
 use super::judge::Fit;
 use super::linear::{Design, LEAST_RIDGE, Solved};
 use super::monitor::Monitor;
-use super::normal::Normal;
+use super::normal::{Normal, Space, column};
 use super::posterior::Linearised;
 use super::task::Task;
 use super::wave_layers;
@@ -144,7 +144,7 @@ fn solve(
         let settled = moves
             .into_iter()
             .all(|(new, old)| (new.value - old.value).abs() <= CONSTANT_STEPS.1 * new.scale);
-        monitor.step(super::normal::column(&solved.residuals).squared_norm_l2());
+        monitor.step(column(&solved.residuals).squared_norm_l2());
         if step + 1 == steps || (step > 0 && (settled || monitor.out_of_time())) {
             let flawed = exact && solved.has_floor && rings_are_complete(task);
             return judge(task, design, solved, flawed).map(Some);
@@ -177,7 +177,7 @@ fn judge(task: &Task, mut design: Design, solved: Solved, flawed: bool) -> Resul
     let linearised = Linearised {
         system: design.system,
         residuals: &solved.residuals,
-        normal: &Normal { trace: square.diagonal().column_vector().sum(), square, basis: None },
+        normal: &Normal::new(square, Space::Parameters),
         project: &|columns| Ok(design.project(columns)),
         to_weights: &to_weights,
         decay: solved.ridge,

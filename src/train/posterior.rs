@@ -4,7 +4,6 @@
 //! a random start, and solves the linearised problem for the change. `docs/trust.md` says how
 //! the factors here were set and how well the result holds.
 
-use faer::linalg::solvers::Solve;
 use faer::{Mat, MatRef};
 use rand::RngExt;
 use rand_distr::StandardNormal;
@@ -40,7 +39,7 @@ pub(super) struct Linearised<'a> {
     pub system: &'a System,
     pub residuals: &'a [f64],
     pub normal: &'a Normal,
-    /// Q'R for some columns R.
+    /// The projections of some columns of residuals.
     pub project: &'a dyn Fn(MatRef<f64>) -> Result<Mat<f64>>,
     /// Changes of its unknowns as changes of the fit's weights.
     pub to_weights: &'a dyn Fn(Mat<f64>) -> Mat<f64>,
@@ -92,17 +91,18 @@ impl Linearised<'_> {
         // The fit was held back by its decay, however wide the prior.
         let wanted = wanted.max(self.decay);
         let rng = &mut seed::stream(task.seed, Purpose::PriorDraws);
-        let starts = Mat::from_fn(projected.nrows(), DRAWS, |_, _| {
+        let starts = Mat::from_fn(self.normal.unknowns(), DRAWS, |_, _| {
             self.prior * rng.sample::<f64, _>(StandardNormal)
         });
-        let starts = self.normal.pull(starts.as_ref());
 
         // The spread if the rows' errors were large enough to call for `damping`, and its size.
         let spread_at = |damping: f64| {
-            let (factor, damping) = self.normal.damped_at_least(damping)?;
+            let damped = self.normal.damped_at_least(damping)?;
+            let damping = damped.damping;
             let inflation = if wanted > 0.0 { (damping / wanted).sqrt() } else { 0.0 };
-            let changes =
-                self.normal.push(factor.solve(inflation * &projected + damping * &starts).as_ref());
+            let changes = damped
+                .solve((inflation * &projected).as_ref(), (damping * &starts).as_ref())
+                .changes;
             let field = Field {
                 spread: Some((self.to_weights)(changes / (DRAWS as f64).sqrt())),
                 ..fit.field.clone()

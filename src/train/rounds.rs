@@ -1,5 +1,7 @@
 //! Levenberg-Marquardt in rounds, on one size of network, with a look at the fit after each.
 
+use std::sync::Arc;
+
 use super::judge::Fit;
 use super::lm::Descent;
 use super::monitor::Monitor;
@@ -7,7 +9,7 @@ use super::refine;
 use super::task::Task;
 use super::verdict::Stop;
 use crate::error::Result;
-use crate::rows::Role;
+use crate::rows::{Block, Role, Samples};
 
 /// Iterations between two looks at the fit.
 pub(super) const ROUND: usize = 15;
@@ -15,6 +17,13 @@ pub(super) const ROUND: usize = 15;
 /// factor, if a larger one would follow. Otherwise it is the second factor.
 const SLOW: f64 = 0.6;
 const STALLED: f64 = 0.8;
+
+/// Early rounds take this many rows of a block for each parameter. They end at the first that is
+/// slow or meets noise.
+const EARLY_ROWS: usize = 3;
+const LEAST_EARLY_ROWS: usize = 1000;
+/// They take more once the loss on all rows is this many times theirs.
+const OVERFIT: f64 = 1.5;
 
 /// `has_next` says whether a larger network would follow a fit.
 pub(super) fn descend(
@@ -27,8 +36,18 @@ pub(super) fn descend(
 ) -> Result<(Fit, Stop)> {
     let mut best: Option<Fit> = None;
     let (mut round, mut slow_rounds) = (0, 0);
+    let mut early_rows = task
+        .problem
+        .training
+        .stages
+        .is_none()
+        .then(|| (EARLY_ROWS * descent.solution.count()).max(LEAST_EARLY_ROWS));
     loop {
-        let run = descent.run(task, ROUND.min(steps - round * ROUND), monitor)?;
+        let left = steps - round * ROUND;
+        let few =
+            early_rows.filter(|_| left > ROUND).and_then(|most| few_rows(&task.samples, most));
+        let run =
+            descent.run(task, few.as_ref().unwrap_or(&task.samples), ROUND.min(left), monitor)?;
         round += 1;
         let fit = Fit::with_uncertainty(task, &descent.solution)?;
         let refined = refine::add_points(task, &fit, descent.solution.count() + round)?;
@@ -45,13 +64,19 @@ pub(super) fn descend(
         } else {
             STALLED
         };
-        slow_rounds =
-            if (gain > limit || gain.is_nan()) && !reweighted { slow_rounds + 1 } else { 0 };
-        let stop = if let Some(stop) = fit.is_good_enough(task, tolerance) {
+        let is_slow = gain > limit || gain.is_nan();
+        slow_rounds = if is_slow && !reweighted { slow_rounds + 1 } else { 0 };
+        let growth = if fit.loss > OVERFIT * run.after { 3 } else { 1 };
+        early_rows = early_rows
+            .filter(|_| few.is_some() && !(is_slow || at_noise))
+            .map(|most| growth * most);
+        // The estimate takes noise to have averaged out over all rows.
+        let is_judged = !(few.is_some() && at_noise);
+        let stop = if let Some(stop) = fit.is_good_enough(task, tolerance).filter(|_| is_judged) {
             Some(stop)
         } else if monitor.out_of_time() {
             Some(Stop::Time)
-        } else if (run.stuck && !refined) || slow_rounds >= 2 {
+        } else if (run.stuck && !refined && few.is_none()) || slow_rounds >= 2 {
             Some(if at_noise { Stop::Noise } else { Stop::Stalled })
         } else {
             (round * ROUND >= steps).then_some(if at_noise { Stop::Noise } else { Stop::Steps })
@@ -67,6 +92,17 @@ pub(super) fn descend(
             None => best = Some(kept),
         }
     }
+}
+
+/// The samples with `most` rows of each block that the scenario has made far larger. `None` if there
+/// is no such block.
+fn few_rows(samples: &Samples, most: usize) -> Option<Samples> {
+    let is_large = |block: &Arc<Block>| block.fixed && block.points.len() > 2 * most;
+    let mut few = samples.clone();
+    for block in few.blocks.iter_mut().filter(|block| is_large(block)) {
+        *block = Arc::new(block.thinned(most));
+    }
+    samples.blocks.iter().any(is_large).then_some(few)
 }
 
 /// Corrects the guesses at the sizes of u and of the unknown constants, once a fit shows them to

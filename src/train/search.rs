@@ -71,22 +71,9 @@ impl Search<'_, '_> {
     /// Keeps a spread of each block's rows. Rings need the equation's only to find their waves.
     fn thin(&mut self) {
         for block in &mut self.task.samples.blocks {
-            let (count, most) = (
-                block.points.len(),
-                if self.exact && block.role == Role::Equation { 16 } else { MOST_ROWS },
-            );
-            if count > most {
-                // One row of each stretch, at a place that no grid repeats.
-                let jitter = |ix: usize| (ix as f64 * 0.618_033_988_749_895).fract();
-                let spread = |ix: usize| match block.role {
-                    Role::Equation => ix,
-                    _ => {
-                        ix * count / most
-                            + (jitter(ix) * count.div_ceil(most) as f64) as usize
-                                % ((ix + 1) * count / most - ix * count / most)
-                    }
-                };
-                *block = Arc::new(block.picked(&(0..most).map(spread).collect::<Vec<_>>()));
+            let most = if self.exact && block.role == Role::Equation { 16 } else { MOST_ROWS };
+            if block.points.len() > most {
+                *block = Arc::new(block.thinned(most));
             }
         }
     }

@@ -17,6 +17,13 @@ pub(super) struct Chunk {
     pub batches: Vec<usize>,
 }
 
+impl Chunk {
+    /// Among all rows.
+    pub fn first_row(&self, system: &System) -> usize {
+        system.blocks[self.block].rows.start + self.rows.start
+    }
+}
+
 pub(super) struct Sessions<'a> {
     pub all: Vec<Session<'a>>,
     pub chunks: Vec<Chunk>,

@@ -3,6 +3,7 @@
 use std::f64::consts::PI;
 use std::ops::ControlFlow;
 
+use super::journal::Piece;
 use super::judge::Fit;
 use super::lm::Descent;
 use super::monitor::Monitor;
@@ -13,7 +14,7 @@ use super::task::Task;
 use super::verdict::Stop;
 use super::{rounds, schedule, start};
 use crate::error::Result;
-use crate::gpu::{Adam, AdamState, Place, Purpose};
+use crate::gpu::{Adam, AdamState, Place, Purpose, Session};
 use crate::limits;
 use crate::network::Solution;
 use crate::scenario::{Decay, Stage};
@@ -88,60 +89,79 @@ fn by_gradient(
     let on_device = matches!(stage, Stage::Adam { .. }) && objective.is_plain();
     monitor.on_device(sessions.schedule(), if on_device { Place::Device } else { Place::Host });
 
-    let (piece, steps) = (monitor.recall(solution.count()), stage.steps());
-    let mut parameters =
-        piece.as_ref().map_or_else(|| solution.parameters(), |piece| piece.parameters.numbers());
-    let (mut done, ended) = piece.as_ref().map_or((0, false), |piece| (piece.steps, piece.ended));
-    let mut stop = None;
-    if let Stage::Adam { rate, decay, .. } = stage {
-        let kept = piece
-            .and_then(|piece| AdamState::from_numbers(done, &parameters, &piece.state.numbers()));
-        let mut state = kept.unwrap_or_else(|| AdamState::new(parameters));
-        let mut device =
-            on_device.then(|| Adam::new(&sessions.all[0], std::slice::from_ref(&state)));
-        stop = ended.then_some(Stop::Diverged);
-        while state.steps < steps && stop.is_none() {
-            let mut observe = |loss: f64| {
-                stop = stop.or(observed(monitor, loss));
-                if stop.is_some() || monitor.wants_checkpoint() {
-                    ControlFlow::Break(())
-                } else {
-                    ControlFlow::Continue(())
-                }
-            };
+    let start =
+        monitor.recall(solution.count()).unwrap_or_else(|| Piece::at(&solution.parameters()));
+    let (parameters, stop) = match stage {
+        Stage::Adam { steps, rate, decay } => {
+            let session = on_device.then_some(&sessions.all[0]);
             let rate = |step| decay.rate(rate, step, steps);
-            match &mut device {
-                Some(adam) => state = adam.run(steps, rate, |losses| observe(losses[0]))?.remove(0),
-                None => state.run(|parameters| objective.at(parameters), steps, rate, observe)?,
-            }
-            monitor.keep(&state.best, &state.numbers(), stop == Some(Stop::Diverged))?;
+            adam(&objective, session, start, steps, rate, monitor)?
         }
-        parameters = state.best;
-    } else if ended {
-        stop = Some(Stop::Stalled);
-    } else {
-        let curvature = if let Stage::Lbfgs { memory, .. } = stage {
-            Curvature::limited(memory)
-        } else {
-            Curvature::Dense(None)
-        };
-        let mut optimiser = QuasiNewton::new(
-            |parameters: &[f64]| objective.at(parameters),
-            &parameters,
-            curvature,
-        )?;
-        while done < steps && stop.is_none() {
-            let moved = optimiser.step()?;
-            (done, stop) = (done + 1, observed(monitor, optimiser.loss()));
-            stop = if moved { stop } else { Some(Stop::Stalled) };
-            if done == steps || stop.is_some() || monitor.wants_checkpoint() {
-                monitor.keep(&optimiser.weights(), &[], !moved)?;
-            }
+        Stage::Lbfgs { steps, memory } => {
+            quasi_newton(&objective, Curvature::limited(memory), start, steps, monitor)?
         }
-        parameters = optimiser.weights();
-    }
+        _ => quasi_newton(&objective, Curvature::Dense(None), start, stage.steps(), monitor)?,
+    };
     *solution = solution.with(&parameters);
     Ok(stop.unwrap_or(Stop::Steps))
+}
+
+/// The best parameters, and why the steps ended early. With a `session`, all is done on the device.
+fn adam(
+    objective: &Objective,
+    session: Option<&Session>,
+    start: Piece,
+    steps: usize,
+    rate: impl Fn(usize) -> f64 + Copy,
+    monitor: &mut Monitor,
+) -> Result<(Vec<f64>, Option<Stop>)> {
+    let parameters = start.parameters.numbers();
+    let mut state = AdamState::from_numbers(start.steps, &parameters, &start.state.numbers())
+        .unwrap_or_else(|| AdamState::new(parameters));
+    let mut device = session.map(|session| Adam::new(session, std::slice::from_ref(&state)));
+    let mut stop = start.ended.then_some(Stop::Diverged);
+    while state.steps < steps && stop.is_none() {
+        let mut observe = |loss: f64| {
+            stop = stop.or(observed(monitor, loss));
+            if stop.is_some() || monitor.wants_checkpoint() {
+                ControlFlow::Break(())
+            } else {
+                ControlFlow::Continue(())
+            }
+        };
+        match &mut device {
+            Some(adam) => state = adam.run(steps, rate, |losses| observe(losses[0]))?.remove(0),
+            None => state.run(|parameters| objective.at(parameters), steps, rate, observe)?,
+        }
+        monitor.keep(&state.best, &state.numbers(), stop == Some(Stop::Diverged))?;
+    }
+    Ok((state.best, stop))
+}
+
+/// The best parameters, and why the steps ended early.
+fn quasi_newton(
+    objective: &Objective,
+    curvature: Curvature,
+    start: Piece,
+    steps: usize,
+    monitor: &mut Monitor,
+) -> Result<(Vec<f64>, Option<Stop>)> {
+    let parameters = start.parameters.numbers();
+    if start.ended {
+        return Ok((parameters, Some(Stop::Stalled)));
+    }
+    let mut optimiser =
+        QuasiNewton::new(|parameters: &[f64]| objective.at(parameters), &parameters, curvature)?;
+    let (mut done, mut stop) = (start.steps, None);
+    while done < steps && stop.is_none() {
+        let moved = optimiser.step()?;
+        (done, stop) = (done + 1, observed(monitor, optimiser.loss()));
+        stop = if moved { stop } else { Some(Stop::Stalled) };
+        if done == steps || stop.is_some() || monitor.wants_checkpoint() {
+            monitor.keep(&optimiser.weights(), &[], !moved)?;
+        }
+    }
+    Ok((optimiser.weights(), stop))
 }
 
 /// Notes a step, and says whether it must be the last.

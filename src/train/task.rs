@@ -132,7 +132,11 @@ impl<'a> Task<'a> {
 
     /// The rows to train on.
     pub fn system(&self, solution: &Solution) -> System {
-        System::new(&self.samples, solution, self.is_balanced().then(|| self.balance()).as_ref())
+        self.system_of(&self.samples, solution)
+    }
+
+    pub fn system_of(&self, samples: &Samples, solution: &Solution) -> System {
+        System::new(samples, solution, self.is_balanced().then(|| self.balance()).as_ref())
     }
 
     /// Draws as many points as it takes to pin down these many parameters on each side.

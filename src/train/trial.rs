@@ -12,6 +12,7 @@ use crate::error::Result;
 use crate::gpu::Gpu;
 use crate::rows::{Role, Samples};
 use crate::scenario::Problem;
+use crate::seed::golden;
 
 /// One of this many rows of the data is held out.
 const HELD_OUT: usize = 5;
@@ -40,9 +41,7 @@ pub fn trial(problem: &Problem, seed: u64, gpu: &Gpu, interrupt: &AtomicBool) ->
 fn keep(task: &mut Task, all: &Samples, held_out: bool) {
     task.samples.blocks.retain(|block| block.role != Role::Data);
     for block in all.with_role(Role::Data) {
-        // Steps of the golden ratio spread the choice evenly, whatever grid the rows lie on.
-        let is_held =
-            |row: usize| (row as f64 * 0.618_033_988_749_895).fract() * (HELD_OUT as f64) < 1.0;
+        let is_held = |row: usize| golden(row) * (HELD_OUT as f64) < 1.0;
         let rows: Vec<usize> = (0..block.points.len())
             .filter(|&row| is_held(row) == held_out || block.points.len() == 1)
             .collect();
