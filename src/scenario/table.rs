@@ -2,7 +2,9 @@
 
 mod cells;
 mod columns;
+mod guess;
 mod layout;
+mod line;
 mod npy;
 
 use std::path::Path;
@@ -14,7 +16,7 @@ use rayon::prelude::*;
 use crate::error::{Fault, Result, Source, Span, shown};
 use crate::geometry::Region;
 use crate::{files, limits};
-use cells::{DecimalStyle, cells, complex, number, records};
+use cells::{DecimalStyle, complex, number, records, swallows_a_row};
 use columns::Role;
 pub(super) use columns::{Request, mapping};
 use layout::Layout;
@@ -58,11 +60,12 @@ impl Table {
             request.dims,
             Vec::new(),
         );
-        let read = Layout::find(&file.text, request)
-            .and_then(|layout| table.read_rows(&file.text, &layout));
-        read.map_err(|fault| file.error(fault))?;
+        let layout = Layout::find(&file.text, request).map_err(|fault| file.error(fault))?;
+        table.read_rows(&file.text, &layout).map_err(|fault| file.error(fault))?;
         if table.points.is_empty() {
             return Err(file.general_error("the table has no rows of numbers"));
+        } else if layout.is_guessed {
+            table.check_guess(&file.text, &layout).map_err(|fault| file.error(fault))?;
         }
         Ok(Self { file, ..table })
     }
@@ -86,78 +89,24 @@ impl Table {
     }
 
     fn read_rows(&mut self, text: &str, layout: &Layout) -> Result<(), Fault> {
-        let (mut style, mut is_first, mut is_numbered) = (DecimalStyle::default(), true, false);
-        // A note may have several lines. One that could be a row has been swallowed by a stray quote.
-        let is_row = |line: &str| {
-            line.split(char::from(layout.separator))
-                .filter(|cell| cell.contains(|c: char| c.is_ascii_digit()))
-                .count()
-                >= 2
-        };
+        let (mut style, mut is_first) = (DecimalStyle::default(), true);
         for (span, record) in records(text, layout.start, layout.separator) {
-            let cells = cells(&record, layout.separator);
-            if record.iter().any(|cell| cell.split(['\n', '\r']).skip(1).any(is_row)) {
-                return Err(Fault::new(span, "a quote opens in this row and does not close in it"));
+            let (cells, fault) = (layout.cells(&record), |message: &str| Fault::new(span, message));
+            if swallows_a_row(&record, layout.separator) {
+                return Err(fault("a quote opens in this row and does not close in it"));
             } else if cells.is_empty()
-                || layout.is_comment(&cells).map_err(|message| Fault::new(span, message))?
-                || (std::mem::take(&mut is_first)
-                    && layout.is_units(&cells).map_err(|message| Fault::new(span, message))?)
+                || layout.is_comment(&cells).map_err(fault)?
+                || (std::mem::take(&mut is_first) && layout.is_units(&cells).map_err(fault)?)
             {
                 continue;
             } else if self.points.len() == limits::ROWS {
-                return Err(Fault::new(
-                    span,
-                    format!("the table has more rows than the limit of {}", limits::ROWS),
-                ));
-            } else if cells.len() > layout.width
-                || (cells.len() < layout.width && layout.separator == b' ')
-            {
-                let message = format!(
-                    "this row has {} cells, but the table has {} columns",
-                    cells.len(),
-                    layout.width
-                );
-                return Err(Fault::new(span, message)
-                    .help("with decimal commas, empty cells or spaces in names, separate the cells by `;` or a tab"));
-            } else if self.points.is_empty() {
-                is_numbered = cells.iter().zip(0..).all(|(cell, ix)| *cell == ix.to_string());
-            } else {
-                // Two columns often start with the point (0, 1). pandas gives every other row decimals.
-                is_numbered &= cells.len() > 2 || cells.iter().all(|cell| cell.contains('.'));
+                let message = format!("the table has more rows than the limit of {}", limits::ROWS);
+                return Err(fault(&message));
             }
+            layout.check_width(cells.len(), span)?;
             self.read_row(&cells, layout, span, &mut style)?;
         }
-        style.finish()?;
-        if layout.is_guessed && is_numbered && self.points.len() > 1 {
-            let message = "this may be a row, or the numbers of the columns; put a header with x and y above it, or in its place";
-            return Err(Fault::new(self.spans[0], message));
-        }
-        if layout.is_guessed
-            && layout.width > self.dims + usize::from(!self.complex && !self.values.is_empty())
-        {
-            self.check_guess()?;
-        }
-        Ok(())
-    }
-
-    /// With no header, a column more than is needed may be an index or a z.
-    fn check_guess(&self) -> Result<(), Fault> {
-        let counts = self.points.first().is_some_and(|first| first.x == 0.0 || first.x == 1.0)
-            && self.points.windows(2).all(|pair| pair[1].x == pair[0].x + 1.0);
-        let is_flat =
-            !self.values.is_empty() && self.values.windows(2).all(|pair| pair[0].re == pair[1].re);
-        let cause = match (counts, is_flat) {
-            _ if self.points.len() < 3 => return Ok(()),
-            (true, _) => "its first column counts the rows",
-            (_, true) => "the column after the coordinates is constant",
-            _ => return Ok(()),
-        };
-        Err(Fault::new(
-            self.spans[0],
-            format!(
-                "the table has no header, and {cause}; add a header that says what each column holds"
-            ),
-        ))
+        style.finish()
     }
 
     fn read_row(

@@ -27,14 +27,45 @@ pub(super) fn records(
     })
 }
 
+pub(super) fn first_record(line: &str, separator: u8) -> StringRecord {
+    records(line, 0, separator).next().unwrap_or_default().1
+}
+
+/// A quoted note may have several lines. One that could be a row was swallowed by a stray quote.
+pub(super) fn swallows_a_row(record: &StringRecord, separator: u8) -> bool {
+    let is_row = |line: &str| {
+        let cells = line.split(char::from(separator));
+        cells.filter(|cell| cell.contains(|c: char| c.is_ascii_digit())).count() >= 2
+    };
+    record.iter().any(|cell| cell.split(['\n', '\r']).skip(1).any(is_row))
+}
+
 /// The cells up to the last that holds anything. A run of spaces and tabs is one separator.
 pub(super) fn cells(record: &StringRecord, separator: u8) -> Vec<&str> {
     let pieces = record.iter().flat_map(|cell| cell.split(move |c| c == '\t' && separator == b' '));
     let trimmed = pieces.map(|cell| cell.trim_matches('"'));
     let mut cells: Vec<&str> =
         trimmed.filter(|cell| separator != b' ' || !cell.is_empty()).collect();
-    cells.truncate(cells.iter().rposition(|cell| !cell.is_empty()).map_or(0, |last| last + 1));
+    drop_empty_end(&mut cells);
     cells
+}
+
+fn drop_empty_end(cells: &mut Vec<&str>) {
+    while cells.pop_if(|cell| cell.is_empty()).is_some() {}
+}
+
+/// Cuts off a `# note` that follows the start of the cell number `last`. An earlier `#` may be
+/// part of a label.
+pub(super) fn drop_note(cells: &mut Vec<&str>, last: usize) {
+    let note = (last..cells.len()).find_map(|ix| {
+        let at = cells[ix].find('#')?;
+        ((ix, at) != (last, 0) && is_comment(&cells[ix][at..])).then_some((ix, at))
+    });
+    if let Some((ix, at)) = note {
+        cells.truncate(ix + 1);
+        cells[ix] = cells[ix][..at].trim_end();
+        drop_empty_end(cells);
+    }
 }
 
 /// A spreadsheet's error value starts with `#` too, and must not hide its row.
@@ -60,6 +91,19 @@ pub(super) fn complex(cell: &str) -> Option<C> {
     bare.strip_suffix(['i', 'j'])
         .filter(|rest| rest.ends_with(|c: char| c.is_ascii_digit() || c == '.'))?;
     bare.parse().ok()
+}
+
+pub(super) fn is_number(cell: &str) -> bool {
+    number(cell).is_some() || complex(cell).is_some()
+}
+
+/// How many of the cells are numbers.
+pub(super) fn numbers(cells: &[String]) -> usize {
+    cells.iter().filter(|cell| is_number(cell)).count()
+}
+
+pub(super) fn starts_as_number(cell: &str) -> bool {
+    cell.trim_start_matches(['+', '-', '\u{2212}', '.']).starts_with(|c: char| c.is_ascii_digit())
 }
 
 /// What the table has shown of its decimal mark. A comma may also group thousands, and so may

@@ -1,5 +1,6 @@
 //! Which column holds what: by the header's names, by `columns`, or by position.
 
+use super::cells::number;
 use crate::error::{Fault, suggestion};
 use crate::formula::{Context, Formula};
 use crate::scenario::reader::Reader;
@@ -74,7 +75,22 @@ impl Role {
         role.or_else(axis).map(|role| role.in_unit_of(cell))
     }
 
-    fn in_unit_of(self, cell: &str) -> Self {
+    /// Whether mapping this role leaves no need for a column that the header calls `stated`.
+    fn replaces(self, stated: Self) -> bool {
+        let is_phase = |role: Self| (Role::Phase..Role::Sigma).contains(&role);
+        match self {
+            Role::Value => stated.is_part_of_value(),
+            Role::Phase | Role::Degrees | Role::Radians => is_phase(stated),
+            _ => self == stated || (self.is_part_of_value() && stated == Role::Value),
+        }
+    }
+
+    fn is_part_of_value(self) -> bool {
+        (Role::Value..Role::Sigma).contains(&self)
+    }
+
+    /// The role, given the unit that a cell in lower case names.
+    pub(super) fn in_unit_of(self, cell: &str) -> Self {
         let has = |units: &[&str]| {
             cell.split(|c: char| !c.is_alphabetic()).any(|word| units.contains(&word))
         };
@@ -163,9 +179,32 @@ fn filled(reader: &mut Reader, name: Formula) -> Result<String, Fault> {
     Ok(text + rest)
 }
 
+fn has(columns: &Columns, role: Role) -> bool {
+    columns.iter().any(|column| column.0 == role)
+}
+
+/// A lone column besides those `taken` holds the values, whatever its name.
+fn lone_column(cells: &[String], taken: &Columns) -> Option<usize> {
+    let is_free = |&ix: &usize| {
+        let is_index = ["", "id", "index", "no", "nr", "n"].contains(&cells[ix].as_str());
+        let is_amplitude = ["amplitude", "amp"].contains(&bare(&cells[ix]));
+        !is_index && (is_amplitude || taken.iter().all(|&(_, column)| column != ix))
+    };
+    let [lone] = (0..cells.len()).filter(is_free).collect::<Vec<_>>()[..] else { return None };
+    let has_values = taken.iter().any(|&(role, column)| column != lone && role.is_part_of_value());
+    let is_decibels =
+        Role::Magnitude.in_unit_of(&cells[lone]) == Role::Decibels || has(taken, Role::Decibels);
+    (!has_values && !is_decibels).then_some(lone)
+}
+
 impl Request<'_> {
     /// The columns to read, if `cells`, in lower case, are a header: they name the axes.
-    pub(super) fn by_header(&self, cells: &[String]) -> Result<Option<Columns>, String> {
+    /// `units` are the cells below them, which may give a phase its unit.
+    pub(super) fn by_header(
+        &self,
+        cells: &[String],
+        units: &[&str],
+    ) -> Result<Option<Columns>, String> {
         let (mut columns, mut missing) = (Columns::new(), None);
         for (role, choice) in &self.mapped {
             let found = match choice {
@@ -180,17 +219,7 @@ impl Request<'_> {
                 None => missing = missing.or(Some(choice)),
             }
         }
-        let is_set = |role: Role| {
-            let is_value = |role: Role| (Role::Value..Role::Phase).contains(&role);
-            let alike = |mapped: Role| match mapped {
-                Role::Value => is_value(role) || (Role::Phase..Role::Sigma).contains(&role),
-                Role::Phase | Role::Degrees | Role::Radians => {
-                    (Role::Phase..Role::Sigma).contains(&role)
-                }
-                _ => mapped == role || (is_value(mapped) && role == Role::Value),
-            };
-            self.mapped.iter().any(|mapped| alike(mapped.0))
-        };
+        let is_set = |role: Role| self.mapped.iter().any(|(mapped, _)| mapped.replaces(role));
         let own = |cell: &str| self.values.is_some_and(|name| bare(cell) == name.to_lowercase());
         let free =
             cells.iter().enumerate().filter(|(ix, _)| !columns.iter().any(|taken| taken.1 == *ix));
@@ -199,8 +228,7 @@ impl Request<'_> {
         });
         columns.extend(stated.filter(|&(role, _)| !is_set(role)).collect::<Vec<_>>());
 
-        let has = |columns: &Columns, role: Role| columns.iter().any(|column| column.0 == role);
-        let is_row = cells.iter().filter(|cell| super::number(cell).is_some()).count() >= self.dims;
+        let is_row = cells.iter().filter(|cell| number(cell).is_some()).count() >= self.dims;
         let is_all_numbered = columns.iter().all(|column| {
             self.mapped
                 .iter()
@@ -218,23 +246,9 @@ impl Request<'_> {
                 Choice::Number(number) => format!("the table has no column {}", number + 1),
             });
         }
-        // A lone further column holds the values, whatever its name.
-        let others: Vec<usize> = (0..cells.len())
-            .filter(|&ix| {
-                !["", "id", "index", "no", "nr", "n"].contains(&cells[ix].as_str())
-                    && !columns.iter().any(|taken| {
-                        taken.1 == ix && !["amplitude", "amp"].contains(&bare(&cells[ix]))
-                    })
-            })
-            .collect();
-        if let [column] = others[..]
-            && !columns
-                .iter()
-                .any(|taken| taken.1 != column && (Role::Value..Role::Sigma).contains(&taken.0))
-            && Role::Magnitude.in_unit_of(&cells[column]) != Role::Decibels
-            && !has(&columns, Role::Decibels)
-        {
-            columns.push((Role::Value, column));
+        columns.extend(lone_column(cells, &columns).map(|column| (Role::Value, column)));
+        for (role, column) in columns.iter_mut().filter(|(role, _)| *role == Role::Phase) {
+            *role = role.in_unit_of(units.get(*column).unwrap_or(&""));
         }
         self.checked(columns).map(Some)
     }
@@ -274,7 +288,7 @@ impl Request<'_> {
     /// Keeps what is wanted, and refuses what is missing or can be read in two ways.
     fn checked(&self, mut columns: Columns) -> Result<Columns, String> {
         use Role::{Axis, Decibels, Degrees, Im, Magnitude, Phase, Radians, Re, Sigma, Value};
-        let has = |role: Role| columns.iter().any(|column| column.0 == role);
+        let has = |role: Role| has(&columns, role);
         let (size, turn) = (
             [Magnitude, Decibels].into_iter().find(|&role| has(role)),
             [Degrees, Radians].into_iter().find(|&role| has(role)),

@@ -1,13 +1,14 @@
 //! Finds a table's separator, its header and its first row.
 
-use super::cells::{cells, complex, is_comment, number, records};
+use csv::StringRecord;
+
+use super::cells::{cells, drop_note, is_comment, is_number, numbers, records, starts_as_number};
 use super::columns::{Choice, Columns, Request, Role};
+use super::line::Line;
 use crate::error::{Fault, Span};
 
-/// In the order in which they win when a line holds several. A comma may be a decimal one.
-const SEPARATORS: [u8; 5] = [b'\t', b';', b'|', b',', b' '];
-
 /// Where the numbers are.
+#[derive(Clone)]
 pub(super) struct Layout {
     pub separator: u8,
     /// The byte at which the rows of numbers start.
@@ -17,85 +18,6 @@ pub(super) struct Layout {
     pub width: usize,
     /// Whether nothing but their order says what the columns hold.
     pub is_guessed: bool,
-}
-
-/// One line, cut into cells at each of the separators.
-#[derive(Clone)]
-struct Line {
-    span: Span,
-    /// Where the next line starts.
-    end: usize,
-    splits: Vec<(u8, Vec<String>)>,
-}
-
-fn split(line: &str, separator: u8) -> (u8, Vec<String>) {
-    let record = records(line, 0, separator).next().unwrap_or_default().1;
-    let mut found: Vec<String> = Vec::new();
-    for cell in cells(&record, separator).into_iter().map(str::to_lowercase) {
-        // Where spaces separate, a unit in brackets and COMSOL's `@ t=0` belong to the name before.
-        let is_note =
-            (cell.starts_with(['[', '(', '@']) && !is_number(&cell)) || cell.contains('=');
-        match found.last_mut().filter(|_| separator == b' ' && is_note) {
-            Some(name) => *name += &format!(" {cell}"),
-            None => found.push(cell),
-        }
-    }
-    (separator, found)
-}
-
-fn is_number(cell: &str) -> bool {
-    number(cell).is_some() || complex(cell).is_some()
-}
-
-fn numbers(cells: &[String]) -> usize {
-    cells.iter().filter(|cell| is_number(cell)).count()
-}
-
-fn starts_as_number(cell: &str) -> bool {
-    cell.trim_start_matches(['+', '-', '\u{2212}', '.']).starts_with(|c: char| c.is_ascii_digit())
-}
-
-impl Line {
-    fn new(text: &str, start: usize) -> Self {
-        // NumPy and COMSOL write their headers as comments, which may have a label before a colon.
-        let readings = match text.trim_start() {
-            comment if is_comment(comment) => {
-                let names = comment.trim_start_matches(['#', '%']);
-                [Some(names), names.split_once(':').map(|(_label, names)| names)]
-            }
-            _ => [Some(text), None],
-        };
-        let splits = readings
-            .into_iter()
-            .flatten()
-            .flat_map(|text| SEPARATORS.map(|separator| split(text, separator)));
-        Self {
-            span: Span { start, end: start + text.trim_end().len() },
-            end: start + text.len(),
-            splits: splits.collect(),
-        }
-    }
-
-    fn any(&self, test: impl Fn(u8, &[String]) -> bool) -> bool {
-        self.splits.iter().any(|(separator, cells)| test(*separator, cells))
-    }
-
-    /// Whether it has names such as `px` and `py` side by side.
-    fn has_axes_of_any_name(&self) -> bool {
-        let twins = |a: &String, b: &String| a.contains('x') && a.replacen('x', "y", 1) == *b;
-        self.any(|_, cells| {
-            cells.windows(2).any(|pair| twins(&pair[0], &pair[1]) || twins(&pair[1], &pair[0]))
-        })
-    }
-
-    /// Whether it is more than a title. A row with a slip in it must not pass for one.
-    fn is_row(&self, by_number: bool) -> bool {
-        self.any(|separator, cells| {
-            (!by_number && separator != b' ' && cells.len() >= 2)
-                || (numbers(cells) > 0 && 2 * numbers(cells) >= cells.len())
-                || (cells.len() >= 2 && cells.iter().all(|cell| starts_as_number(cell)))
-        })
-    }
 }
 
 impl Layout {
@@ -115,8 +37,9 @@ impl Layout {
                 .mapped
                 .iter()
                 .any(|mapped| matches!(mapped, (Role::Phase, _) | (_, Choice::Name(_))));
-        let is_header =
-            |line: &Line| needs_names && line.any(|_, cells| request.by_header(cells) != Ok(None));
+        let is_header = |line: &Line| {
+            needs_names && line.any(|_, cells| request.by_header(cells, &[]) != Ok(None))
+        };
         let is_first_row = |cells: &[String]| match by_number {
             true => {
                 numbered_axes().all(|column| cells.get(column).is_some_and(|cell| is_number(cell)))
@@ -127,19 +50,19 @@ impl Layout {
         // The last lines that are a header, more than a title, and possibly the columns' names.
         let (mut header, mut unnamed, mut names) = (None::<Line>, None, None::<Line>);
         let mut start = 0;
-        for text in text.split_inclusive(['\n', '\r']) {
-            let line = Line::new(text, start);
+        while let Some(line) = Line::at(text, start) {
+            let line = line.with_wrapped_cells(text).filter(is_header).unwrap_or(line);
             start = line.end;
             if needs_names && (is_header(&line) || line.has_axes_of_any_name()) {
                 names = Some(line.clone());
             }
-            if is_comment(text.trim_start()) {
+            if line.is_comment {
                 continue;
             } else if is_header(&line) {
                 header = Some(line);
             } else if let Some(header) = &header {
-                if line.any(|_, cells| numbers(cells) >= 2) {
-                    return Self::under(header, Some(&line), request);
+                if line.has_numbers() {
+                    return Ok(Self::under(header, Some(&line), request)?.past_row_names(text));
                 }
             } else if let Some((separator, cells)) =
                 line.splits.iter().find(|split| is_first_row(&split.1))
@@ -175,35 +98,58 @@ impl Layout {
     /// The rows have the header's separator, unless only another one fits the first `row`.
     fn under(header: &Line, row: Option<&Line>, request: &Request) -> Result<Self, Fault> {
         let mut readings = Vec::new();
-        for (separator, cells) in &header.splits {
-            match request.by_header(cells) {
-                Ok(columns) => {
-                    readings.extend(columns.map(|columns| (*separator, cells.len(), columns)))
-                }
+        for split @ (separator, names) in &header.splits {
+            match header.columns(split, request) {
+                Ok(columns) => readings.extend(columns.map(|columns| Self {
+                    separator: *separator,
+                    start: header.end,
+                    columns,
+                    width: names.len(),
+                    is_guessed: false,
+                })),
                 Err(message) if readings.is_empty() => {
                     return Err(Fault::new(header.span, message));
                 }
                 Err(_) => {}
             }
         }
-        let fitting = |same: bool| {
-            let pairs = readings.iter().flat_map(|reading| {
-                row.iter().flat_map(|row| &row.splits).map(move |split| (reading, split))
+        let splits = row.map_or(&[][..], |row| &row.splits);
+        let mut fitting = readings.iter().flat_map(|reading| {
+            let fits = splits.iter().filter(|(_, cells)| reading.has_numbers_in(cells));
+            fits.map(move |(separator, cells)| (reading, *separator, cells.len()))
+        });
+        let (reading, separator) = (fitting.clone())
+            .find(|&(reading, separator, _)| reading.separator == separator)
+            .or_else(|| fitting.find(|&(reading, _, width)| reading.width == width))
+            .map_or((&readings[0], readings[0].separator), |(reading, separator, _)| {
+                (reading, separator)
             });
-            let mut pairs =
-                pairs.filter(
-                    |((own, width, _), (separator, cells))| {
-                        if same { own == separator } else { *width == cells.len() }
-                    },
-                );
-            let found = pairs.find(|((.., columns), (_, cells))| {
-                columns.iter().all(|column| cells.get(column.1).is_some_and(|cell| is_number(cell)))
-            });
-            found.map(|((_, width, columns), (separator, _))| (*separator, *width, columns.clone()))
-        };
-        let (separator, width, columns) =
-            fitting(true).or_else(|| fitting(false)).unwrap_or_else(|| readings[0].clone());
-        Ok(Self { separator, start: header.end, columns, width, is_guessed: false })
+        Ok(Self { separator, ..reading.clone() })
+    }
+
+    /// R's `write.table` starts each row with a name, for which the header has no cell.
+    fn past_row_names(mut self, text: &str) -> Self {
+        if self.has_row_names(text) {
+            self.width += 1;
+            self.columns.iter_mut().for_each(|(_, column)| *column += 1);
+        }
+        self
+    }
+
+    /// The spare cell could also be a last column with no name, or come from a decimal comma. So
+    /// a name is in quotes, or else is a word or the row's number where the header has a quantity.
+    fn has_row_names(&self, text: &str) -> bool {
+        let is_first_read = self.columns.iter().any(|&(_, column)| column == 0);
+        let may_count = self.rows(text).nth(1).is_some()
+            && (self.separator != b',' || text[self.start..].contains('.'));
+        self.rows(text).zip(1..).all(|((span, cells), count)| {
+            let is_quoted = text[span.start..].starts_with('"');
+            let is_name = match cells[0].parse::<usize>() {
+                Ok(number) => is_quoted || (is_first_read && may_count && number == count),
+                Err(_) => !starts_as_number(&cells[0]) && (is_quoted || is_first_read),
+            };
+            is_name && cells.len() == self.width + 1
+        })
     }
 
     /// For a table whose `names`, if it has any, are a comment or are not known ones.
@@ -213,9 +159,10 @@ impl Layout {
         row: Span,
         request: &Request,
     ) -> Result<Self, Fault> {
-        let fitting =
-            names.iter().flat_map(|line| &line.splits).filter(|split| split.1.len() == self.width);
-        let named = fitting.clone().find_map(|split| request.by_header(&split.1).transpose());
+        let named = names.as_ref().and_then(|line| {
+            let mut fitting = line.splits.iter().filter(|(_, cells)| cells.len() == self.width);
+            fitting.find_map(|split| line.columns(split, request).transpose())
+        });
         let is_guessed = named.is_none() && request.mapped.is_empty();
         if let Some(line) = names.filter(|line| is_guessed && line.has_axes_of_any_name()) {
             return Err(no_header(line.span));
@@ -228,16 +175,49 @@ impl Layout {
         })
     }
 
-    fn cells<'a>(&self, cells: &[&'a str]) -> impl Iterator<Item = (Role, &'a str)> {
+    /// The cells of a row, without its note.
+    pub fn cells<'a>(&self, record: &'a StringRecord) -> Vec<&'a str> {
+        let mut cells = cells(record, self.separator);
+        drop_note(&mut cells, self.columns.iter().map(|&(_, column)| column).max().unwrap_or(0));
+        cells
+    }
+
+    /// The rows that are neither empty nor comments, unchecked.
+    pub fn rows(&self, text: &str) -> impl Iterator<Item = (Span, Vec<String>)> {
+        records(text, self.start, self.separator).filter_map(|(span, record)| {
+            let cells = self.cells(&record);
+            (!is_comment(cells.first()?))
+                .then(|| (span, cells.into_iter().map(String::from).collect()))
+        })
+    }
+
+    /// The cell of each column that is read.
+    fn picked<'a>(&self, cells: &'a [impl AsRef<str>]) -> impl Iterator<Item = (Role, &'a str)> {
         self.columns
             .iter()
-            .map(|&(role, column)| (role, cells.get(column).copied().unwrap_or_default()))
+            .map(|&(role, column)| (role, cells.get(column).map_or("", AsRef::as_ref)))
+    }
+
+    fn has_numbers_in(&self, cells: &[impl AsRef<str>]) -> bool {
+        self.picked(cells).all(|(_, cell)| is_number(cell))
+    }
+
+    /// Refuses a row whose cells do not line up with the columns.
+    pub fn check_width(&self, cells: usize, row: Span) -> Result<(), Fault> {
+        if cells == self.width || (cells < self.width && self.separator != b' ') {
+            return Ok(());
+        }
+        let message =
+            format!("this row has {cells} cells, but the table has {} columns", self.width);
+        Err(Fault::new(row, message).help(
+            "with decimal commas, empty cells or spaces in names, separate the cells by `;` or a tab",
+        ))
     }
 
     /// In a first column of labels, `#1` may be a label.
     pub fn is_comment(&self, cells: &[&str]) -> Result<bool, &'static str> {
         match is_comment(cells[0]) {
-            true if self.cells(cells).all(|(_, cell)| is_number(cell)) => Err(
+            true if self.has_numbers_in(cells) => Err(
                 "this starts like a comment but holds a row; remove the row, or its first character",
             ),
             starts_so => Ok(starts_so),
@@ -254,18 +234,21 @@ impl Layout {
                     || cell.starts_with('#')
                     || MISSING.contains(&cell.to_lowercase().as_str()))
         };
-        let is_units = self
-            .cells(cells)
-            .all(|(role, cell)| is_unit(cell) || (role >= Role::Value && !is_number(cell)));
-        match self
-            .cells(cells)
-            .find(|(role, cell)| *role != Role::Decibels && cell.to_lowercase().contains("db"))
-        {
-            Some(_) if is_units => {
-                Err("a unit of decibels belongs in the header, as in `magnitude [dB]`")
-            }
-            _ => Ok(is_units),
+        let mut units = self.picked(cells);
+        if !units.all(|(role, cell)| is_unit(cell) || (role >= Role::Value && !is_number(cell))) {
+            return Ok(false);
         }
+        for (role, unit) in self.picked(cells) {
+            let unit = unit.to_lowercase();
+            if role != Role::Decibels && unit.contains("db") {
+                return Err("a unit of decibels belongs in the header, as in `magnitude [dB]`");
+            } else if let (Role::Degrees, Role::Radians) | (Role::Radians, Role::Degrees) =
+                (role, Role::Phase.in_unit_of(&unit))
+            {
+                return Err("this gives the phase another unit than the name of its column does");
+            }
+        }
+        Ok(true)
     }
 }
 

@@ -44,6 +44,20 @@ fn the_ways_that_people_save_a_table_read_the_same() {
         "# y x u[hh:mm]\n-1 0.5 0.002\n0.25 1 4\n",
         "x,y,u,note\n0.5,-1,0.002,\"two\nlines, run 2\"\n1,0.25,4,\n",
         "My measurements\n0.5 -1 0.002\n1 0.25 4\n",
+        // R's row names.
+        "\"x\" \"y\" \"u\"\n\"1\" 0.5 -1 0.002\n\"7\" 1 0.25 4\n",
+        "\"x\";\"y\";\"u\"\n\"a\";0,5;-1;0,002\n\"b\";1;0,25;4\n",
+        "x\ty\tu\n1\t0.5\t-1\t0.002\n2\t1\t0.25\t4\n",
+        "x,y,u\nleft,0.5,-1,0.002\nright,1,0.25,4\n",
+        // Notes after the numbers, and labels that are none.
+        "0.5 -1 0.002 # first, of 2\n1 0.25 4\n",
+        "0.5,-1,0.002,# first\n1,0.25,4#last\n",
+        "x;y;u\n0,5;-1;0,002 # a; b\n1;0,25;4\t# 5\n",
+        "x,y,probe,u\n0.5,-1,#1,0.002\n1,0.25,no #2,4 # again\n",
+        // Header cells of two lines, and a quote that opens none.
+        "x,y,\"pressure\n(Pa)\"\n0.5,-1,0.002\n1,0.25,4\n",
+        "\"y\r\n[mm]\";\"x\r\nmm\";u\r\n-1;0,5;0,002\r\n0,25;1;4\r\n",
+        "The 5\" pipe\nx,y,u,note\n0.5,-1,0.002,5\"\n1,0.25,4,\n",
     ] {
         let table = parse(text, true).unwrap_or_else(|error| panic!("{text:?}: {error}"));
         assert_eq!(
@@ -70,6 +84,10 @@ fn the_ways_to_write_a_complex_value_read_the_same() {
         "x y amp phase [rad]\n1 2 5e-4 -0.927295218\n",
         "x,y,mag_dB,phase_deg\n1,2,-66.020599913,306.869897646\n",
         "x,y,re,im,magnitude,phase\n1,2,3e-4,-4e-4,5e-4,1\n",
+        "x,y,mag,phase\nm,m,Pa,Deg\n1,2,5e-4,-53.130102354\n",
+        "x y mag phase\n[m] [m] [Pa] [rad]\n1 2 5e-4 -0.927295218\n",
+        "# x y mag phase\n# m m Pa °\n1 2 5e-4 -53.130102354\n",
+        "1, 2, 3e-4, -4e-4\n",
     ] {
         let table = parse(text, true).unwrap_or_else(|error| panic!("{text:?}: {error}"));
         assert!(table.complex && table.points == [DVec3::new(1.0, 2.0, 0.0)], "{text:?}");
@@ -86,6 +104,23 @@ fn points_need_no_values() {
     assert!(
         parse("0,1\n0.5,0.5\n1.0,1.0\n", false).unwrap_err().contains("numbers of the columns")
     );
+}
+
+#[test]
+fn points_with_no_header_are_refused_if_they_read_in_two_ways() {
+    for (text, says) in [
+        ("2 2\n0.5 1\n0.2 1\n", "the size of the table"),
+        ("3,2\n0.5,1\n0.2,1\n0.1,1\n", "the size of the table"),
+        ("2 2\n0 0\n0.5 0\n0 0.5\n0.5 0.5\n", "the size of the table"),
+        ("0,5,1,5\n2,3\n", "decimal"),
+        ("1 0.5 0.25\n2 0.2 0.75\n", "counts the rows"),
+    ] {
+        let error = parse(text, false).unwrap_err();
+        assert!(error.starts_with("t.csv:1:") && error.contains(says), "{text:?}: {error}");
+    }
+    for text in ["2 0\n0 1\n0 0\n", "2.0 2.0\n0.5 1\n0.2 1\n", "0,5\n1,5\n2,3\n"] {
+        assert_eq!(parse(text, false).unwrap().points.len(), 3, "{text:?}");
+    }
 }
 
 #[test]
@@ -128,6 +163,17 @@ fn a_bad_or_ambiguous_table_names_its_line_and_cause() {
         ("0,1,2\n0.5,1,3\n", 1, "the numbers of the columns"),
         ("0,0.5,1,3\n1,0.2,1,4\n2,0.1,1,5\n", 1, "counts the rows"),
         ("0.5,1,7,3\n0.2,1,7,4\n0.1,1,7,5\n", 1, "is constant"),
+        ("0,0.5,1,3\n1,0.2,1,4\n", 1, "counts the rows"),
+        ("0,0.5,1,3\n", 1, "counts the rows"),
+        ("2 3 1\n0.5 1 3\n0.2 1 4\n", 1, "the size of the table"),
+        ("0,5,1,3\n0,25,2,4\n", 1, "decimal"),
+        ("x,y,u\n1,5,0,3\n2,5,0,4\n", 2, "4 cells"),
+        ("id x y u\n1 0.5 1 3 9\n2 0.2 1 4 9\n", 2, "5 cells"),
+        ("x y u\n\"1\" 0.5 1 3\n\"2\" 0.2 1 NA\n", 3, "column 4 (u)"),
+        ("x,y,u\n1,2,####\n", 2, "\"####\""),
+        ("x y u\n1 2 3 #N/A\n", 2, "4 cells"),
+        ("x,y,mag,phase\nm,m,Pa,-\n1,2,3,4\n", 1, "must say its unit"),
+        ("x,y,mag,phase_rad\nm,m,Pa,deg\n1,2,3,4\n", 2, "another unit"),
         ("id,x,y\n1,2,3\n", 1, "no column `u`"),
         ("x,y,SPL [dB]\n1,2,3\n", 1, "no column `u`"),
         ("", 1, "no rows"),
