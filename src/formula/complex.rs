@@ -69,6 +69,10 @@ impl Graph {
         value.map(|id| self.make(Op::Neg, &[id]))
     }
 
+    pub(super) fn conjugate(&mut self, value: Complex) -> Complex {
+        Complex { im: value.im.map(|im| self.make(Op::Neg, &[im])), ..value }
+    }
+
     pub(super) fn multiply(&mut self, a: Complex, b: Complex) -> Complex {
         if a.im.is_none() && b.im.is_none() {
             return self.make(Op::Mul, &[a.re, b.re]).into();
@@ -83,8 +87,10 @@ impl Graph {
     }
 
     pub(super) fn divide(&mut self, top: Complex, bottom: Complex) -> Complex {
-        let Some(im) = bottom.im else { return top.map(|id| self.make(Op::Div, &[id, bottom.re])) };
-        let conjugate = Complex { im: Some(self.make(Op::Neg, &[im])), ..bottom };
+        if bottom.im.is_none() {
+            return top.map(|id| self.make(Op::Div, &[id, bottom.re]));
+        }
+        let conjugate = self.conjugate(bottom);
         let (top, bottom) = (self.multiply(top, conjugate), self.squared_size(bottom));
         self.divide(top, bottom.into())
     }

@@ -28,6 +28,10 @@ pub struct Uses {
 }
 
 impl Uses {
+    pub(super) fn is_constant(self) -> bool {
+        self == Self::default()
+    }
+
     /// Whether it changes in training.
     pub fn varies(self) -> bool {
         self.field || self.unknown

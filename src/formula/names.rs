@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, HashMap};
 use super::complex::Complex;
 use super::graph::{Graph, Id};
 use super::lex::{self, Token};
-use super::op::{Op, Part, Slot, Variable};
+use super::op::{Op, Part, Variable};
 use super::parse::{Context, Parser, Value};
 use crate::error::{Fault, Span};
 
@@ -99,10 +99,7 @@ impl Scope {
         self.check_free(name)?;
         let leaf = |output: usize| match given {
             Given::Constant(ix) => Op::Variable(Variable::Constant(ix + output)),
-            Given::Field(field) => Op::Variable(Variable::Field(
-                Slot { field, output, ..Slot::default() },
-                Part::Value,
-            )),
+            Given::Field(field) => Op::field(field, output),
             Given::Table(ix) => Op::Table(ix, output, Part::Value),
         };
         self.wants_complex |= complex && !self.complex;
@@ -158,7 +155,7 @@ impl Scope {
     /// The value of an expression that depends on nothing.
     pub fn constant(&self, id: Id, formula: &Formula) -> Result<f64, Fault> {
         self.graph.as_number(id).ok_or_else(|| {
-            if self.graph.uses(id) == Default::default() {
+            if self.graph.uses(id).is_constant() {
                 let cause = self.graph.constant_cause(id);
                 Fault::new(cause, format!("this is not finite, so `{}` has no value", formula.text))
             } else {

@@ -85,6 +85,11 @@ pub(super) enum Op {
 }
 
 impl Op {
+    /// The value of a field's real or imaginary part, off any interface.
+    pub(super) fn field(field: usize, output: usize) -> Self {
+        Op::Variable(Variable::Field(Slot { field, output, face: Face::Here }, Part::Value))
+    }
+
     /// The operation on numbers. Truth is 1 or 0, and a NaN is never dropped, except with the
     /// branch of an `If` that is not taken.
     pub(super) fn apply(self, [a, b, c]: [f64; 3]) -> f64 {

@@ -6,7 +6,7 @@ use super::complex::Complex;
 use super::graph::{Graph, Id};
 use super::lex::{self, Token};
 use super::names::{self, Formula, Scope};
-use super::op::{Op, Part, Slot, Variable};
+use super::op::Op;
 use crate::error::{Fault, Span};
 use crate::limits;
 
@@ -39,6 +39,8 @@ const COMPARISON_LEVEL: usize = 2;
 const RELATIVE_ROUNDING: f64 = 1e-12;
 /// The error allowed in a component of the normal.
 const NORMAL_ROUNDING: f64 = 1e-6;
+
+const CURVE_RULE: &str = "a curve depends on `t` and on constants only";
 
 pub(super) struct Parser<'a> {
     scope: &'a mut Scope,
@@ -231,9 +233,8 @@ impl<'a> Parser<'a> {
             "t" if self.context == Context::Curve => Op::Parameter,
             _ if self.scope.values.contains_key(name) => {
                 let value = self.scope.values[name].clone();
-                let constant = matches!(value, Value::Scalar(value) if value.parts().all(|id| self.scope.graph.uses(id) == Default::default()));
-                if self.context == Context::Curve && !constant {
-                    return refuse("a curve depends on `t` and on constants only");
+                if self.context == Context::Curve && !self.is_constant(&value) {
+                    return refuse(CURVE_RULE);
                 }
                 return Ok(value);
             }
@@ -248,15 +249,13 @@ impl<'a> Parser<'a> {
                 }));
             }
             "x" | "y" | "z" | "nx" | "ny" | "nz" | "u" if self.context == Context::Curve => {
-                return refuse("a curve depends on `t` and on constants only");
+                return refuse(CURVE_RULE);
             }
             "x" | "y" | "z" => Op::Coordinate(self.axis(name, span)?),
             "nx" | "ny" | "nz" => Op::Normal(self.axis(name, span)?),
             "u" => {
-                let leaf = |output| {
-                    Op::Variable(Variable::Field(Slot { output, ..Slot::default() }, Part::Value))
-                };
-                return Ok(Value::Scalar(self.scope.graph.leaves(self.scope.complex, leaf)));
+                let u = self.scope.graph.leaves(self.scope.complex, |output| Op::field(0, output));
+                return Ok(Value::Scalar(u));
             }
             _ if names::functions().any(|function| function == name) => {
                 return refuse(&format!("`{name}` is a function: write {name}(...)"));
@@ -267,6 +266,11 @@ impl<'a> Parser<'a> {
             }
         };
         Ok(Value::Scalar(self.make(op, &[]).into()))
+    }
+
+    fn is_constant(&self, value: &Value) -> bool {
+        let Value::Scalar(value) = value else { return false };
+        value.parts().all(|id| self.scope.graph.uses(id).is_constant())
     }
 
     /// The axis that the last letter of `name` stands for.

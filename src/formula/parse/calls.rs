@@ -1,6 +1,6 @@
 //! Function calls: the plain ones, conditions, and the differential operators.
 
-use super::{Context, Parsed, Parser, Value};
+use super::{CURVE_RULE, Context, Parsed, Parser, Value};
 use crate::error::{Fault, Span};
 use crate::formula::complex::Complex;
 use crate::formula::graph::Id;
@@ -67,7 +67,7 @@ impl Parser<'_> {
                     "re" => of.re.into(),
                     "im" => im.into(),
                     "arg" => self.make(Op::Atan2, &[im, of.re]).into(),
-                    _ => Complex { im: of.im.map(|im| self.make(Op::Neg, &[im])), ..of },
+                    _ => self.scope.graph.conjugate(of),
                 }
             }
             _ if self.scope.values.contains_key(name) || names::VALUES.contains(&name) => {
@@ -128,7 +128,7 @@ impl Parser<'_> {
             return Err(Fault::new(self.peek().1, "`inside` takes the name of a region"));
         };
         if self.context == Context::Curve {
-            return Err(Fault::new(span, "a curve depends on `t` and on constants only"));
+            return Err(Fault::new(span, CURVE_RULE));
         }
         let regions = &self.scope.regions;
         let ix = regions.iter().position(|region| region == name).ok_or_else(|| {
