@@ -1,6 +1,6 @@
 //! Boxes with their sides along the axes.
 
-use glam::DVec3;
+use glam::{DVec2, DVec3};
 
 use crate::limits;
 
@@ -19,6 +19,10 @@ impl Bounds {
             min: bounds.min.min(point),
             max: bounds.max.max(point),
         })
+    }
+
+    pub(super) fn around_plane(points: impl IntoIterator<Item = DVec2>) -> Self {
+        Self::around(points.into_iter().map(|point| point.extend(0.0)))
     }
 
     pub fn dims(self) -> usize {

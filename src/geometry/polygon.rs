@@ -30,8 +30,7 @@ struct Chain {
 impl From<Vec<DVec2>> for Polygon {
     fn from(mut vertices: Vec<DVec2>) -> Self {
         vertices.extend(vertices.first().copied());
-        vertices.dedup();
-        Self::closed(Track { vertices, tangents: Vec::new(), parameters: Vec::new() })
+        Self::closed(Track::through(vertices))
     }
 }
 
@@ -48,7 +47,7 @@ impl Polygon {
 
     /// Closes a track. It gives its tangents and parameters to the marks of the outline.
     pub(super) fn closed(Track { vertices, tangents, parameters }: Track) -> Self {
-        let bounds = Bounds::around(vertices.iter().map(|vertex| vertex.extend(0.0)));
+        let bounds = Bounds::around_plane(vertices.iter().copied());
         let mut lengths = vec![0.0];
         let mut climb = 0.0;
         for (ix, edge) in vertices.windows(2).enumerate() {
@@ -70,7 +69,6 @@ impl Polygon {
 
     /// A point at which two edges cross, if any do. Edges that only touch do not count.
     pub fn crossing(&self) -> Option<DVec2> {
-        let edge = |ix: u32| (self.0.vertices[ix as usize], self.0.vertices[ix as usize + 1]);
         let rounding = self.0.bounds.rounding();
         let cross = |(a, b): (DVec2, DVec2), (c, d): (DVec2, DVec2)| {
             // The distances of two points from a line, if they lie on its two sides.
@@ -85,7 +83,9 @@ impl Polygon {
         };
         self.0.bands.iter().find_map(|band| {
             (0..band.len()).find_map(|ix| {
-                band[..ix].iter().find_map(|&other| cross(edge(band[ix]), edge(other)))
+                band[..ix]
+                    .iter()
+                    .find_map(|&other| cross(self.0.edge(band[ix]), self.0.edge(other)))
             })
         })
     }
@@ -150,10 +150,11 @@ impl Chain {
 
     fn edges_near(&self, y: f64, margin: f64) -> impl Iterator<Item = (DVec2, DVec2)> {
         let bands = &self.bands[self.band(y - margin)..=self.band(y + margin)];
-        bands
-            .iter()
-            .flatten()
-            .map(|&ix| (self.vertices[ix as usize], self.vertices[ix as usize + 1]))
+        bands.iter().flatten().map(|&ix| self.edge(ix))
+    }
+
+    fn edge(&self, ix: u32) -> (DVec2, DVec2) {
+        (self.vertices[ix as usize], self.vertices[ix as usize + 1])
     }
 }
 

@@ -74,8 +74,13 @@ impl Sides {
         Ok((sides, regions, seams))
     }
 
+    fn find(&self, within: &[usize]) -> Option<usize> {
+        self.within.iter().position(|known| known == within)
+    }
+
+    /// The number of the side, which is added if it is new.
     fn number(&mut self, within: Vec<usize>) -> usize {
-        self.within.iter().position(|known| *known == within).unwrap_or_else(|| {
+        self.find(&within).unwrap_or_else(|| {
             self.within.push(within);
             self.within.len() - 1
         })
@@ -103,12 +108,11 @@ impl Sides {
 
     /// The side of a point of the domain. One that lies on an interface counts as inside it.
     pub fn of(&self, point: DVec3) -> Option<usize> {
-        let find = |within: Vec<usize>| self.within.iter().position(|known| *known == within);
-        find(self.signature(|shape| shape.covers(point, self.rounding))).or_else(|| {
+        self.find(&self.signature(|shape| shape.covers(point, self.rounding))).or_else(|| {
             // Where two interfaces touch, no side is inside both.
             let near = directions(self.interfaces.first()?.dims()).take(32);
             near.map(|direction| point + Self::CLEAR * self.rounding * direction)
-                .find_map(|point| find(self.signature(|shape| shape.contains(point))))
+                .find_map(|point| self.find(&self.signature(|shape| shape.contains(point))))
         })
     }
 

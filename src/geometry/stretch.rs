@@ -151,8 +151,11 @@ impl Stretch {
                 let mut beyond = share;
                 for _ in 0..BISECTIONS {
                     let middle = last.midpoint(beyond);
-                    *if label(self.at(middle)) == current { &mut last } else { &mut beyond } =
-                        middle;
+                    if label(self.at(middle)) == current {
+                        last = middle;
+                    } else {
+                        beyond = middle;
+                    }
                 }
                 let ended = std::mem::replace(&mut current, label(self.at(beyond)));
                 pieces.push((ended, self.part(start, beyond)));

@@ -25,6 +25,15 @@ pub struct Track {
     pub(super) parameters: Vec<f64>,
 }
 
+/// A point of a curve that is being followed.
+struct Knot {
+    parameter: f64,
+    point: DVec2,
+    tangent: DVec2,
+    /// How often the piece that ends here has been halved.
+    halvings: u32,
+}
+
 impl Track {
     pub fn through(mut vertices: Vec<DVec2>) -> Self {
         vertices.dedup();
@@ -37,36 +46,36 @@ impl Track {
         [first, last]: [f64; 2],
         curve: impl Fn(f64) -> Result<(DVec2, DVec2), E>,
     ) -> Result<Option<Self>, E> {
-        let knot = |at: f64, halvings: u32| {
-            curve(at).map(|(point, velocity)| (at, point, (last - first) * velocity, halvings))
+        let knot = |parameter: f64, halvings: u32| {
+            let (point, velocity) = curve(parameter)?;
+            let tangent = ((last - first) * velocity).normalize_or_zero();
+            Ok(Knot { parameter, point, tangent, halvings })
         };
         let mut ahead = (0..=FIRST_PIECES)
             .rev()
             .map(|ix| knot(first + (last - first) * (ix as f64 / FIRST_PIECES as f64), 0))
             .collect::<Result<Vec<_>, E>>()?;
-        let size = Bounds::around(ahead.iter().map(|knot| knot.1.extend(0.0))).size();
+        let size = Bounds::around_plane(ahead.iter().map(|knot| knot.point)).size();
 
         let mut track = Self::through(Vec::new());
-        while let Some((at, point, velocity, _)) = ahead.pop() {
+        while let Some(here) = ahead.pop() {
             if track.vertices.len() > limits::CURVE_PIECES {
                 return Ok(None);
             }
-            while let Some(next) = ahead.last_mut().filter(|next| next.3 < MOST_HALVINGS) {
-                let middle = knot(at.midpoint(next.0), next.3 + 1)?;
-                let [first, between, last] =
-                    [velocity, middle.2, next.2].map(DVec2::normalize_or_zero);
-                let turns_evenly = between.perp_dot(first.midpoint(last)).abs() <= NORMAL_TOLERANCE;
-                let strays = distance_to_edge(middle.1, (point, next.1));
-                if turns_evenly && strays <= CURVE_TOLERANCE * size {
+            while let Some(next) = ahead.last_mut().filter(|next| next.halvings < MOST_HALVINGS) {
+                let middle = knot(here.parameter.midpoint(next.parameter), next.halvings + 1)?;
+                let turn = middle.tangent.perp_dot(here.tangent.midpoint(next.tangent));
+                let strays = distance_to_edge(middle.point, (here.point, next.point));
+                if turn.abs() <= NORMAL_TOLERANCE && strays <= CURVE_TOLERANCE * size {
                     break;
                 }
-                next.3 += 1;
+                next.halvings += 1;
                 ahead.push(middle);
             }
-            if track.vertices.last() != Some(&point) {
-                track.vertices.push(point);
-                track.tangents.push(velocity.normalize_or_zero());
-                track.parameters.push(at);
+            if track.vertices.last() != Some(&here.point) {
+                track.vertices.push(here.point);
+                track.tangents.push(here.tangent);
+                track.parameters.push(here.parameter);
             }
         }
         Ok(Some(track))
@@ -79,7 +88,7 @@ impl Track {
     /// The polygon that it bounds, if it ends where it starts.
     pub fn closed(&self) -> Option<Polygon> {
         let [start, end] = self.ends();
-        let size = Bounds::around(self.vertices.iter().map(|vertex| vertex.extend(0.0))).size();
+        let size = Bounds::around_plane(self.vertices.iter().copied()).size();
         (start.distance(end) <= GAP * size).then(|| {
             let mut track = self.clone();
             track.vertices[self.vertices.len() - 1] = start;
@@ -89,10 +98,8 @@ impl Track {
 
     /// All that lies to its left, if the track runs right across the domain.
     pub fn left_in(&self, domain: &Region) -> Option<Shape> {
-        let bounds = Bounds::around(
-            (self.vertices.iter().map(|vertex| vertex.extend(0.0)))
-                .chain([domain.bounds.min, domain.bounds.max]),
-        );
+        let corners = [domain.bounds.min, domain.bounds.max].map(|corner| corner.truncate());
+        let bounds = Bounds::around_plane(self.vertices.iter().copied().chain(corners));
         let (center, radius) = (bounds.center().truncate(), 4.0 * bounds.size());
         let count = self.vertices.len();
         let [start, end] = [(0, 1), (count - 1, count - 2)].map(|(end, before)| {
@@ -122,10 +129,8 @@ fn way_out(domain: &Region, point: DVec2, ahead: DVec2) -> Option<DVec2> {
     let (size, rounding) = (domain.bounds.size(), domain.bounds.rounding());
     let reach = 2.0 * size + point.distance(domain.bounds.center().truncate());
     let is_free = |direction: &DVec2| {
-        let distances =
-            (0..STEPS).map(|ix| 8.0 * rounding + reach * f64::from(ix) / f64::from(STEPS));
-        distances
-            .into_iter()
+        (0..STEPS)
+            .map(|ix| 8.0 * rounding + reach * f64::from(ix) / f64::from(STEPS))
             .all(|distance| !domain.covers((point + distance * *direction).extend(0.0)))
     };
     let turns = (0..12).flat_map(|ix| [1.0, -1.0].map(|sign| sign * 0.25 * f64::from(ix)));
