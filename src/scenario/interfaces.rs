@@ -25,14 +25,11 @@ pub(super) struct Interface<'a> {
 }
 
 pub(super) fn method<'a>(reader: &Reader, raw: Option<Raw<'a>>) -> Result<Method<'a>, Fault> {
-    // `--set` puts a bare word in quotes.
-    let word = |raw: Raw<'a>| raw.trim().get_ron().trim_matches('"');
-    match raw {
-        Some(raw) if word(raw) == "Sharp" => Ok(Method::Sharp),
-        Some(raw) if word(raw) == "Smeared" => {
-            Ok(Method::Smeared { markers: None, h: None, weights: None })
-        }
-        _ => raw.map_or(Ok(Method::Sharp), |raw| reader.parse(raw)),
+    let Some(raw) = raw else { return Ok(Method::Sharp) };
+    match syntax::word(raw) {
+        "Sharp" => Ok(Method::Sharp),
+        "Smeared" => Ok(Method::Smeared { markers: None, h: None, weights: None }),
+        _ => reader.parse(raw),
     }
 }
 
@@ -136,7 +133,7 @@ pub(super) fn borders(
             None => balance(reader, &all, &seam, equation, any)?,
         };
         let differs = |other: &&&Interface| match (first.syntax.holds, other.syntax.holds) {
-            (Some(first), Some(other)) => first.trim().get_ron() != other.trim().get_ron(),
+            (Some(first), Some(other)) => syntax::literal(first) != syntax::literal(other),
             (Some(_), None) => other.syntax.force.is_some(),
             (None, holds) => holds.is_some(),
         };
@@ -178,8 +175,8 @@ fn balance(
     for inner in twice {
         let (jump, mean) = (graph.jump(inner), graph.mean(inner));
         let program = graph.program(&[jump, mean]);
-        let values = marks.iter().map(|&mark| program.values(Site::from(mark), any));
-        if values.into_iter().any(|values| values[0].abs() > 1e-4 * values[1].abs()) {
+        let mut values = marks.iter().map(|&mark| program.values(Site::from(mark), any));
+        if values.any(|values| values[0].abs() > 1e-4 * values[1].abs()) {
             let message =
                 format!("the equation differentiates twice a formula that jumps on {}", first.name);
             return Err(Fault::new(first.span, message).help("state the two jumps in `holds`"));

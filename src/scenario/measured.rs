@@ -59,54 +59,32 @@ impl Measured {
             let fault = Fault::new(span, "the table's points must spread along every axis");
             return Err(fault.help("for a profile, repeat it at both ends of the other axis"));
         }
-        let splines = |axes: &[Vec<f64>; 3], values: &[C]| {
-            let parts =
-                [|z: &C| z.re, |z: &C| z.im].into_iter().take(1 + usize::from(table.complex));
-            parts.map(|part| Spline::new(axes.clone(), values.iter().map(part).collect())).collect()
+        let (Grid { axes, values }, scattered, step) = match as_grid(table, bounds) {
+            Some(grid) => {
+                let widest = |axis: &Vec<f64>| {
+                    axis.windows(2).map(|pair| pair[1] - pair[0]).fold(0.0, f64::max)
+                };
+                let step = grid.axes.each_ref().map(widest).into();
+                (grid, None, step)
+            }
+            None => {
+                let rows = table.points.iter().enumerate();
+                let rows = rows
+                    .map(|(ix, &point)| GeomWithData::new(shares(bounds, point).to_array(), ix));
+                let points = RTree::bulk_load(rows.collect());
+                let across = (table.points.len() as f64).powf(1.0 / dims as f64);
+                let count = (3.0 * across).min(MOST_NODES.powf(1.0 / dims as f64)) as usize + 2;
+                (
+                    fitted_grid(&points, &table.values, bounds, count),
+                    Some(points),
+                    bounds.extent() / across,
+                )
+            }
         };
-        if let Some((axes, values)) = as_grid(table, bounds) {
-            let step = axes
-                .each_ref()
-                .map(|axis| axis.windows(2).map(|pair| pair[1] - pair[0]).fold(0.0, f64::max));
-            return Ok(Self {
-                span,
-                splines: splines(&axes, &values),
-                scattered: None,
-                bounds,
-                step: step.into(),
-            });
-        }
-
-        // Distances count in units of the table's extent along each axis.
-        let unit = |point: DVec3| {
-            ((point - bounds.min) / bounds.extent().max(DVec3::splat(f64::MIN_POSITIVE))).to_array()
-        };
-        let rows =
-            table.points.iter().enumerate().map(|(ix, &point)| GeomWithData::new(unit(point), ix));
-        let points = RTree::bulk_load(rows.collect());
-        let across = (table.points.len() as f64).powf(1.0 / dims as f64);
-        let count = (3.0 * across).min(MOST_NODES.powf(1.0 / dims as f64)) as usize + 2;
-        let axes: [Vec<f64>; 3] = std::array::from_fn(|axis| {
-            let node = |ix: usize| bounds.at(DVec3::splat(ix as f64 / (count - 1) as f64))[axis];
-            (0..if axis < dims { count } else { 1 }).map(node).collect()
-        });
-        let node = |ix: usize| {
-            DVec3::new(
-                axes[0][ix % count],
-                axes[1][ix / count % count],
-                axes[2][ix / (count * count)],
-            )
-        };
-        let nodes = (0..count.pow(dims as u32)).into_par_iter();
-        let values: Vec<C> =
-            nodes.map(|ix| local_fit(&points, &table.values, unit(node(ix)), dims)).collect();
-        Ok(Self {
-            span,
-            splines: splines(&axes, &values),
-            scattered: Some(points),
-            bounds,
-            step: bounds.extent() / across,
-        })
+        let parts = [|z: &C| z.re, |z: &C| z.im].into_iter().take(1 + usize::from(table.complex));
+        let splines =
+            parts.map(|part| Spline::new(axes.clone(), values.iter().map(part).collect()));
+        Ok(Self { span, splines: splines.collect(), scattered, bounds, step })
     }
 
     pub fn at(&self, output: usize, part: Part, point: DVec3) -> f64 {
@@ -116,23 +94,23 @@ impl Measured {
     /// Refuses a domain that reaches where the table says nothing.
     pub fn check_covers(&self, domain: &Region) -> Result<(), Fault> {
         let marks = domain.outline.marks(512, domain.bounds.size(), || 0.5);
-        let probes =
+        let mut probes =
             domain.cell_centers(2048.0).into_iter().chain(marks.iter().map(|mark| mark.point));
-        let (tiny, Bounds { min, max }) = (DVec3::splat(f64::MIN_POSITIVE), self.bounds);
+        let Bounds { min, max } = self.bounds;
         let is_far = |&point: &DVec3| match &self.scattered {
             None => (point - point.clamp(min, max))
                 .abs()
                 .cmpgt((REACH[0] * self.step).min(0.1 * (max - min)))
                 .any(),
             Some(points) => {
-                let unit = (point - min) / (max - min).max(tiny);
+                let unit = shares(self.bounds, point);
                 let nearest = points
                     .nearest_neighbor(unit.to_array())
                     .map_or(DVec3::MAX, |row| (*row.geom()).into());
                 unit.distance(nearest) > REACH[1] * self.step.x / (max.x - min.x)
             }
         };
-        probes.into_iter().find(is_far).map_or(Ok(()), |point| {
+        probes.find(is_far).map_or(Ok(()), |point| {
             let at = shown(point, domain.bounds.dims());
             Err(Fault::new(
                 self.span,
@@ -143,8 +121,34 @@ impl Measured {
     }
 }
 
-/// The axes and the values, x changing fastest, if the rows fill a grid once, in any order.
-fn as_grid(table: &Table, bounds: Bounds) -> Option<([Vec<f64>; 3], Vec<C>)> {
+/// The point in units of the table's extent along each axis, in which distances count.
+fn shares(bounds: Bounds, point: DVec3) -> DVec3 {
+    (point - bounds.min) / bounds.extent().max(DVec3::splat(f64::MIN_POSITIVE))
+}
+
+struct Grid {
+    axes: [Vec<f64>; 3],
+    /// x changes fastest.
+    values: Vec<C>,
+}
+
+/// Scattered values, brought to a grid of `count` nodes along each axis.
+fn fitted_grid(points: &Points, values: &[C], bounds: Bounds, count: usize) -> Grid {
+    let dims = bounds.dims();
+    let axes: [Vec<f64>; 3] = std::array::from_fn(|axis| {
+        let node = |ix: usize| bounds.at(DVec3::splat(ix as f64 / (count - 1) as f64))[axis];
+        (0..if axis < dims { count } else { 1 }).map(node).collect()
+    });
+    let fit = |ix: usize| {
+        let [x, y, z] = &axes;
+        let node = DVec3::new(x[ix % count], y[ix / count % count], z[ix / (count * count)]);
+        local_fit(points, values, shares(bounds, node).to_array(), dims)
+    };
+    Grid { values: (0..count.pow(dims as u32)).into_par_iter().map(fit).collect(), axes }
+}
+
+/// `None` unless the rows fill a grid once, in any order.
+fn as_grid(table: &Table, bounds: Bounds) -> Option<Grid> {
     let slack = 1e-6 * bounds.extent();
     let axes: [Vec<f64>; 3] = std::array::from_fn(|axis| {
         let mut nodes: Vec<f64> = table.points.iter().map(|point| point[axis]).collect();
@@ -161,7 +165,7 @@ fn as_grid(table: &Table, bounds: Bounds) -> Option<([Vec<f64>; 3], Vec<C>)> {
             [0, 1, 2].map(|axis| axes[axis].partition_point(|&node| node <= point[axis]) - 1);
         values[x + axes[0].len() * (y + axes[1].len() * z)] = Some(value);
     }
-    Some((axes, values.into_iter().collect::<Option<_>>()?))
+    Some(Grid { axes, values: values.into_iter().collect::<Option<_>>()? })
 }
 
 /// The value at `center` of the cubic that best fits the nearest rows, the nearer the better.

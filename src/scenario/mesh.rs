@@ -63,66 +63,24 @@ impl<'a> Lines<'a> {
     }
 }
 
-fn read(text: &str, dims: usize) -> Result<Vec<(DVec3, Span)>, Fault> {
-    let missing = |section: &str| {
-        Fault::new(Span::default(), format!("this is no Gmsh mesh: it has no {section}"))
-    };
-    let mut format = Lines::of(text, "$MeshFormat").ok_or_else(|| missing("$MeshFormat"))?;
-    let in_blocks = match format.numbers::<f64>(2)?[..2] {
-        [2.0..3.0, 0.0] => false,
-        [4.1, 0.0] => true,
-        _ => {
-            return Err(Fault::new(
-                format.last,
-                "only ASCII meshes of format 2.2 and 4.1 can be read",
-            )
-            .help("convert it with `gmsh -0 -format msh41 old.msh -o new.msh`"));
-        }
-    };
+/// A point, and where it stands in the file.
+type Node = (DVec3, Span);
 
-    let mut lines = Lines::of(text, "$Nodes").ok_or_else(|| missing("$Nodes"))?;
-    let mut nodes = Vec::new();
-    let mut node = |lines: &mut Lines, tag: Option<usize>| {
-        let numbers = lines.numbers::<f64>(3 + usize::from(tag.is_none()))?;
-        let point = DVec3::from_slice(&numbers[usize::from(tag.is_none())..]);
-        if !point.is_finite() || (dims == 2 && point.z != 0.0) {
-            return Err(Fault::new(
-                lines.last,
-                "a node must be finite, and for a plane domain have z = 0",
-            ));
-        }
-        nodes.push((tag.unwrap_or(numbers[0] as usize), (point, lines.last)));
-        Ok(())
+fn read(text: &str, dims: usize) -> Result<Vec<Node>, Fault> {
+    let section = |name: &str| {
+        Lines::of(text, name).ok_or_else(|| {
+            Fault::new(Span::default(), format!("this is no Gmsh mesh: it has no {name}"))
+        })
     };
-    for _ in 0..lines.count(1)?[0] {
-        if in_blocks {
-            let tags = (0..lines.count(4)?[3]).map(|_| Ok(lines.numbers::<usize>(1)?[0]));
-            let tags = tags.collect::<Result<Vec<_>, Fault>>()?;
-            tags.into_iter().try_for_each(|tag| node(&mut lines, Some(tag)))?;
-        } else {
-            node(&mut lines, None)?;
-        }
-    }
-
-    let mut used = BTreeSet::new();
-    if let Some(mut lines) = Lines::of(text, "$Elements") {
-        for _ in 0..lines.count(1)?[0] {
-            let block = if in_blocks { Some(lines.count(4)?) } else { None };
-            for _ in 0..block.as_ref().map_or(1, |block| block[3]) {
-                // Partition tags may be negative.
-                let numbers = lines.numbers::<isize>(if in_blocks { 2 } else { 3 })?;
-                let (kind, first) = match &block {
-                    Some(block) => (block[2], 1),
-                    None => (numbers[1] as usize, numbers[2].unsigned_abs().saturating_add(3)),
-                };
-                if !LOW_ELEMENTS.contains(&kind) {
-                    used.extend(numbers.iter().skip(first).map(|&tag| tag as usize));
-                }
-            }
-        }
-    }
+    let in_blocks = is_in_blocks(section("$MeshFormat")?)?;
+    let mut lines = section("$Nodes")?;
+    let nodes = nodes(&mut lines, in_blocks, dims)?;
+    let used = match Lines::of(text, "$Elements") {
+        Some(elements) => used_tags(elements, in_blocks)?,
+        None => BTreeSet::new(),
+    };
     if used.is_empty() {
-        return Ok(nodes.into_iter().map(|node| node.1).collect());
+        return Ok(nodes.into_iter().map(|(_, node)| node).collect());
     }
     let nodes: HashMap<_, _> = nodes.into_iter().collect();
     let find = |tag: usize| {
@@ -131,4 +89,62 @@ fn read(text: &str, dims: usize) -> Result<Vec<(DVec3, Span)>, Fault> {
         })
     };
     used.into_iter().map(find).collect()
+}
+
+/// Format 4.1 lists nodes and elements in blocks, and 2.2 one by one.
+fn is_in_blocks(mut format: Lines) -> Result<bool, Fault> {
+    match format.numbers::<f64>(2)?[..2] {
+        [2.0..3.0, 0.0] => Ok(false),
+        [4.1, 0.0] => Ok(true),
+        _ => Err(Fault::new(format.last, "only ASCII meshes of format 2.2 and 4.1 can be read")
+            .help("convert it with `gmsh -0 -format msh41 old.msh -o new.msh`")),
+    }
+}
+
+/// Each with its tag.
+fn nodes(lines: &mut Lines, in_blocks: bool, dims: usize) -> Result<Vec<(usize, Node)>, Fault> {
+    let node = |coordinates: &[f64], span: Span| {
+        let point = DVec3::from_slice(coordinates);
+        if !point.is_finite() || (dims == 2 && point.z != 0.0) {
+            let message = "a node must be finite, and for a plane domain have z = 0";
+            return Err(Fault::new(span, message));
+        }
+        Ok((point, span))
+    };
+    let mut nodes = Vec::new();
+    for _ in 0..lines.count(1)?[0] {
+        if in_blocks {
+            let tags = (0..lines.count(4)?[3]).map(|_| Ok(lines.numbers::<usize>(1)?[0]));
+            for tag in tags.collect::<Result<Vec<_>, Fault>>()? {
+                nodes.push((tag, node(&lines.numbers(3)?, lines.last)?));
+            }
+        } else {
+            let numbers = lines.numbers::<f64>(4)?;
+            nodes.push((numbers[0] as usize, node(&numbers[1..], lines.last)?));
+        }
+    }
+    Ok(nodes)
+}
+
+/// The tags of the nodes of the surface and volume elements.
+fn used_tags(mut lines: Lines, in_blocks: bool) -> Result<BTreeSet<usize>, Fault> {
+    let mut used = BTreeSet::new();
+    // An element's nodes start at its number `first`. Partition tags before them may be negative.
+    let mut add = |kind: usize, numbers: &[isize], first: usize| {
+        if !LOW_ELEMENTS.contains(&kind) {
+            used.extend(numbers.iter().skip(first).map(|&tag| tag as usize));
+        }
+    };
+    for _ in 0..lines.count(1)?[0] {
+        if in_blocks {
+            let block = lines.count(4)?;
+            for _ in 0..block[3] {
+                add(block[2], &lines.numbers(2)?, 1);
+            }
+        } else {
+            let numbers = lines.numbers::<isize>(3)?;
+            add(numbers[1] as usize, &numbers, numbers[2].unsigned_abs().saturating_add(3));
+        }
+    }
+    Ok(used)
 }

@@ -20,7 +20,7 @@ use super::syntax::{self, Scenario};
 use super::unknowns::{self, Unknowns};
 use super::{interfaces, overrides, steps};
 use crate::error::{Fault, Result, Source, Span};
-use crate::formula::{Context, Face, Program, Site};
+use crate::formula::{Context, Face, Formula, Program, Site};
 use crate::geometry::{Region, Shape, Sides};
 use crate::{files, limits};
 
@@ -140,7 +140,7 @@ impl Problem {
         let (domain, named) = shapes.named(reader)?;
         let (network, training) = settings::read(reader, scenario, &domain)?;
         measured.iter().try_for_each(|table| table.check_covers(&domain))?;
-        let region = |(name, shape): (&crate::formula::Formula, &Shape)| NamedRegion {
+        let region = |(name, shape): (&Formula, &Shape)| NamedRegion {
             name: name.text.clone(),
             shape: shape.clone(),
             within: Region::new(Shape::Intersection(vec![shape.clone(), domain.shape.clone()])),

@@ -99,7 +99,7 @@ impl<'a> Reader<'a> {
     }
 
     pub fn span(&self, raw: Raw) -> Span {
-        syntax::span_in(self.text, raw.trim().get_ron())
+        syntax::span_in(self.text, syntax::literal(raw))
     }
 
     /// The place of a field's name, for faults that have no value to point at.

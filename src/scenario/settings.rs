@@ -6,7 +6,7 @@ use serde::Deserialize;
 use super::mesh;
 use super::reader::{Reader, check_entries};
 use super::syntax::{self, Raw};
-use crate::error::Fault;
+use crate::error::{Fault, Span};
 use crate::geometry::{Region, Sampler};
 use crate::gpu::{Place, Schedule};
 use crate::limits;
@@ -91,55 +91,30 @@ pub(super) fn read(
     domain: &Region,
 ) -> Result<(NetworkSettings, Training), Fault> {
     let (network, training) = (&scenario.network, &scenario.training);
-    let depth =
-        network.depth.map(|raw| reader.count(raw, "depth", 1, limits::DEPTH)).transpose()?;
-    let width =
-        network.width.map(|raw| reader.count(raw, "width", 1, limits::WIDTH)).transpose()?;
-    let size = depth.or(width).map(|_| {
-        (
-            depth.unwrap_or(NetworkSettings::USUAL_SIZE.0),
-            width.unwrap_or(NetworkSettings::USUAL_SIZE.1),
-        )
-    });
+    let size = read_size(reader, network)?;
     let stages = training.stages.as_ref().map(|stages| read_stages(reader, stages)).transpose()?;
 
     let uses =
         |kind: fn(&Stage) -> bool| stages.as_ref().is_none_or(|stages| stages.iter().any(kind));
     let loss = training.loss.unwrap_or_default();
     if loss != Loss::Mse && uses(Stage::is_lm) {
-        return Err(Fault::new(
-            reader.field_span("loss"),
-            "Levenberg-Marquardt, the default, minimises Mse only",
-        )
-        .help("list `training.stages` with Adam, Lbfgs or Bfgs"));
+        let message = "Levenberg-Marquardt, the default, minimises Mse only";
+        return Err(Fault::new(reader.field_span("loss"), message)
+            .help("list `training.stages` with Adam, Lbfgs or Bfgs"));
+    }
+    if let Some((size, raw)) = size.zip(network.width.or(network.depth)) {
+        check_parameters(reader.dims, size, uses(Stage::is_dense), reader.span(raw))?;
     }
     // The device forms J'J only for a network with nothing beside it.
     let is_lone =
         training.algebra == Some(Place::Device) || !stages.iter().flatten().all(Stage::is_lm);
-    let terms = network.terms.unwrap_or(!is_lone);
 
-    if let Some(((depth, width), raw)) = size.zip(network.width.or(network.depth)) {
-        let count = Architecture {
-            dims: reader.dims,
-            outputs: 1,
-            depth,
-            width,
-            activation: Activation::Sin,
-        }
-        .parameters();
-        let limit = if uses(Stage::is_dense) { limits::LM_PARAMETERS } else { limits::PARAMETERS };
-        if count > limit {
-            let message = format!(
-                "a {depth}x{width} network has {count} parameters, past the limit of {limit}"
-            );
-            let help = format!(
-                "Levenberg-Marquardt and Bfgs take {}; `training.stages` with Adam or Lbfgs take {}",
-                limits::LM_PARAMETERS,
-                limits::PARAMETERS
-            );
-            return Err(Fault::new(reader.span(raw), message).help(help));
-        }
-    }
+    let network = NetworkSettings {
+        size,
+        activation: network.activation,
+        init: network.init.unwrap_or_default(),
+        terms: network.terms.unwrap_or(!is_lone),
+    };
     let training = Training {
         stages,
         max_seconds: training
@@ -154,15 +129,43 @@ pub(super) fn read(
         kernels: training.kernels,
         algebra: training.algebra,
     };
-    Ok((
-        NetworkSettings {
-            size,
-            activation: network.activation,
-            init: network.init.unwrap_or_default(),
-            terms,
-        },
-        training,
-    ))
+    Ok((network, training))
+}
+
+fn read_size(
+    reader: &mut Reader,
+    network: &syntax::Network,
+) -> Result<Option<(usize, usize)>, Fault> {
+    let mut count = |raw: Option<Raw>, name, limit| {
+        raw.map(|raw| reader.count(raw, name, 1, limit)).transpose()
+    };
+    let depth = count(network.depth, "depth", limits::DEPTH)?;
+    let width = count(network.width, "width", limits::WIDTH)?;
+    let usual = NetworkSettings::USUAL_SIZE;
+    Ok(depth.or(width).map(|_| (depth.unwrap_or(usual.0), width.unwrap_or(usual.1))))
+}
+
+/// Refuses a network that is too large for the optimisers.
+fn check_parameters(
+    dims: usize,
+    (depth, width): (usize, usize),
+    is_dense: bool,
+    span: Span,
+) -> Result<(), Fault> {
+    let count =
+        Architecture { dims, outputs: 1, depth, width, activation: Activation::Sin }.parameters();
+    let limit = if is_dense { limits::LM_PARAMETERS } else { limits::PARAMETERS };
+    if count <= limit {
+        return Ok(());
+    }
+    let message =
+        format!("a {depth}x{width} network has {count} parameters, past the limit of {limit}");
+    let help = format!(
+        "Levenberg-Marquardt and Bfgs take {}; `training.stages` with Adam or Lbfgs take {}",
+        limits::LM_PARAMETERS,
+        limits::PARAMETERS
+    );
+    Err(Fault::new(span, message).help(help))
 }
 
 impl Stage {
@@ -202,7 +205,7 @@ fn read_points(reader: &mut Reader, raw: Raw, domain: &Region) -> Result<Points,
 }
 
 fn read_scaling(reader: &Reader, raw: Raw) -> Result<Scaling, Fault> {
-    match raw.trim().get_ron().trim_matches('"') {
+    match syntax::word(raw) {
         "true" => Ok(Scaling::All),
         "Inputs" => Ok(Scaling::Inputs),
         "false" => Ok(Scaling::None),

@@ -25,7 +25,7 @@ pub(super) fn dims(scenario: &Scenario) -> usize {
             }
             Syntax::Region(name) => {
                 let named =
-                    |entry: &&(syntax::Raw, _)| entry.0.trim().get_ron() == name.trim().get_ron();
+                    |entry: &&(syntax::Raw, _)| syntax::literal(entry.0) == syntax::literal(name);
                 scenario.regions.0.iter().find(named).map(|entry| &entry.1)
             }
             _ => None,

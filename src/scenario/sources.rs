@@ -3,15 +3,17 @@
 
 mod layers;
 
+use std::collections::BTreeSet;
+
 use glam::DVec3;
 use num_complex::Complex64 as C;
 
 use super::curves::Path;
 use super::interfaces::{self, Interface};
-use super::markers;
+use super::markers::{self, Marker};
 use super::problem::Problem;
 use super::reader::{Reader, check_entries};
-use super::syntax::{self, ArcWeights, Method};
+use super::syntax::{self, Method};
 use crate::error::{Fault, Result};
 use crate::formula::Context;
 use crate::geometry::{Mark, Shape};
@@ -62,6 +64,10 @@ impl Problem {
             };
             (factor, Green { dims: self.dims, metric: shape.inverse(), decay, length })
         }))
+    }
+
+    fn usual_h(&self) -> f64 {
+        USUAL_H * self.domain.bounds.size()
     }
 
     /// The size of the second-order part, for judging what smearing costs.
@@ -130,7 +136,7 @@ impl Sources {
                 return Ok(());
             }
             (Method::Smeared { h: Some(h), .. }, _) => reader.positive(h, "h")?,
-            _ => USUAL_H * domain.bounds.size(),
+            _ => problem.usual_h(),
         };
         let kink = POINT_KINK * strength.norm()
             / problem.stiffness(point)
@@ -161,87 +167,75 @@ impl Sources {
         };
         let jumps = Jumps::read(reader, interface)?;
         let drawn = markers::along(path, closed, Some(256), None, 0)?;
-        let inside: Vec<Mark> = drawn
-            .iter()
-            .map(|marker| marker.0)
-            .filter(|mark| problem.domain.shape.contains(mark.point))
-            .collect();
+        let mut inside: Vec<Mark> = drawn.iter().map(|marker| marker.mark).collect();
+        inside.retain(|mark| problem.domain.shape.contains(mark.point));
         if inside.is_empty() {
             return Err(interface.outside());
         }
+        if let Method::Sharp = interface.method
+            && let Some(known) = layers::potential(problem, path, &jumps, &inside, interface.span)?
+        {
+            let sides: BTreeSet<usize> =
+                inside.iter().filter_map(|mark| problem.sides.of(mark.point)).collect();
+            self.known.extend(sides.into_iter().map(|side| (side, known.clone())));
+            self.marks.push((interface.name.clone(), inside));
+            return Ok(());
+        }
+
         let (count, h, weights) = match interface.method {
             Method::Smeared { markers, h, weights } => (
                 markers.map(|raw| reader.count(raw, "markers", 1, limits::MARKERS)).transpose()?,
                 h.map(|raw| reader.positive(raw, "h")).transpose()?,
                 weights,
             ),
-            Method::Sharp => {
-                match layers::potential(problem, path, &jumps, &inside, interface.span)? {
-                    Some(potential) => {
-                        let mut sides: Vec<usize> =
-                            inside.iter().filter_map(|mark| problem.sides.of(mark.point)).collect();
-                        sides.sort();
-                        sides.dedup();
-                        self.known.extend(sides.into_iter().map(|side| (side, potential.clone())));
-                        self.marks.push((interface.name.clone(), inside));
-                        return Ok(());
-                    }
-                    None => {
-                        (None, Some(USUAL_H * problem.domain.bounds.size()), None::<ArcWeights>)
-                    }
-                }
-            }
+            Method::Sharp => (None, Some(problem.usual_h()), None),
         };
+        let length: f64 = drawn.iter().map(|marker| marker.length).sum();
+        let usual = (length / h.unwrap_or(problem.usual_h())).ceil() as usize;
+        let markers =
+            markers::along(path, closed, count, weights, usual.clamp(2, limits::MARKERS))?;
+        let step = length / markers.len() as f64;
+        let gap = markers::longest_step(&markers, closed).max(step / 2.0);
+        let markers = placed(markers, problem, interface.shape.as_ref().filter(|_| closed));
+        self.add_markers(problem, interface, &jumps, &markers, h.unwrap_or(step), gap)
+    }
 
-        let length: f64 = drawn.iter().map(|marker| marker.1).sum();
-        let usual = (length / h.unwrap_or(USUAL_H * problem.domain.bounds.size())).ceil();
-        let mut markers = markers::along(
-            path,
-            closed,
-            count,
-            weights,
-            (usual as usize).clamp(2, limits::MARKERS),
-        )?;
-        let h = h.unwrap_or(length / markers.len() as f64);
-        if let Some(shape) = interface.shape.as_ref().filter(|_| closed) {
-            for (mark, _) in &mut markers {
-                mark.normal *=
-                    if shape.contains(problem.sides.beside(*mark, 1.0)) { -1.0 } else { 1.0 };
-            }
-        }
-        let steps = markers
-            .iter()
-            .zip(markers.iter().cycle().skip(1))
-            .take(markers.len() - usize::from(!closed));
-        let gap = steps
-            .map(|(a, b)| a.0.point.distance(b.0.point))
-            .fold(length / markers.len() as f64 / 2.0, f64::max);
-        // A force outside the domain is no part of the problem.
-        markers.retain(|marker| problem.domain.covers(marker.0.point));
+    fn add_markers(
+        &mut self,
+        problem: &Problem,
+        interface: &Interface,
+        jumps: &Jumps,
+        markers: &[Marker],
+        h: f64,
+        gap: f64,
+    ) -> Result<(), Fault> {
         if markers.is_empty() {
             return Err(interface.outside());
         }
-        let forces = markers.iter().map(|&(mark, _)| jumps.force_at(problem, mark));
-        let forces = forces.collect::<Result<Vec<C>, _>>()?;
-        let each = || markers.iter().zip(&forces);
-        let kinks = each()
-            .map(|((mark, _), force)| (mark.point, force.norm() / problem.stiffness(mark.point)));
-        self.smeared.push(Smeared {
-            name: interface.name.clone(),
-            smear: Smear {
-                dims: 2,
-                h,
-                markers: each()
-                    .map(|((mark, length), force)| (mark.point, force * length))
-                    .collect(),
-            },
-            blur: Blur { h, kinks: kinks.collect() },
-            gap,
-        });
-        self.marks
-            .push((interface.name.clone(), markers.into_iter().map(|marker| marker.0).collect()));
+        let (mut forces, mut kinks) = (Vec::new(), Vec::new());
+        for &Marker { mark, length } in markers {
+            let density = jumps.force_at(problem, mark)?;
+            forces.push((mark.point, density * length));
+            kinks.push((mark.point, density.norm() / problem.stiffness(mark.point)));
+        }
+        let name = interface.name.clone();
+        self.marks.push((name.clone(), markers.iter().map(|marker| marker.mark).collect()));
+        let (smear, blur) = (Smear { dims: 2, h, markers: forces }, Blur { h, kinks });
+        self.smeared.push(Smeared { name, smear, blur, gap });
         Ok(())
     }
+}
+
+/// The markers in the domain, since a force outside is no part of the problem. Their normals point
+/// out of the shape that they enclose, if there is one.
+fn placed(mut markers: Vec<Marker>, problem: &Problem, enclosed: Option<&Shape>) -> Vec<Marker> {
+    markers.retain(|marker| problem.domain.covers(marker.mark.point));
+    for Marker { mark, .. } in &mut markers {
+        if enclosed.is_some_and(|shape| shape.contains(problem.sides.beside(*mark, 1.0))) {
+            mark.normal = -mark.normal;
+        }
+    }
+    markers
 }
 
 fn outline_as_path(shape: &Shape) -> Option<Path> {

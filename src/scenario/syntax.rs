@@ -263,7 +263,7 @@ pub(super) fn parse(text: &str) -> Result<Scenario<'_>, Fault> {
 
 /// A raw value of `text` as one of the types here.
 pub(super) fn parse_part<'a, T: Deserialize<'a>>(text: &str, raw: Raw<'a>) -> Result<T, Fault> {
-    let literal = raw.trim().get_ron();
+    let literal = literal(raw);
     options().from_str(literal).map_err(|error| {
         let (found, start) = (fault(literal, error), span_in(text, literal).start);
         let span = found.span.map(|span| Span { start: start + span.start, end: start + span.end });
@@ -271,9 +271,19 @@ pub(super) fn parse_part<'a, T: Deserialize<'a>>(text: &str, raw: Raw<'a>) -> Re
     })
 }
 
+/// The value as it is written, without the space and the comments around it.
+pub(super) fn literal(raw: Raw<'_>) -> &str {
+    raw.trim().get_ron()
+}
+
+/// The name of a choice. `--set` puts a bare word in quotes.
+pub(super) fn word(raw: Raw<'_>) -> &str {
+    literal(raw).trim_matches('"')
+}
+
 /// Whether the value is written as `word(...)` or is that word.
 pub(super) fn starts_with(raw: Raw, word: &str) -> bool {
-    raw.trim().get_ron().starts_with(word)
+    literal(raw).starts_with(word)
 }
 
 /// The coordinates of a point, if it is a tuple of two or three.
@@ -290,7 +300,7 @@ pub(super) fn span_in(text: &str, slice: &str) -> Span {
 
 /// A quoted formula, or a number as a formula.
 pub(super) fn formula(text: &str, raw: Raw) -> Result<Formula, Fault> {
-    let literal = raw.trim().get_ron();
+    let literal = literal(raw);
     let span = span_in(text, literal);
     if let Ok(number) = ron::from_str::<f64>(literal) {
         if !number.is_finite() {
@@ -306,7 +316,7 @@ pub(super) fn formula(text: &str, raw: Raw) -> Result<Formula, Fault> {
 
 /// A string in quotes; its span leaves them out.
 pub(super) fn string(text: &str, raw: Raw) -> Result<Formula, Fault> {
-    let literal = raw.trim().get_ron();
+    let literal = literal(raw);
     let span = span_in(text, literal);
     match (ron::from_str(literal), literal.find('"'), literal.rfind('"')) {
         (Ok(text), Some(open), Some(close)) => Ok(Formula {
@@ -377,5 +387,5 @@ pub(super) fn fields(node: &str) -> Vec<(String, &str)> {
             entries.unwrap_or_default().0
         }
     };
-    children.into_iter().map(|(name, raw): (String, Raw)| (name, raw.trim().get_ron())).collect()
+    children.into_iter().map(|(name, raw): (String, Raw)| (name, literal(raw))).collect()
 }

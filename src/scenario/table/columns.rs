@@ -133,7 +133,7 @@ pub(in crate::scenario) fn mapping(
     reader: &mut Reader,
     raw: Raw,
 ) -> Result<Vec<(Role, Choice)>, Fault> {
-    let (literal, mut mapped) = (raw.trim().get_ron(), Vec::new());
+    let (literal, mut mapped) = (syntax::literal(raw), Vec::new());
     for (ix, (key, value)) in syntax::fields(literal).into_iter().enumerate() {
         let span = syntax::span_in(reader.text, value);
         let text = ron::from_str::<String>(value).ok();
