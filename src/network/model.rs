@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::path::Path;
 
-use faer::MatRef;
+use faer::{Mat, MatRef};
 use glam::DVec3;
 use num_complex::Complex64;
 use safetensors::tensor::TensorView;
@@ -13,12 +13,15 @@ use serde::{Deserialize, Serialize};
 use super::{Architecture, Blur, Field, Frame, Network, Patch, Potential, Solution, Terms};
 use crate::error::{Error, Result};
 use crate::geometry::{Region, Shape, Sides};
-use crate::limits;
+use crate::{files, limits};
 
 /// The one key of the file's metadata. With several, their order and so the bytes would vary.
 const KEY: &str = "gpupinn";
 const VERSION: u64 = 2;
 const SPREAD: &str = "spread";
+
+/// Why some bytes are not a model.
+type Damage = Box<dyn std::error::Error>;
 
 /// All that `eval` needs.
 pub struct Model {
@@ -51,6 +54,60 @@ struct PatchHeader {
     known: Vec<Potential>,
 }
 
+impl Header {
+    fn of(model: &Model) -> Self {
+        let patch = |patch: &Patch| PatchHeader {
+            architecture: patch.network.architecture,
+            frame: patch.frame,
+            terms: patch.terms.to_vec(),
+            known: patch.known.to_vec(),
+        };
+        Self {
+            version: VERSION,
+            patches: model.field.solution.patches.iter().map(patch).collect(),
+            sides: model.field.sides.clone(),
+            unknowns: model.unknowns.clone(),
+            blurs: model.field.blurs.clone(),
+            domain: model.domain.shape.clone(),
+            regions: model.regions.clone(),
+        }
+    }
+
+    fn read(file: &[u8]) -> Result<Self, Damage> {
+        let (_, metadata) = SafeTensors::read_metadata(file)?;
+        let text = metadata.metadata().as_ref().and_then(|all| all.get(KEY));
+        let json: serde_json::Value =
+            serde_json::from_str(text.ok_or("it has no gpupinn header")?)?;
+        let version = &json["version"];
+        if *version != VERSION {
+            let cause = format!(
+                "its format is version {version}, and this gpupinn reads version {VERSION}"
+            );
+            return Err(cause.into());
+        }
+        let header: Self = serde_json::from_value(json)?;
+        if !header.is_sound() {
+            return Err("its shapes, its networks or their frames are out of range".into());
+        }
+        Ok(header)
+    }
+
+    fn is_sound(&self) -> bool {
+        let Self { patches, unknowns, domain, regions, .. } = self;
+        let sides = self.sides.within.len();
+        let outputs = |patch: &PatchHeader| patch.architecture.outputs;
+        // Exports put these names into CSV and XML as they are.
+        let is_word = |name: &String| name.chars().all(|c| c.is_alphanumeric() || c == '_');
+        sides > 0
+            && domain.is_in_range()
+            && regions.iter().all(|(_, shape)| shape.is_in_range())
+            && unknowns.iter().all(is_word)
+            && patches.len() == sides + unknowns.len()
+            && patches.iter().all(|patch| patch.is_sound(domain.dims()))
+            && patches[..sides].iter().all(|patch| outputs(patch) == outputs(&patches[0]))
+    }
+}
+
 impl PatchHeader {
     /// The name and the shape of each tensor, in the order of [`Solution::parameters`].
     fn tensors(&self, patch: usize) -> Vec<(String, Vec<usize>)> {
@@ -74,6 +131,22 @@ impl PatchHeader {
             && (1..=limits::PLANE_WAVES).contains(&width)
             && self.frame.half.min_element() > 0.0
     }
+
+    /// The patch of this number, with its parameters from the file.
+    fn into_patch(self, patch: usize, file: &SafeTensors) -> Result<Patch, Damage> {
+        let mut weights = Vec::new();
+        for (name, shape) in self.tensors(patch) {
+            weights.extend(numbers(&name, &file.tensor(&name)?, &shape)?);
+        }
+        let Self { architecture, frame, terms, known } = self;
+        Ok(Patch {
+            frame,
+            amplitudes: weights.split_off(architecture.parameters()),
+            network: Network { architecture, weights },
+            terms: terms.into(),
+            known: known.into(),
+        })
+    }
 }
 
 impl Model {
@@ -87,54 +160,32 @@ impl Model {
     /// u at each point, or NaN outside the domain. A point of the plane has z = 0.
     pub fn values(&self, points: &[[f64; 3]]) -> Vec<Complex64> {
         let points: Vec<DVec3> = points.iter().map(|&point| point.into()).collect();
-        let values = self.mean(0, &points).into_iter().zip(points);
-        values
-            .map(
-                |(value, point)| {
-                    if self.domain.covers(point) { value } else { f64::NAN * Complex64::I }
-                },
-            )
-            .collect()
+        let masked = |(value, point)| match self.domain.covers(point) {
+            true => value,
+            false => Complex64::new(f64::NAN, f64::NAN),
+        };
+        self.mean(0, &points).into_iter().zip(points).map(masked).collect()
     }
 
     pub(crate) fn to_bytes(&self) -> Result<Vec<u8>> {
-        let Field { sides, solution, spread, blurs } = &self.field;
-        let patch = |patch: &Patch| PatchHeader {
-            architecture: patch.network.architecture,
-            frame: patch.frame,
-            terms: patch.terms.to_vec(),
-            known: patch.known.to_vec(),
-        };
-        let header = Header {
-            version: VERSION,
-            patches: solution.patches.iter().map(patch).collect(),
-            sides: sides.clone(),
-            unknowns: self.unknowns.clone(),
-            blurs: blurs.clone(),
-            domain: self.domain.shape.clone(),
-            regions: self.regions.clone(),
-        };
-        // Unknown constants have done their work, and are in the report.
-        let count = solution.constant_range().start;
+        let header = Header::of(self);
         let mut shapes: Vec<_> =
             header.patches.iter().enumerate().flat_map(|(ix, patch)| patch.tensors(ix)).collect();
-        shapes
-            .extend(spread.iter().map(|spread| (SPREAD.to_string(), vec![spread.ncols(), count])));
-        let columns = spread.iter().flat_map(|spread| spread.subrows(0, count).col_iter());
-        let numbers = solution.parameters().into_iter().take(count);
-        let bytes: Vec<u8> = (numbers.chain(columns.flat_map(|column| column.iter().copied())))
-            .flat_map(f64::to_le_bytes)
-            .collect();
+        // Unknown constants have done their work, and are in the report.
+        let count = self.field.solution.constant_range().start;
+        let mut numbers = self.field.solution.parameters();
+        numbers.truncate(count);
+        if let Some(spread) = &self.field.spread {
+            shapes.push((SPREAD.into(), vec![spread.ncols(), count]));
+            numbers.extend(spread.subrows(0, count).col_iter().flat_map(|draw| draw.iter()));
+        }
+        let bytes: Vec<u8> = numbers.into_iter().flat_map(f64::to_le_bytes).collect();
         let mut rest = &bytes[..];
         let view = |(name, shape): (String, Vec<usize>)| {
-            let data = rest
-                .split_off(..8 * shape.iter().product::<usize>())
-                .expect("the shapes add up to the numbers");
-            (
-                name,
-                TensorView::new(Dtype::F64, shape, data)
-                    .expect("the length follows from the shape"),
-            )
+            let length = size_of::<f64>() * shape.iter().product::<usize>();
+            let data = rest.split_off(..length).expect("the shapes add up to the numbers");
+            let view = TensorView::new(Dtype::F64, shape, data);
+            (name, view.expect("the length follows from the shape"))
         };
         let header = serde_json::to_string(&header).expect("the header is plain data");
         safetensors::serialize(
@@ -144,8 +195,8 @@ impl Model {
         .map_err(|error| Error::Run(format!("cannot store the model: {error}")))
     }
 
-    pub(super) fn read(path: &Path) -> Result<Self> {
-        let bytes = crate::files::read(path, limits::MODEL_BYTES).map_err(|error| {
+    pub(crate) fn read(path: &Path) -> Result<Self> {
+        let bytes = files::read(path, limits::MODEL_BYTES).map_err(|error| {
             Error::Input(format!("cannot read the model {}: {error}", path.display()))
         })?;
         Self::from_bytes(&bytes).map_err(|cause| {
@@ -153,67 +204,33 @@ impl Model {
         })
     }
 
-    pub(crate) fn from_bytes(bytes: &[u8]) -> Result<Self, Box<dyn std::error::Error>> {
-        let (_, metadata) = SafeTensors::read_metadata(bytes)?;
-        let header = metadata
-            .metadata()
-            .as_ref()
-            .and_then(|all| all.get(KEY))
-            .ok_or("it has no gpupinn header")?;
-        let header: serde_json::Value = serde_json::from_str(header)?;
-        if header["version"] != VERSION {
-            return Err(format!(
-                "its format is version {}, and this gpupinn reads version {VERSION}",
-                header["version"]
-            )
-            .into());
-        }
-        let Header { patches, sides, unknowns, blurs, domain, regions, .. } =
-            serde_json::from_value(header)?;
-        let side_count = sides.within.len();
-        if side_count == 0
-            || !regions.iter().map(|region| &region.1).chain([&domain]).all(Shape::is_in_range)
-            || patches.len() != side_count + unknowns.len()
-            || !patches.iter().all(|patch| patch.is_sound(domain.dims()))
-            || !unknowns.iter().all(|name| name.chars().all(|c| c.is_alphanumeric() || c == '_'))
-            || !patches[..side_count]
-                .iter()
-                .all(|patch| patch.architecture.outputs == patches[0].architecture.outputs)
-        {
-            return Err("its shapes, its networks or their frames are out of range".into());
-        }
-
+    fn from_bytes(bytes: &[u8]) -> Result<Self, Damage> {
+        let Header { patches, sides, unknowns, blurs, domain, regions, .. } = Header::read(bytes)?;
         let file = SafeTensors::deserialize(bytes)?;
-        let mut solution =
-            Solution { patches: Vec::new(), sides: side_count, constants: Vec::new() };
-        for (ix, patch) in patches.into_iter().enumerate() {
-            let mut weights = Vec::new();
-            for (name, shape) in patch.tensors(ix) {
-                weights.extend(numbers(&name, &file.tensor(&name)?, &shape)?);
-            }
-            let PatchHeader { architecture, frame, terms, known } = patch;
-            solution.patches.push(Patch {
-                frame,
-                amplitudes: weights.split_off(architecture.parameters()),
-                network: Network { architecture, weights },
-                terms: terms.into(),
-                known: known.into(),
-            });
-        }
-        let spread = file.tensor(SPREAD).ok().map(|view| {
-            let (columns, count) = (view.shape().first().copied().unwrap_or(0), solution.count());
-            let numbers = numbers(SPREAD, &view, &[columns, count])?;
-            Ok::<_, String>(MatRef::from_column_major_slice(&numbers, count, columns).to_owned())
-        });
-        let field = Field { sides, spread: spread.transpose()?, solution, blurs };
+        let patches =
+            patches.into_iter().enumerate().map(|(ix, patch)| patch.into_patch(ix, &file));
+        let solution = Solution {
+            patches: patches.collect::<Result<_, _>>()?,
+            sides: sides.within.len(),
+            constants: Vec::new(),
+        };
+        let spread = spread(&file, solution.count())?;
         Ok(Self {
-            field,
+            field: Field { sides, solution, spread, blurs },
             others: Vec::new(),
             unknowns,
             domain: Region::new(domain).ok_or("its domain is empty")?,
             regions,
         })
     }
+}
+
+/// A draw is a row of the tensor, and a column of the matrix.
+fn spread(file: &SafeTensors, parameters: usize) -> Result<Option<Mat<f64>>, String> {
+    let Ok(view) = file.tensor(SPREAD) else { return Ok(None) };
+    let draws = view.shape().first().copied().unwrap_or(0);
+    let numbers = numbers(SPREAD, &view, &[draws, parameters])?;
+    Ok(Some(MatRef::from_column_major_slice(&numbers, parameters, draws).to_owned()))
 }
 
 fn numbers(name: &str, view: &TensorView, shape: &[usize]) -> Result<Vec<f64>, String> {
