@@ -28,12 +28,14 @@ impl Space {
         let whole = |[low, high]: [usize; 2], share: f64| {
             (low + (share * (high - low + 1) as f64) as usize).min(high)
         };
-        let rate = self.rate[0] * (self.rate[1] / self.rate[0]).powf(rate);
+        let [slowest, fastest] = self.rate;
+        let rate = slowest * (fastest / slowest).powf(rate);
+        let rounded = format!("{rate:.2e}").parse().unwrap_or(rate);
         Choice {
             depth: whole(self.depth, depth),
             width: whole(self.width, width),
             activation: self.activations[whole([0, self.activations.len() - 1], activation)],
-            rate: format!("{rate:.2e}").parse().unwrap_or(rate),
+            rate: rounded.clamp(slowest, fastest),
         }
     }
 
@@ -52,4 +54,11 @@ impl Space {
             rate,
         ]
     }
+}
+
+#[test]
+fn rounding_keeps_a_rate_within_its_range() {
+    let activations = vec![Activation::Sin];
+    let space = Space { depth: [2, 2], width: [8, 8], rate: [3.125e-4; 2], activations };
+    assert_eq!(space.choice([0.5; 4]).rate, 3.125e-4);
 }
