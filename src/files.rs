@@ -4,9 +4,11 @@ use std::fs::{File, TryLockError};
 use std::io::{self, Read, Write};
 use std::path::Path;
 
+use serde::de::DeserializeOwned;
 use tempfile::NamedTempFile;
 
 use crate::error::{Error, Result, Source};
+use crate::limits;
 
 /// How the name of a file that is still being written starts.
 const DRAFT: &str = ".gpupinn";
@@ -24,6 +26,11 @@ pub fn read(path: &Path, limit: u64) -> io::Result<Vec<u8>> {
         return Err(too_large());
     }
     Ok(bytes)
+}
+
+/// A JSON file that an earlier command wrote, if it is there and sound.
+pub fn read_json<T: DeserializeOwned>(path: &Path) -> Option<T> {
+    serde_json::from_slice(&read(path, limits::SCENARIO_BYTES).ok()?).ok()
 }
 
 /// Bytes as UTF-8, or as their byte order mark says.
@@ -49,19 +56,21 @@ pub fn prepare_folder(folder: &Path) -> Result<()> {
 
 /// Refuses a folder in which one of these files would be replaced.
 pub fn check_free(folder: &Path, names: &[impl AsRef<Path>]) -> Result<()> {
-    names.iter().map(|name| folder.join(name)).find(|path| path.symlink_metadata().is_ok()).map_or(Ok(()), |path| {
-        Err(Error::Input(format!(
-            "{} would be replaced, and nothing shows that gpupinn wrote it; move it, or choose another --out",
-            path.display()
-        )))
-    })
+    let mut paths = names.iter().map(|name| folder.join(name));
+    let Some(taken) = paths.find(|path| path.symlink_metadata().is_ok()) else { return Ok(()) };
+    Err(Error::Input(format!(
+        "{} would be replaced, and nothing shows that gpupinn wrote it; \
+         move it, or choose another --out",
+        taken.display()
+    )))
 }
 
 /// Makes the subfolder `mark`, which shows that `names` in the folder are ours. Until it is
 /// there, none of them may be.
 pub fn claim(folder: &Path, mark: &str, names: &[&str]) -> Result<()> {
-    check_free(folder, names)
-        .or_else(|error| if folder.join(mark).is_dir() { Ok(()) } else { Err(error) })?;
+    if !folder.join(mark).is_dir() {
+        check_free(folder, names)?;
+    }
     prepare_folder(&folder.join(mark))
 }
 
@@ -101,6 +110,11 @@ pub fn write_together(files: &[(impl AsRef<Path>, impl AsRef<[u8]>)]) -> Result<
         .into_iter()
         .zip(files)
         .try_for_each(|((draft, ()), (path, _))| replace(path.as_ref(), draft))
+}
+
+/// Replaces the file at one stroke.
+pub fn write(path: &Path, bytes: impl AsRef<[u8]>) -> Result<()> {
+    write_with(path, |file| file.write_all(bytes.as_ref()))
 }
 
 /// Replaces the file once `write` has finished.

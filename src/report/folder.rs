@@ -7,8 +7,8 @@ use std::path::{Path, PathBuf};
 use super::results::{REPORT, Results, SAMPLES};
 use super::summary::Report;
 use crate::error::{Error, Result};
+use crate::files;
 use crate::scenario::{Data, Problem};
-use crate::{files, limits};
 
 const PARTIAL: &str = "partial";
 const CHECKPOINT: &str = "checkpoint.json";
@@ -24,8 +24,7 @@ pub struct Folder {
 
 /// The files that the report in a folder lists.
 fn listed(folder: &Path) -> Vec<String> {
-    let report = files::read(&folder.join(REPORT), limits::SCENARIO_BYTES).unwrap_or_default();
-    let report: serde_json::Value = serde_json::from_slice(&report).unwrap_or_default();
+    let report: serde_json::Value = files::read_json(&folder.join(REPORT)).unwrap_or_default();
     let names =
         report["files"].as_array().filter(|_| report["adapter"].is_string()).into_iter().flatten();
     let is_plain = |name: &&str| Path::new(name).file_name().is_some_and(|last| last == *name);

@@ -1,8 +1,10 @@
 //! What a run leaves behind: its errors, its pictures and its files.
 
+mod estimates;
 mod export;
 mod folder;
 mod grid;
+mod norm;
 mod pictures;
 mod plot;
 mod residuals;
@@ -10,8 +12,10 @@ mod results;
 mod scores;
 mod sketch;
 mod summary;
+mod tables;
 mod vti;
 
+pub use estimates::Estimate;
 pub use export::Export;
 pub use folder::Folder;
 pub use grid::Grid;
@@ -19,5 +23,5 @@ pub use pictures::{of_grid, of_line};
 pub use plot::{Axis, Chart, Series};
 pub use results::{REPORT, Results};
 pub use scores::{Errors, Truth};
-pub use sketch::sketch;
-pub use summary::{Estimate, Report};
+pub use sketch::{points_by_name, sketch};
+pub use summary::Report;

@@ -4,6 +4,7 @@ use glam::{DVec2, DVec3};
 use num_complex::Complex64 as C;
 use rayon::prelude::*;
 
+use super::grid::Grid;
 use super::plot::{Axis, Chart, Colours, Content, Map, Scenery, Series, side_by_side};
 use crate::error::Result;
 use crate::gpu::Gpu;
@@ -47,12 +48,12 @@ impl Picture {
 }
 
 /// Complex values on a grid over each map.
-struct Sampled<'a>(Vec<(&'a Map, super::Grid, Vec<C>)>);
+struct Sampled<'a>(Vec<(&'a Map, Grid, Vec<C>)>);
 
 impl<'a> Sampled<'a> {
     fn new(
         maps: &'a [Map],
-        grid: impl Fn(&Map) -> super::Grid,
+        grid: impl Fn(&Map) -> Grid,
         values: impl Fn(&[DVec3]) -> Result<Vec<C>>,
     ) -> Result<Self> {
         let one =
@@ -69,9 +70,13 @@ impl<'a> Sampled<'a> {
             .collect()
     }
 
+    fn real_parts(&self) -> Vec<Content> {
+        self.contents(|value| value.re)
+    }
+
     /// The parts are interpolated, since the phase itself wraps round.
     fn phases(&self) -> Vec<Content> {
-        let both = self.contents(|value| value.re).into_iter().zip(self.contents(|value| value.im));
+        let both = self.real_parts().into_iter().zip(self.contents(|value| value.im));
         let phase = |pair| match pair {
             (Content::Raster(re), Content::Raster(im)) => Content::Raster(
                 im.iter().zip(re).map(|(im, re)| im.atan2(re).to_degrees()).collect(),
@@ -129,7 +134,7 @@ pub(super) fn of_run(
     let mut pictures = vec![Picture::new(
         "u",
         &real_part("u", problem.complex),
-        u.contents(|value| value.re),
+        u.real_parts(),
         Colours::diverging,
     )];
 
@@ -149,24 +154,10 @@ pub(super) fn of_run(
             .push(Picture::new("phase", "phase of u in degrees", u.phases(), |_| Colours::Phase));
     }
     if field.spread.is_some() {
-        // A smeared curve's error is as narrow as its h.
-        let step =
-            if field.blurs.is_empty() { coarseness * UNCERTAINTY_STEP } else { 2 * FIELD_STEP };
-        let deviations = |points: &[DVec3]| {
-            Ok(field.uncertainties(0, points).into_iter().flatten().map(C::from).collect())
-        };
-        let deviations =
-            Sampled::new(&maps, |map| map.grid(step), deviations)?.contents(|value| value.re);
-        let title = if problem.dims == 2 {
-            "uncertainty of u (one standard deviation)"
-        } else {
-            "uncertainty of u"
-        };
-        pictures.push(Picture::new("uncertainty", title, deviations, Colours::logarithmic));
+        pictures.push(uncertainty(model, &maps, coarseness)?);
     }
     if !problem.sources.smeared.is_empty() {
-        let source =
-            fine(&|points| problem.sources.spread(gpu, points))?.contents(|value| value.re);
+        let source = fine(&|points| problem.sources.spread(gpu, points))?.real_parts();
         pictures.push(Picture::new(
             "source",
             &real_part("smeared force", problem.complex),
@@ -175,7 +166,7 @@ pub(super) fn of_run(
         ));
     }
     for (name, ix) in model.unknowns.iter().zip(1..) {
-        let values = fine(&|points| Ok(field.values(ix, points)))?.contents(|value| value.re);
+        let values = fine(&|points| Ok(field.values(ix, points)))?.real_parts();
         pictures.push(Picture::new(
             &format!("unknown_{name}"),
             &real_part(name, field.is_complex(ix)),
@@ -187,6 +178,22 @@ pub(super) fn of_run(
     drawn
         .chain(rayon::iter::once(history).map(|history| Ok(("loss.png".into(), loss(history)?))))
         .collect()
+}
+
+fn uncertainty(model: &Model, maps: &[Map], coarseness: usize) -> Result<Picture> {
+    let field = &model.field;
+    // A smeared curve's error is as narrow as its h.
+    let step = if field.blurs.is_empty() { coarseness * UNCERTAINTY_STEP } else { 2 * FIELD_STEP };
+    let deviations = Sampled::new(
+        maps,
+        |map| map.grid(step),
+        |points| Ok(field.uncertainties(0, points).into_iter().flatten().map(C::from).collect()),
+    )?;
+    let title = match model.dims() {
+        2 => "uncertainty of u (one standard deviation)",
+        _ => "uncertainty of u",
+    };
+    Ok(Picture::new("uncertainty", title, deviations.real_parts(), Colours::logarithmic))
 }
 
 /// What the true field is called, its real part, and the size of the error.
@@ -241,7 +248,7 @@ pub fn of_grid(model: &Model, count: usize, slice: Option<(usize, f64)>) -> Resu
     Picture::new(
         "u",
         &real_part("u", model.field.is_complex(0)),
-        u.contents(|value| value.re),
+        u.real_parts(),
         Colours::diverging,
     )
     .png(&maps)

@@ -2,6 +2,7 @@
 
 use serde::Serialize;
 
+use super::norm::norm;
 use crate::network::Solution;
 use crate::rows::{Block, Samples};
 use crate::scenario::Problem;
@@ -26,8 +27,8 @@ pub struct Norms {
 }
 
 pub(super) fn of(problem: &Problem, trained: &Trained, seed: u64) -> Vec<(String, Residuals)> {
-    let (solution, data) =
-        (&trained.field.solution, Samples::fresh_data(problem, FRESH_DATA_POINTS, seed));
+    let solution = &trained.field.solution;
+    let data = Samples::fresh_data(problem, FRESH_DATA_POINTS, seed);
     let mut found: Vec<(String, Residuals)> = Vec::new();
     for Block { name, .. } in trained.samples.blocks.iter().map(|block| &**block) {
         if found.iter().any(|known| known.0 == *name) {
@@ -47,14 +48,14 @@ fn norms<'a>(
     name: &str,
     blocks: impl Iterator<Item = &'a Block>,
 ) -> Option<Norms> {
-    let (mut points, mut norm, mut l2) = (0, 0f64, Some(0f64));
+    let (mut points, mut total, mut l2) = (0, 0f64, Some(0f64));
     for block in blocks.filter(|block| block.name == name) {
-        let own = faer::ColRef::from_slice(&block.residuals(solution)).norm_l2();
+        let own = norm(&block.residuals(solution));
         points += if block.part == 0 { block.points.len() } else { 0 };
-        norm = norm.hypot(own);
+        total = total.hypot(own);
         l2 = l2
             .zip(block.measure)
             .map(|(l2, measure)| l2.hypot(own * (measure / block.points.len() as f64).sqrt()));
     }
-    (points > 0).then(|| Norms { points, rms: norm / (points as f64).sqrt(), l2 })
+    (points > 0).then(|| Norms { points, rms: total / (points as f64).sqrt(), l2 })
 }

@@ -3,12 +3,11 @@
 use std::time::Instant;
 
 use super::scores::Truth;
-use super::summary::{Estimate, Report};
-use super::{pictures, residuals};
+use super::summary::Report;
+use super::{estimates, pictures, residuals, tables};
 use crate::error::Result;
 use crate::gpu::Gpu;
 use crate::network::Model;
-use crate::rows::{Role, Samples};
 use crate::scenario::{Data, Problem};
 use crate::train::{Record, Trained};
 
@@ -46,7 +45,7 @@ impl Results {
             fingerprint: format!("{:016x}", problem.fingerprint),
             seed,
             residuals: residuals::of(problem, &trained, seed),
-            unknowns: estimates(problem, &trained),
+            unknowns: estimates::of(problem, &trained),
             status: trained.status,
             reason: trained.reason,
             trouble: trained.trouble,
@@ -78,7 +77,7 @@ impl Results {
             report,
             model,
             history: trained.history,
-            samples: samples_csv(problem, &trained.samples),
+            samples: tables::samples(problem, &trained.samples),
             start,
         }
     }
@@ -103,7 +102,7 @@ impl Results {
             .map(|(problem, gpu)| pictures::of_run(problem, &self.model, &self.history, gpu));
         let mut files = pictures.transpose()?.unwrap_or_default();
         files.extend([
-            (HISTORY.into(), history_csv(&self.history)),
+            (HISTORY.into(), tables::history(&self.history)),
             (Model::FILE.into(), self.model.to_bytes()?),
         ]);
         files.extend(self.samples.clone().map(|bytes| (SAMPLES.into(), bytes)));
@@ -112,78 +111,4 @@ impl Results {
         self.report.seconds = self.start.elapsed().as_secs_f64();
         Ok(files)
     }
-}
-
-fn estimates(problem: &Problem, trained: &Trained) -> Vec<(String, Estimate)> {
-    let (constants, mut next) = (&trained.field.solution.constants, 0..);
-    let mut number = || {
-        next.next().map(|ix| (constants[ix].value, trained.constant_deviations.get(ix).copied()))
-    };
-    let mut all = Vec::new();
-    for unknown in &problem.unknowns.constants {
-        let ((value, sd), (im, im_sd)) =
-            (number().unwrap_or_default(), unknown.complex.then(&mut number).flatten().unzip());
-        all.push((
-            unknown.name.clone(),
-            Estimate { value, sd, im, im_sd: im_sd.flatten(), is_field: false },
-        ));
-    }
-    let centers = problem.domain.cell_centers(1024.0);
-    for (unknown, field) in problem.unknowns.fields.iter().zip(1..) {
-        let mean = trained.field.values(field, &centers).iter().sum::<num_complex::Complex64>()
-            / centers.len() as f64;
-        let deviations = trained.field.uncertainties(field, &centers);
-        let sd = deviations
-            .map(|all| faer::ColRef::from_slice(&all).norm_l2() / (all.len() as f64).sqrt());
-        all.push((
-            unknown.name.clone(),
-            Estimate {
-                value: mean.re,
-                sd,
-                im: unknown.complex.then_some(mean.im),
-                im_sd: None,
-                is_field: true,
-            },
-        ));
-    }
-    all
-}
-
-fn history_csv(history: &[Record]) -> Vec<u8> {
-    let line = |Record { step, stage, method, depth, width, seconds, loss }: &Record| {
-        format!("{step},{stage},{method},{depth},{width},{seconds:.4},{loss:e}\n")
-    };
-    ["step,stage,method,depth,width,seconds,loss\n".to_string()]
-        .into_iter()
-        .chain(history.iter().map(line))
-        .collect::<String>()
-        .into_bytes()
-}
-
-/// The data that `Sample` entries drew, so that other methods can be given the same.
-fn samples_csv(problem: &Problem, samples: &Samples) -> Option<Vec<u8>> {
-    let is_drawn = |name: &str| {
-        (0..problem.data.len()).any(|ix| {
-            name == format!("data.{ix}") && matches!(problem.data[ix].0, Data::Sample { .. })
-        })
-    };
-    let blocks: Vec<_> =
-        samples.with_role(Role::Data).filter(|block| is_drawn(&block.name)).collect();
-    let mut text = format!(
-        "{},{}\n",
-        ["x,y", "x,y,z"][problem.dims - 2],
-        if problem.complex { "re,im" } else { "u" }
-    );
-    for parts in blocks.chunks(1 + usize::from(problem.complex)) {
-        for (row, point) in parts[0].points.iter().enumerate() {
-            let numbers = point
-                .to_array()
-                .into_iter()
-                .take(problem.dims)
-                .chain(parts.iter().map(|part| part.targets[row]));
-            text +=
-                &(numbers.map(|number| format!("{number:?}")).collect::<Vec<_>>().join(",") + "\n");
-        }
-    }
-    (!blocks.is_empty()).then(|| text.into_bytes())
 }

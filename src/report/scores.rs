@@ -5,6 +5,7 @@ use num_complex::Complex64 as C;
 use rayon::prelude::*;
 use serde::Serialize;
 
+use super::norm::norm;
 use crate::error::{Fault, Result};
 use crate::geometry::Region;
 use crate::network::Field;
@@ -116,26 +117,8 @@ impl Known {
         let found: Vec<Result<_, Fault>> = centers.par_iter().map(at).collect();
         let (mut values, gradients): (Vec<_>, Vec<_>) =
             found.into_iter().collect::<Result<_, _>>()?;
-        // Where an outline is an interface, it is looked at from just inside.
-        let marks = region.outline.marks(OUTLINE_POINTS, region.bounds.size(), || 0.5);
-        let rim = marks.iter().map(|&mark| {
-            if doubtful(&mark.point) { problem.sides.beside(mark, -2.0) } else { mark.point }
-        });
-        // The error of a smeared force is largest on its curve.
-        let rim = rim.chain(
-            problem
-                .sources
-                .smeared
-                .iter()
-                .flat_map(|smeared| &smeared.smear.markers)
-                .map(|marker| marker.0)
-                .filter(|&point| region.shape.contains(point)),
-        );
-        values.extend(
-            rim.filter(|point| !doubtful(point))
-                .filter_map(|point| at(&point).ok())
-                .map(|(value, _)| value),
-        );
+        let rim = rim(problem, region).into_iter().filter_map(|point| at(&point).ok());
+        values.extend(rim.map(|(value, _)| value));
         Ok(Self { name: name.into(), values, cells: Some((gradients, region.measure)) })
     }
 
@@ -146,8 +129,8 @@ impl Known {
             found.iter().zip(&truth).map(|(found, truth)| found - truth).collect();
         let count = self.cells.as_ref().map_or(points.len(), |(gradients, _)| gradients.len());
         let largest = |values: &[C]| values.iter().map(|value| value.norm()).fold(0.0, f64::max);
-        let [error, exact, own] = [&differences, &truth, &found]
-            .map(|values| faer::ColRef::from_slice(&values[..count]).norm_l2());
+        let [error, exact, own] =
+            [&differences, &truth, &found].map(|values| norm(&values[..count]));
 
         let integrals = self.cells.as_ref().map(|(gradients, area)| {
             // At the tip of a cone the gradient has no value, and one cell does not matter.
@@ -182,8 +165,17 @@ impl Known {
     }
 }
 
-fn norm(values: &[f64]) -> f64 {
-    faer::ColRef::from_slice(values).norm_l2()
+/// Points where the largest error often is: on the region's outline, and on smeared curves in it.
+fn rim(problem: &Problem, region: &Region) -> Vec<DVec3> {
+    let sides = &problem.sides;
+    let marks = region.outline.marks(OUTLINE_POINTS, region.bounds.size(), || 0.5);
+    // Where an outline is an interface, it is looked at from just inside.
+    let outline = marks.iter().map(|&mark| {
+        if sides.is_doubtful(mark.point) { sides.beside(mark, -2.0) } else { mark.point }
+    });
+    let markers = problem.sources.smeared.iter().flat_map(|smeared| &smeared.smear.markers);
+    let curves = markers.map(|marker| marker.0).filter(|&point| region.shape.contains(point));
+    outline.chain(curves).filter(|&point| !sides.is_doubtful(point)).collect()
 }
 
 /// k, if the equation is a multiple of lap(u) + k^2 u = f throughout.

@@ -12,6 +12,18 @@ use crate::scenario::Problem;
 /// Normals on the domain's outline, and on each interface.
 const NORMALS: usize = 72;
 
+/// The points of each statement, whatever sides they are on.
+pub fn points_by_name(samples: &Samples) -> Vec<(&str, Vec<DVec3>)> {
+    let mut sets: Vec<(&str, Vec<DVec3>)> = Vec::new();
+    for block in samples.blocks.iter().filter(|block| block.part == 0) {
+        match sets.iter_mut().find(|(name, _)| *name == block.name) {
+            Some((_, points)) => points.extend(&block.points),
+            None => sets.push((&block.name, block.points.clone())),
+        }
+    }
+    sets
+}
+
 /// The domain, the regions, the interfaces, their normals, the points of each statement and the
 /// centres of the terms, as a PNG.
 pub fn sketch<'a>(
@@ -20,36 +32,21 @@ pub fn sketch<'a>(
     terms: impl Iterator<Item = &'a Terms>,
 ) -> Result<Vec<u8>> {
     let mut sets: Vec<(String, Vec<DVec3>)> = Vec::new();
-    // The conditions of one entry share their points.
-    for block in samples.blocks.iter().filter(|block| block.part == 0) {
-        let name = block.name.strip_suffix(".holds.0").unwrap_or(&block.name);
-        match sets.iter_mut().find(|set| set.0 == name) {
-            _ if name.contains(".holds.") => {}
-            Some(set) => set.1.extend(&block.points),
-            None => sets.push((name.into(), block.points.clone())),
+    for (name, points) in points_by_name(samples) {
+        // The conditions of one entry share their points.
+        if let (entry, "0") = name.split_once(".holds.").unwrap_or((name, "0")) {
+            sets.push((entry.into(), points));
         }
     }
-    let sources = &problem.sources.marks;
-    sets.extend(
-        sources
-            .iter()
-            .map(|(name, marks)| (name.clone(), marks.iter().map(|mark| mark.point).collect())),
-    );
+    for (name, marks) in &problem.sources.marks {
+        sets.push((name.clone(), marks.iter().map(|mark| mark.point).collect()));
+    }
     let centers: Vec<DVec3> = terms.map(|terms| terms.center.extend(0.0)).collect();
-    sets.extend((!centers.is_empty()).then(|| ("singular terms".into(), centers)));
+    if !centers.is_empty() {
+        sets.push(("singular terms".into(), centers));
+    }
 
-    let seams =
-        problem.borders.iter().filter(|border| border.is_interface()).map(|border| &border.outline);
-    let (size, whole) = (problem.domain.bounds.size(), problem.domain.outline.measure());
-    let count = |share: f64| ((NORMALS as f64 * share) as usize).clamp(6, NORMALS);
-    let outlines = [&problem.domain.outline].into_iter().chain(seams);
-    let normals =
-        outlines.flat_map(|outline| outline.marks(count(outline.measure() / whole), size, || 0.5));
-    let along = sources
-        .iter()
-        .flat_map(|(_, marks)| marks.iter().step_by(marks.len().div_ceil(16)).copied());
-    let normals: Vec<Mark> = normals.chain(along).collect();
-
+    let normals = normals(problem);
     let scenery = Scenery {
         domain: &problem.domain,
         regions: &problem.outlined_regions(),
@@ -58,4 +55,18 @@ pub fn sketch<'a>(
     side_by_side(
         Map::all(&scenery).iter().map(|map| map.sketch("points and normals", &normals, &sets)),
     )
+}
+
+/// Of the domain's outline, the interfaces and the sources.
+fn normals(problem: &Problem) -> Vec<Mark> {
+    let seams =
+        problem.borders.iter().filter(|border| border.is_interface()).map(|border| &border.outline);
+    let (size, whole) = (problem.domain.bounds.size(), problem.domain.outline.measure());
+    let count = |share: f64| ((NORMALS as f64 * share) as usize).clamp(6, NORMALS);
+    let outlines = [&problem.domain.outline].into_iter().chain(seams);
+    let normals =
+        outlines.flat_map(|outline| outline.marks(count(outline.measure() / whole), size, || 0.5));
+    let sources = problem.sources.marks.iter();
+    let along = sources.flat_map(|(_, marks)| marks.iter().step_by(marks.len().div_ceil(16)));
+    normals.chain(along.copied()).collect()
 }

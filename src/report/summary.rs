@@ -4,6 +4,7 @@ use std::fmt;
 
 use serde::{Serialize, Serializer};
 
+use super::estimates::Estimate;
 use super::residuals::Residuals;
 use super::scores::Errors;
 use crate::gpu::AdapterSummary;
@@ -44,20 +45,6 @@ pub struct Report {
     pub files: Vec<String>,
 }
 
-/// What training found for an unknown. A field has its mean as its value, and the root mean square
-/// of its uncertainty as its `sd`.
-#[derive(Clone, Debug, Serialize)]
-pub struct Estimate {
-    pub value: f64,
-    pub sd: Option<f64>,
-    /// Of a complex unknown, for which the others are of the real part.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub im: Option<f64>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub im_sd: Option<f64>,
-    pub is_field: bool,
-}
-
 impl Report {
     pub(crate) fn to_json(&self) -> Vec<u8> {
         (serde_json::to_string_pretty(self).expect("the report is plain data") + "\n").into_bytes()
@@ -74,25 +61,10 @@ fn as_map<S: Serializer>(
 /// The summary, a fact a line.
 impl fmt::Display for Report {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        const SHOWN_REGIONS: usize = 4;
         let status = format!("{:?}", self.status).to_lowercase();
         writeln!(f, "status     {status}: {}", self.reason)?;
-        for (label, errors) in [("error", &self.errors), ("reference", &self.reference_errors)] {
-            let Some(((_, domain), regions)) = errors.split_first() else { continue };
-            if !domain.l2.is_finite() {
-                writeln!(
-                    f,
-                    "{label:<10} {:.2e} at most, and the true field is zero",
-                    domain.max_absolute
-                )?;
-                continue;
-            }
-            write!(f, "{label:<10} {:.2e} relative L2 on the domain", domain.l2)?;
-            regions.iter().take(SHOWN_REGIONS).try_for_each(|(name, errors)| {
-                write!(f, ", {:.2e} on {}", errors.l2, name.escape_debug())
-            })?;
-            writeln!(f)?;
-        }
+        write_errors(f, "error", &self.errors)?;
+        write_errors(f, "reference", &self.reference_errors)?;
         if let Some(estimate) = self.estimated_error {
             let caution = if estimate > 0.1 {
                 "; uncertainty.png shows where the field is a guess"
@@ -107,18 +79,8 @@ impl fmt::Display for Report {
         if let Some(error) = self.smearing_error {
             writeln!(f, "smearing   {error:.1e} of that comes from the smeared delta")?;
         }
-        for (name, Estimate { value, sd, im, im_sd, is_field }) in &self.unknowns {
-            let number = |value: f64, sd: Option<f64>| {
-                format!("{value:.6e}{}", sd.map_or(String::new(), |sd| format!(" \u{b1} {sd:.1e}")))
-            };
-            let im =
-                im.map_or(String::new(), |im| format!(", imaginary part {}", number(im, *im_sd)));
-            writeln!(
-                f,
-                "{name:<10} {}{im}{}",
-                number(*value, *sd),
-                if *is_field { ", on average" } else { "" }
-            )?;
+        for (name, estimate) in &self.unknowns {
+            writeln!(f, "{name:<10} {}", estimate.summary())?;
         }
         if let Some(noise) = self.estimated_noise {
             writeln!(f, "noise      {noise:.2e} in the data")?;
@@ -135,4 +97,19 @@ impl fmt::Display for Report {
         writeln!(f, "time       {:.2} s", self.seconds)?;
         write!(f, "adapter    {} ({}, {})", self.adapter, self.device.backend, self.device.kind)
     }
+}
+
+/// One line, for the domain and its first regions.
+fn write_errors(f: &mut fmt::Formatter, label: &str, errors: &[(String, Errors)]) -> fmt::Result {
+    const SHOWN_REGIONS: usize = 4;
+    let Some(((_, domain), regions)) = errors.split_first() else { return Ok(()) };
+    if !domain.l2.is_finite() {
+        let largest = domain.max_absolute;
+        return writeln!(f, "{label:<10} {largest:.2e} at most, and the true field is zero");
+    }
+    write!(f, "{label:<10} {:.2e} relative L2 on the domain", domain.l2)?;
+    for (name, errors) in regions.iter().take(SHOWN_REGIONS) {
+        write!(f, ", {:.2e} on {}", errors.l2, name.escape_debug())?;
+    }
+    writeln!(f)
 }
