@@ -1,11 +1,13 @@
 //! `gpupinn check`: all that `train` does before it opens an adapter, and a picture of it.
 
-use std::io::Write;
+use std::io::{self, Write};
 
-use super::scenario::ScenarioArguments;
+use super::arguments::ScenarioArguments;
+use super::console::output;
 use crate::error::Result;
 use crate::files;
 use crate::report::{self, Truth};
+use crate::scenario::Problem;
 use crate::train::Prepared;
 
 pub fn run(arguments: &ScenarioArguments) -> Result<()> {
@@ -13,30 +15,16 @@ pub fn run(arguments: &ScenarioArguments) -> Result<()> {
     Truth::new(&problem)?;
     let prepared = Prepared::new(&problem, arguments.seed)?;
     let samples = prepared.first_samples()?;
-    files::prepare_folder(&arguments.folder(""))?;
-    let path = arguments.folder("").join("check.png");
-    files::write_together(&[(&path, report::sketch(&problem, &samples, prepared.terms())?)])?;
+    let folder = arguments.folder("");
+    files::prepare_folder(&folder)?;
+    let path = folder.join("check.png");
+    files::write(&path, report::sketch(&problem, &samples, prepared.terms())?)?;
 
-    let mut counts: Vec<(&str, usize)> = Vec::new();
-    for block in samples.blocks.iter().filter(|block| block.part == 0) {
-        match counts.iter_mut().find(|known| known.0 == block.name) {
-            Some(known) => known.1 += block.points.len(),
-            None => counts.push((&block.name, block.points.len())),
+    output(|out| {
+        for (name, points) in report::points_by_name(&samples) {
+            writeln!(out, "{name:<12} {} points", points.len())?;
         }
-    }
-    super::output(|out| {
-        counts.iter().try_for_each(|(name, count)| writeln!(out, "{name:<12} {count} points"))?;
-        for (name, marks) in &problem.sources.marks {
-            match problem.sources.smeared.iter().find(|smeared| smeared.name == *name) {
-                Some(smeared) => writeln!(
-                    out,
-                    "{name:<12} smeared from {} markers, h = {:.3e}",
-                    marks.len(),
-                    smeared.smear.h
-                ),
-                None => writeln!(out, "{name:<12} sharp: its singular field is subtracted"),
-            }?;
-        }
+        list_sources(out, &problem)?;
         if problem.parts.len() > 1 {
             writeln!(out, "{:<12} {}, each with its network", "sides", problem.parts.len())?;
         }
@@ -45,4 +33,17 @@ pub fn run(arguments: &ScenarioArguments) -> Result<()> {
         }
         writeln!(out, "{:<12} {}", "picture", path.display())
     })
+}
+
+fn list_sources(out: &mut impl Write, problem: &Problem) -> io::Result<()> {
+    for (name, marks) in &problem.sources.marks {
+        let treatment = match problem.sources.smeared.iter().find(|smeared| smeared.name == *name) {
+            Some(smeared) => {
+                format!("smeared from {} markers, h = {:.3e}", marks.len(), smeared.smear.h)
+            }
+            None => "sharp: its singular field is subtracted".into(),
+        };
+        writeln!(out, "{name:<12} {treatment}")?;
+    }
+    Ok(())
 }

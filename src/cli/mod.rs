@@ -1,20 +1,22 @@
 //! The command line: arguments, progress and exit codes.
 
+mod arguments;
 mod check;
+mod console;
 mod eval;
+mod places;
 mod progress;
-mod scenario;
 mod search;
 mod sweep;
 mod train;
 
-use std::io::{self, Write};
+use std::io::Write;
 use std::process::ExitCode;
-use std::sync::atomic::{AtomicBool, Ordering};
 
 use clap::{CommandFactory, Parser, Subcommand};
 use clap_complete::Generator;
 
+use self::console::{output, tell};
 use crate::error::{Error, Result, suggestion};
 use crate::scenario::EXAMPLES;
 use crate::{cores, gpu};
@@ -37,7 +39,7 @@ enum Command {
     /// Evaluate a trained model at points, on a grid or along a line
     Eval(eval::Arguments),
     /// Validate a scenario, and draw its geometry and its points; needs no adapter
-    Check(scenario::ScenarioArguments),
+    Check(arguments::ScenarioArguments),
     /// Train a scenario for several seeds and settings, and tabulate the errors
     Sweep(sweep::Arguments),
     /// Find the depth, width, activation and rate with which Adam does best
@@ -48,17 +50,6 @@ enum Command {
     Examples { name: Option<String> },
     /// Print a shell's completions
     Completions { shell: clap_complete::Shell },
-}
-
-/// The arguments of every command that trains.
-#[derive(clap::Args)]
-struct DeviceArguments {
-    /// Use the adapter whose name holds this, in any letter case
-    #[arg(long, value_name = "NAME")]
-    adapter: Option<String>,
-    /// Show no progress bar
-    #[arg(long, short)]
-    quiet: bool,
 }
 
 pub fn run() -> ExitCode {
@@ -74,47 +65,14 @@ pub fn run() -> ExitCode {
         Command::Devices => devices(),
         Command::Examples { name } => examples(name.as_deref()),
     };
-    let Err(error) = done else { return ExitCode::SUCCESS };
-    tell(&if let Error::Interrupted(_) = error {
-        error.to_string()
-    } else {
-        format!("error: {error}")
-    });
-    ExitCode::from(match error {
-        Error::Run(_) => 1,
-        Error::Input(_) => 2,
-        Error::Interrupted(_) => 130,
-    })
-}
-
-/// Is set by the first Ctrl-C, or a request to terminate. A second ends the process at once.
-fn interrupt() -> &'static AtomicBool {
-    static FLAG: AtomicBool = AtomicBool::new(false);
-    let handler = || {
-        if FLAG.swap(true, Ordering::Relaxed) {
-            std::process::exit(130);
-        }
-        tell("stopping after this step; Ctrl-C again quits at once");
+    let (message, code) = match done {
+        Ok(()) => return ExitCode::SUCCESS,
+        Err(Error::Run(cause)) => (format!("error: {cause}"), 1),
+        Err(Error::Input(cause)) => (format!("error: {cause}"), 2),
+        Err(Error::Interrupted(message)) => (message, 130),
     };
-    // Without a handler, the signal still ends the run, and the last checkpoint stays.
-    ctrlc::set_handler(handler).ok();
-    &FLAG
-}
-
-/// A message on stderr. If that is closed, there is nowhere left to say so.
-fn tell(message: &str) {
-    writeln!(io::stderr(), "{message}").ok();
-}
-
-/// Writes a result on stdout. A reader that has had enough, such as `head`, is no failure.
-fn output<T: Default>(
-    write: impl FnOnce(&mut io::BufWriter<io::StdoutLock>) -> io::Result<T>,
-) -> Result<T> {
-    let mut out = io::BufWriter::new(io::stdout().lock());
-    match write(&mut out).and_then(|value| out.flush().map(|()| value)) {
-        Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(T::default()),
-        written => written.map_err(|error| Error::Run(format!("cannot write the output: {error}"))),
-    }
+    tell(&message);
+    ExitCode::from(code)
 }
 
 fn completed() -> clap::Command {

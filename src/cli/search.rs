@@ -3,8 +3,9 @@
 use std::io::Write;
 use std::str::FromStr;
 
+use super::arguments::{DeviceArguments, ScenarioArguments};
+use super::console::{interrupt, output};
 use super::progress::Bar;
-use super::scenario::ScenarioArguments;
 use crate::error::{Error, Result};
 use crate::gpu::Gpu;
 use crate::limits;
@@ -37,7 +38,7 @@ pub struct Arguments {
     #[arg(long)]
     random: bool,
     #[command(flatten)]
-    device: super::DeviceArguments,
+    device: DeviceArguments,
 }
 
 /// `LOW:HIGH`, or one value.
@@ -49,53 +50,54 @@ fn range<T: FromStr + PartialOrd + Default>(text: &str) -> Result<[T; 2], &'stat
         .ok_or("expected LOW:HIGH, both above 0")
 }
 
-pub fn run(arguments: &Arguments) -> Result<()> {
-    let Arguments { scenario, device, trials, steps, depth, width, rate, .. } = arguments;
-    let sizes = [
-        ("trials", *trials, limits::TRIALS),
-        ("steps", *steps, limits::STEPS),
-        ("depth", depth[1], limits::DEPTH),
-        ("width", width[1], limits::WIDTH),
-    ];
-    if let Some((name, value, limit)) =
-        sizes.into_iter().find(|(_, value, limit)| !(1..=*limit).contains(value))
-    {
-        return Err(Error::Input(format!(
-            "--{name} has {value}; it must be from 1 to the limit of {limit}"
-        )));
-    } else if !rate[1].is_finite() {
-        return Err(Error::Input("--rate must be finite".into()));
+impl Arguments {
+    fn check(&self) -> Result<()> {
+        for (name, value, limit) in [
+            ("trials", self.trials, limits::TRIALS),
+            ("steps", self.steps, limits::STEPS),
+            ("depth", self.depth[1], limits::DEPTH),
+            ("width", self.width[1], limits::WIDTH),
+        ] {
+            if !(1..=limit).contains(&value) {
+                return Err(Error::Input(format!(
+                    "--{name} has {value}; it must be from 1 to the limit of {limit}"
+                )));
+            }
+        }
+        if !self.rate[1].is_finite() {
+            return Err(Error::Input("--rate must be finite".into()));
+        }
+        Ok(())
     }
-    let is_wanted = |known: &Activation| {
-        arguments
-            .activation
-            .as_ref()
-            .is_none_or(|name| name.eq_ignore_ascii_case(&format!("{known:?}")))
-    };
+
+    fn space(&self) -> Space {
+        let mut activations = vec![Activation::Sin, Activation::Tanh];
+        if let Some(name) = &self.activation {
+            activations.retain(|known| name.eq_ignore_ascii_case(&format!("{known:?}")));
+        }
+        Space { depth: self.depth, width: self.width, rate: self.rate, activations }
+    }
+}
+
+pub fn run(arguments: &Arguments) -> Result<()> {
+    arguments.check()?;
+    let Arguments { scenario, device, .. } = arguments;
     let search = Search {
         scenario: scenario.scenario.clone(),
         assignments: scenario.set.clone(),
         folder: scenario.folder("_search"),
-        space: Space {
-            depth: *depth,
-            width: *width,
-            rate: *rate,
-            activations: [Activation::Sin, Activation::Tanh]
-                .into_iter()
-                .filter(is_wanted)
-                .collect(),
-        },
+        space: arguments.space(),
         method: if arguments.random { Method::Random } else { Method::Bayesian },
         seed: scenario.seed,
-        steps: *steps,
+        steps: arguments.steps,
     };
     let bar = Bar::new(device.quiet);
     let summary = search.run(
-        *trials,
+        arguments.trials,
         || Gpu::open(device.adapter.as_deref()),
-        super::interrupt(),
+        interrupt(),
         &|done, total| bar.count("trials", done, total),
     )?;
     drop(bar);
-    super::output(|out| out.write_all(summary.as_bytes()))
+    output(|out| out.write_all(summary.as_bytes()))
 }

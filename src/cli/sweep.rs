@@ -2,10 +2,11 @@
 
 use std::io::Write;
 use std::num::NonZeroUsize;
-use std::sync::atomic::Ordering;
+use std::sync::atomic::{AtomicBool, Ordering};
 
+use super::arguments::{DeviceArguments, ScenarioArguments};
+use super::console::{interrupt, output, tell};
 use super::progress::Bar;
-use super::scenario::ScenarioArguments;
 use crate::error::{Error, Result};
 use crate::study::{self, Merged, Options, Plan, Shard, Varied};
 
@@ -36,11 +37,11 @@ pub struct Arguments {
     #[arg(long, value_name = "N")]
     jobs: Option<NonZeroUsize>,
     #[command(flatten)]
-    device: super::DeviceArguments,
+    device: DeviceArguments,
 }
 
 pub fn run(arguments: &Arguments) -> Result<()> {
-    let Arguments { scenario, device, shard, .. } = arguments;
+    let Arguments { scenario, shard, slurm, .. } = arguments;
     let plan = Plan {
         scenario: scenario.scenario.clone(),
         assignments: scenario.set.clone(),
@@ -49,75 +50,70 @@ pub fn run(arguments: &Arguments) -> Result<()> {
         seeds: arguments.seeds,
         folder: scenario.folder("_sweep"),
     };
-    plan.prepare(shard.or(arguments.slurm.map(|count| Shard { number: 1, count: count.get() })))?;
-    if let Some(count) = arguments.slurm {
-        let extra = device
-            .adapter
-            .iter()
-            .map(|name| format!("--adapter={name}"))
-            .chain(arguments.jobs.map(|jobs| format!("--jobs={jobs}")));
-        let path = study::script(&plan, count.get(), &extra.collect::<Vec<_>>())?;
-        return super::output(|out| {
-            writeln!(
-                out,
-                "submit {} with sbatch; this command with --merge then gathers the results",
-                path.display()
-            )
-        });
+    let slurm = slurm.map(NonZeroUsize::get);
+    plan.prepare(shard.map(|shard| shard.count).or(slurm))?;
+    if let Some(shards) = slurm {
+        return write_script(arguments, &plan, shards);
     }
 
-    let interrupt = super::interrupt();
+    let interrupt = interrupt();
     if !arguments.merge {
-        if shard.is_none() && plan.shards().is_some() {
-            missing(&study::merge(&plan)?)
-                .inspect(|missing| super::tell(&format!("{missing}; they are trained now")));
-        }
-        let (bar, cores) = (
-            Bar::new(device.quiet),
-            std::thread::available_parallelism().map_or(1, NonZeroUsize::get),
-        );
-        let (jobs, progress) =
-            (arguments.jobs.map_or(cores.min(MOST_JOBS), NonZeroUsize::get), |done, total| {
-                bar.count("runs", done, total)
-            });
-        study::run(
-            &plan,
-            &Options {
-                adapter: device.adapter.as_deref(),
-                shard: *shard,
-                jobs,
-                interrupt,
-                progress: &progress,
-            },
-        )?;
+        train(arguments, &plan, interrupt)?;
     }
-    let merged = study::merge(&plan)?;
-    super::output(|out| writeln!(out, "{}results    {}", merged.text, plan.folder.display()))?;
-    match missing(&merged) {
-        _ if interrupt.load(Ordering::Relaxed) => {
-            Err(Error::Interrupted("interrupted; the same command goes on".into()))
-        }
-        Some(missing) if shard.is_none() => Err(Error::Run(missing)),
-        missing => {
-            missing.inspect(|missing| super::tell(missing));
-            if merged.failed == 0 {
-                Ok(())
-            } else {
-                Err(Error::Run(format!(
-                    "{} of the runs failed; runs.csv has their causes",
-                    merged.failed
-                )))
-            }
-        }
+    // This survey also shows if the scenario or its files changed while the runs trained.
+    let merged = study::merge(&plan, &study::survey(&plan)?)?;
+    output(|out| writeln!(out, "{}results    {}", merged.text, plan.folder.display()))?;
+    if interrupt.load(Ordering::Relaxed) {
+        return Err(Error::Interrupted("interrupted; the same command goes on".into()));
     }
+    conclude(merged, shard.is_some())
 }
 
-fn missing(merged: &Merged) -> Option<String> {
-    let shards: Vec<String> = merged.missing_shards.iter().map(Shard::to_string).collect();
-    let shards = if shards.is_empty() {
-        String::new()
-    } else {
-        format!(", from shard {}", shards.join(", "))
+fn write_script(arguments: &Arguments, plan: &Plan, shards: usize) -> Result<()> {
+    let adapter = arguments.device.adapter.as_ref().map(|name| format!("--adapter={name}"));
+    let jobs = arguments.jobs.map(|jobs| format!("--jobs={jobs}"));
+    let extra: Vec<String> = adapter.into_iter().chain(jobs).collect();
+    let path = study::script(plan, shards, &extra)?;
+    output(|out| {
+        writeln!(
+            out,
+            "submit {} with sbatch; this command with --merge then gathers the results",
+            path.display()
+        )
+    })
+}
+
+fn train(arguments: &Arguments, plan: &Plan, interrupt: &AtomicBool) -> Result<()> {
+    let found = study::survey(plan)?;
+    if arguments.shard.is_none()
+        && plan.shards().is_some()
+        && let Some(missing) = study::merge(plan, &found)?.missing
+    {
+        tell(&format!("{missing}; they are trained now"));
+    }
+    let cores = std::thread::available_parallelism().map_or(1, NonZeroUsize::get);
+    let bar = Bar::new(arguments.device.quiet);
+    let options = Options {
+        adapter: arguments.device.adapter.as_deref(),
+        shard: arguments.shard,
+        jobs: arguments.jobs.map_or(cores.min(MOST_JOBS), NonZeroUsize::get),
+        interrupt,
+        progress: &|done, total| bar.count("runs", done, total),
     };
-    (merged.missing > 0).then(|| format!("{} of the runs are missing{shards}", merged.missing))
+    study::run(plan, &found, &options)
+}
+
+/// Missing runs fail the whole sweep, but not one shard of it.
+fn conclude(merged: Merged, is_shard: bool) -> Result<()> {
+    match merged.missing {
+        Some(missing) if is_shard => tell(&missing),
+        Some(missing) => return Err(Error::Run(missing)),
+        None => {}
+    }
+    match merged.failed {
+        0 => Ok(()),
+        failed => {
+            Err(Error::Run(format!("{failed} of the runs failed; runs.csv has their causes")))
+        }
+    }
 }

@@ -3,13 +3,15 @@
 use std::io::Write;
 use std::time::Instant;
 
+use super::arguments::{DeviceArguments, ScenarioArguments};
+use super::console::{interrupt, output, tell};
 use super::progress::Bar;
-use super::scenario::ScenarioArguments;
 use crate::error::{Error, Result};
 use crate::gpu::Gpu;
 use crate::report::{Folder, Truth};
+use crate::scenario::Problem;
 use crate::solve::Run;
-use crate::train::{Control, Journal, Status};
+use crate::train::{Control, Journal, Progress, Status};
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -19,7 +21,7 @@ pub struct Arguments {
     #[arg(long)]
     resume: bool,
     #[command(flatten)]
-    device: super::DeviceArguments,
+    device: DeviceArguments,
 }
 
 pub fn run(arguments: &Arguments) -> Result<()> {
@@ -30,30 +32,17 @@ pub fn run(arguments: &Arguments) -> Result<()> {
     let run = Run::new(&problem, &truth, seed, start)?;
     let gpu = Gpu::open(arguments.device.adapter.as_deref())?;
     let folder = Folder::open(arguments.scenario.folder(""), &problem)?;
-    let mut journal = Journal::new(Some(folder.checkpoint()), &problem, seed);
-    match (arguments.resume, folder.checkpoint().exists()) {
-        (true, true) => journal = journal.resume(&folder.checkpoint())?,
-        (true, false) => {
-            super::tell("there is no checkpoint to resume from, so training starts afresh")
-        }
-        (false, true) => super::tell(
-            "starting afresh, in the place of an unfinished run that --resume would have continued",
-        ),
-        (false, false) => {}
-    }
+    let journal = journal(&folder, &problem, seed, arguments.resume)?;
 
     let bar = Bar::new(arguments.device.quiet);
-    let progress = |progress: crate::train::Progress| bar.show(progress);
+    let progress = |progress: Progress| bar.show(progress);
     let mut results = run.train(
         &gpu,
-        Control {
-            progress: Some(&progress),
-            interrupt: Some(super::interrupt()),
-            journal: Some(journal),
-        },
+        Control { progress: Some(&progress), interrupt: Some(interrupt()), journal: Some(journal) },
     )?;
     drop(bar);
-    let (files, report) = (results.files(Some((&problem, &gpu)))?, &mut results.report);
+    let files = results.files(Some((&problem, &gpu)))?;
+    let report = &mut results.report;
     let interrupted = report.status == Status::Interrupted;
     let path = if interrupted {
         folder.write_partial(report, &files)
@@ -61,7 +50,7 @@ pub fn run(arguments: &Arguments) -> Result<()> {
         folder.write(report, &files)
     }?;
 
-    super::output(|out| writeln!(out, "{report}\nresults    {}", path.display()))?;
+    output(|out| writeln!(out, "{report}\nresults    {}", path.display()))?;
     match &report.trouble {
         _ if interrupted => {
             Err(Error::Interrupted("interrupted; the same command with --resume goes on".into()))
@@ -69,4 +58,19 @@ pub fn run(arguments: &Arguments) -> Result<()> {
         Some(trouble) => Err(Error::Run(format!("the result is unreliable: {trouble}"))),
         None => Ok(()),
     }
+}
+
+/// The run's journal. It says so if the folder's checkpoint and `resume` disagree.
+fn journal(folder: &Folder, problem: &Problem, seed: u64, resume: bool) -> Result<Journal> {
+    let checkpoint = folder.checkpoint();
+    let journal = Journal::new(Some(checkpoint.clone()), problem, seed);
+    match (resume, checkpoint.exists()) {
+        (true, true) => return journal.resume(&checkpoint),
+        (true, false) => tell("there is no checkpoint to resume from, so training starts afresh"),
+        (false, true) => tell(
+            "starting afresh, in the place of an unfinished run that --resume would have continued",
+        ),
+        (false, false) => {}
+    }
+    Ok(journal)
 }

@@ -22,7 +22,15 @@ pub(super) enum Quantity {
     Gradient(usize),
 }
 
-/// What to write of a model. Each writer returns how many points lay outside the domain.
+impl Quantity {
+    /// How many numbers it has at a point, where a vector has `dims`.
+    pub fn components(self, dims: usize) -> usize {
+        if let Quantity::Gradient(_) = self { dims } else { 1 }
+    }
+}
+
+/// What to write of a model. Each writer returns how many points lay outside the domain, and leaves
+/// flushing to its caller.
 pub struct Export<'a> {
     pub(super) model: &'a Model,
     pub(super) quantities: Vec<Quantity>,
@@ -56,7 +64,7 @@ impl<'a> Export<'a> {
     }
 
     /// The names of all columns, the coordinates first.
-    pub fn header(&self) -> Vec<String> {
+    fn header(&self) -> Vec<String> {
         let axes = &AXES[..self.model.dims()];
         let names = |&quantity: &Quantity| match quantity {
             Quantity::Gradient(_) => {
@@ -77,8 +85,12 @@ impl<'a> Export<'a> {
         points: &[DVec3],
         inside: &[bool],
     ) -> Vec<DVec3> {
-        let (model, kept) = (self.model, points.iter().zip(inside).filter(|pair| *pair.1));
-        let kept: Vec<DVec3> = kept.map(|pair| *pair.0).collect();
+        let model = self.model;
+        let kept: Vec<DVec3> = points
+            .iter()
+            .zip(inside)
+            .filter_map(|(&point, inside)| inside.then_some(point))
+            .collect();
         let found: Vec<DVec3> = match quantity {
             Quantity::Value(ix, part) => model
                 .mean(ix, &kept)
@@ -132,10 +144,7 @@ impl<'a> Export<'a> {
                 row.clear();
                 row.extend(&point.to_array()[..dims]);
                 for (quantity, column) in &columns {
-                    row.extend(
-                        &column[ix].to_array()
-                            [..if let Quantity::Gradient(_) = quantity { dims } else { 1 }],
-                    );
+                    row.extend(&column[ix].to_array()[..quantity.components(dims)]);
                 }
                 take(&row)
             })
@@ -149,7 +158,7 @@ impl<'a> Export<'a> {
         out: &mut impl Write,
     ) -> io::Result<usize> {
         writeln!(out, "{}", self.header().join(","))?;
-        let outside = self.each_row(points, |row| {
+        self.each_row(points, |row| {
             for (ix, number) in row.iter().enumerate() {
                 let end = if ix + 1 == row.len() { '\n' } else { ',' };
                 // `{:?}` gives the shortest digits that read back as the same number.
@@ -160,11 +169,10 @@ impl<'a> Export<'a> {
                 }?;
             }
             Ok(())
-        })?;
-        out.flush().map(|()| outside)
+        })
     }
 
-    /// An array whose last axis has the columns of [`Export::header`]. `shape` is that of the others.
+    /// An array whose last axis has the columns of the CSV. `shape` is that of the others.
     pub fn npy(
         &self,
         points: impl Iterator<Item = DVec3>,
@@ -176,10 +184,9 @@ impl<'a> Export<'a> {
         let mut writer = npyz::WriteOptions::<f64>::new()
             .default_dtype()
             .shape(&shape)
-            .writer(&mut *out)
+            .writer(out)
             .begin_nd()?;
         let outside = self.each_row(points, |row| writer.extend(row.iter().copied()))?;
-        writer.finish()?;
-        out.flush().map(|()| outside)
+        writer.finish().map(|()| outside)
     }
 }

@@ -1,6 +1,11 @@
 //! Many runs: sweeps over seeds and settings, and a search for hyperparameters.
 
+mod chart;
 mod chooser;
+mod format;
+mod layout;
+mod load;
+mod merge;
 mod plan;
 mod record;
 mod runner;
@@ -11,9 +16,10 @@ mod summary;
 mod tables;
 
 pub use chooser::Method;
+pub use merge::{Merged, merge};
 pub use plan::{Plan, Shard, Varied};
 pub use runner::{Options, run};
 pub use search::Search;
 pub use slurm::script;
 pub use space::Space;
-pub use tables::{Merged, merge};
+pub use summary::survey;

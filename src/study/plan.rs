@@ -1,18 +1,13 @@
-//! The runs of a sweep, and where each is kept.
+//! The runs of a sweep, and their split into shards.
 
 use std::fmt;
-use std::hash::Hasher;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::str::FromStr;
 
-use super::record::Record;
+use super::layout::{self, CELL_TABLE, CHART, RUN_TABLE, RUNS, SCRIPT, SHARDS};
 use crate::error::{Error, Result};
 use crate::scenario::Problem;
 use crate::{files, limits};
-
-const RUNS: &str = "runs";
-/// Holds the number of shards, once one has run.
-const SHARDS: &str = "shards.txt";
 
 /// `NAME=A,B,C`.
 #[derive(Clone, Debug)]
@@ -26,32 +21,35 @@ impl FromStr for Varied {
 
     fn from_str(text: &str) -> Result<Self, String> {
         let (name, list) = text.split_once('=').ok_or("expected NAME=A,B,C")?;
-        // A comma within brackets or quotes is part of a value.
-        let (mut depth, mut quoted) = (0, false);
-        let separates = |c: char| {
-            quoted ^= c == '"';
-            depth += if quoted {
-                0
-            } else {
-                i32::from("([{".contains(c)) - i32::from(")]}".contains(c))
-            };
-            c == ',' && depth == 0 && !quoted
-        };
-        let values: Vec<String> = list.split(separates).map(|value| value.trim().into()).collect();
-        match values
-            .iter()
-            .enumerate()
-            .find(|(ix, value)| value.is_empty() || values[..*ix].contains(value))
-        {
-            Some((_, value)) if value.is_empty() => Err("a value is empty".into()),
-            Some((_, value)) => Err(format!("the value {value} is given twice")),
-            None => Ok(Self { name: name.trim().into(), values }),
+        let values = split_outside_brackets(list);
+        for (ix, value) in values.iter().enumerate() {
+            if value.is_empty() {
+                return Err("a value is empty".into());
+            } else if values[..ix].contains(value) {
+                return Err(format!("the value {value} is given twice"));
+            }
         }
+        Ok(Self { name: name.trim().into(), values })
     }
 }
 
+/// A comma within brackets or quotes is part of a value.
+fn split_outside_brackets(list: &str) -> Vec<String> {
+    let (mut depth, mut quoted) = (0, false);
+    let separates = |c: char| {
+        match c {
+            '"' => quoted = !quoted,
+            '(' | '[' | '{' if !quoted => depth += 1,
+            ')' | ']' | '}' if !quoted => depth -= 1,
+            _ => {}
+        }
+        c == ',' && depth == 0 && !quoted
+    };
+    list.split(separates).map(|value| value.trim().into()).collect()
+}
+
 /// `I/N`: every Nth run, from the Ith on.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Shard {
     pub number: usize,
     pub count: usize,
@@ -91,38 +89,35 @@ pub struct Plan {
 pub(super) struct Cell {
     pub values: Vec<String>,
     pub folder: PathBuf,
-    /// Each run's seed and its number in the whole sweep.
-    pub runs: Vec<(u64, usize)>,
+    pub runs: Vec<RunId>,
 }
 
-impl Cell {
-    pub fn run_folder(&self, seed: u64) -> PathBuf {
-        self.folder.join(format!("seed_{seed}"))
+#[derive(Clone, Copy)]
+pub(super) struct RunId {
+    pub seed: u64,
+    /// Its place in the whole sweep, from 0.
+    ix: usize,
+}
+
+impl RunId {
+    /// The one of `count` shards that it belongs to.
+    pub fn shard(self, count: usize) -> Shard {
+        Shard { number: self.ix % count + 1, count }
     }
 }
 
-/// A piece of a folder's name that differs for different texts, on any file system.
-fn escaped(text: &str) -> String {
-    const LONGEST: usize = 48;
-    let is_safe = |c: char| c.is_ascii_lowercase() || c.is_ascii_digit() || "._-+".contains(c);
-    let readable: String = text
-        .chars()
-        .take(LONGEST)
-        .map(|c| if is_safe(c) || c.is_ascii_uppercase() { c } else { '_' })
-        .collect();
-    let mut hasher = fnv::FnvHasher::default();
-    hasher.write(text.as_bytes());
-    let is_plain = text.len() <= LONGEST && text.chars().all(is_safe) && !text.ends_with('.');
-    if is_plain { readable } else { format!("{readable}~{:08x}", hasher.finish() as u32) }
-}
-
 impl Plan {
-    /// Refuses a sweep that is too large, and a folder whose tables are not ours.
-    pub fn prepare(&self, shard: Option<Shard>) -> Result<()> {
-        let runs = self
-            .varied
-            .iter()
-            .fold(self.seeds, |runs, varied| runs.saturating_mul(varied.values.len()));
+    /// Makes the folder, and notes the number of `shards` there. It refuses a sweep that cannot
+    /// run, and a folder whose tables are not ours.
+    pub fn prepare(&self, shards: Option<usize>) -> Result<()> {
+        self.check()?;
+        files::claim(&self.folder, RUNS, &[RUN_TABLE, CELL_TABLE, CHART, SCRIPT])?;
+        shards.map_or(Ok(()), |count| files::write(&self.runs().join(SHARDS), count.to_string()))
+    }
+
+    fn check(&self) -> Result<()> {
+        let counts = self.varied.iter().map(|varied| varied.values.len());
+        let runs = counts.fold(self.seeds, usize::saturating_mul);
         if !(1..=limits::RUNS).contains(&runs) || self.first_seed.checked_add(runs as u64).is_none()
         {
             return Err(Error::Input(format!(
@@ -130,26 +125,17 @@ impl Plan {
                 limits::RUNS
             )));
         }
-        let twice =
-            self.varied.iter().enumerate().find(|(ix, varied)| {
-                self.varied[..*ix].iter().any(|other| other.name == varied.name)
-            });
-        if let Some((_, varied)) = twice {
-            return Err(Error::Input(format!("--vary has `{}` twice", varied.name)));
+        for (ix, Varied { name, .. }) in self.varied.iter().enumerate() {
+            if self.varied[..ix].iter().any(|other| other.name == *name) {
+                return Err(Error::Input(format!("--vary has `{name}` twice")));
+            }
         }
         // A slip in the scenario or in a name fails every cell, and is no result.
         let cells = self.cells();
-        if !cells.iter().any(|cell| self.problem(cell).is_ok()) {
-            self.problem(&cells[0])?;
+        match self.problem(&cells[0]) {
+            Err(error) if cells[1..].iter().all(|cell| self.problem(cell).is_err()) => Err(error),
+            _ => Ok(()),
         }
-        files::claim(
-            &self.folder,
-            RUNS,
-            &[&super::tables::FILES[..], &[super::tables::SCRIPT]].concat(),
-        )?;
-        shard.map_or(Ok(()), |shard| {
-            files::write_together(&[(self.runs().join(SHARDS), shard.count.to_string())])
-        })
     }
 
     fn runs(&self) -> PathBuf {
@@ -158,93 +144,52 @@ impl Plan {
 
     /// Into how many shards the sweep was last split.
     pub fn shards(&self) -> Option<usize> {
-        std::fs::read_to_string(self.runs().join(SHARDS))
-            .ok()?
-            .trim()
-            .parse()
-            .ok()
-            .filter(|&count| count > 0)
+        let text = std::fs::read_to_string(self.runs().join(SHARDS)).ok()?;
+        text.trim().parse().ok().filter(|&count| count > 0)
     }
 
     /// The last name changes fastest.
     pub(super) fn cells(&self) -> Vec<Cell> {
-        let extend = |combinations: Vec<Vec<String>>, varied: &Varied| {
-            let longer = combinations.iter().flat_map(|values| {
+        let mut combinations = vec![Vec::new()];
+        for varied in &self.varied {
+            let longer = |start: Vec<String>| {
                 varied
                     .values
                     .iter()
-                    .map(move |value| [&values[..], std::slice::from_ref(value)].concat())
-            });
-            longer.collect()
-        };
-        let cell = |(ix, values): (usize, Vec<String>)| {
-            let name = |varied: &Varied| {
-                varied
-                    .name
-                    .chars()
-                    .map(|c| if c.is_alphanumeric() || c == '.' { c } else { '_' })
-                    .collect::<String>()
+                    .map(move |value| start.iter().chain([value]).cloned().collect())
             };
-            let parts = self
-                .varied
-                .iter()
-                .zip(&values)
-                .map(|(varied, value)| format!("{}={}", name(varied), escaped(value)));
-            Cell {
-                folder: parts.fold(self.runs(), |folder, part| folder.join(Path::new(&part))),
-                runs: (0..self.seeds)
-                    .map(|number| (self.first_seed + number as u64, ix * self.seeds + number))
-                    .collect(),
-                values,
-            }
-        };
-        self.varied
-            .iter()
-            .fold(vec![Vec::new()], extend)
-            .into_iter()
-            .enumerate()
-            .map(cell)
-            .collect()
+            combinations = combinations.into_iter().flat_map(longer).collect();
+        }
+        combinations.into_iter().enumerate().map(|(ix, values)| self.cell(ix, values)).collect()
     }
 
-    /// What the cell's runs have left. Finished runs of another problem are refused.
-    pub(super) fn records(&self, cell: &Cell) -> Result<Vec<Record>> {
-        let records: Vec<Record> =
-            cell.runs.iter().map(|run| Record::read(&cell.run_folder(run.0))).collect();
-        let mut reports = records.iter().filter_map(Record::report).peekable();
-        if reports.peek().is_some() {
-            let fingerprint = format!("{:016x}", self.problem(cell)?.fingerprint);
-            if reports.any(|report| report["fingerprint"] != fingerprint) {
-                return Err(Error::Input(format!(
-                    "{} holds runs of another scenario: its text, a --set or a file that it reads has changed; choose another --out",
-                    cell.folder.display()
-                )));
-            }
-        }
-        Ok(records)
+    fn cell(&self, ix: usize, values: Vec<String>) -> Cell {
+        let mut folder = self.runs();
+        folder.extend(self.named(&values).map(|(name, value)| layout::level(name, value)));
+        let run =
+            |nth: usize| RunId { seed: self.first_seed + nth as u64, ix: ix * self.seeds + nth };
+        Cell { values, folder, runs: (0..self.seeds).map(run).collect() }
+    }
+
+    /// Each varied name with its value in a cell.
+    pub(super) fn named<'a>(
+        &'a self,
+        values: &'a [String],
+    ) -> impl Iterator<Item = (&'a str, &'a str)> {
+        self.varied.iter().zip(values).map(|(varied, value)| (&*varied.name, &**value))
     }
 
     pub(super) fn problem(&self, cell: &Cell) -> Result<Problem> {
-        let own = self
-            .varied
-            .iter()
-            .zip(&cell.values)
-            .map(|(varied, value)| format!("{}={value}", varied.name));
-        Problem::load(
-            &self.scenario,
-            &self.assignments.iter().cloned().chain(own).collect::<Vec<_>>(),
-        )
+        let mut assignments = self.assignments.clone();
+        assignments.extend(self.named(&cell.values).map(|(name, value)| format!("{name}={value}")));
+        Problem::load(&self.scenario, &assignments)
     }
 }
 
 #[test]
-fn values_are_split_at_their_outer_commas_and_get_folders_of_their_own() {
+fn values_are_split_at_their_outer_commas() {
     let varied: Varied =
         r#"domain = Box(x: (0, 1), y: (0, 2)), "a,b" ,[1, 2],max(1,2)"#.parse().unwrap();
     assert_eq!(varied.values, ["Box(x: (0, 1), y: (0, 2))", "\"a,b\"", "[1, 2]", "max(1,2)"]);
     assert!(["k=1,,2", "k=1,1", "k"].iter().all(|text| text.parse::<Varied>().is_err()));
-    let names =
-        ["1/2", "1*2", "../x", "Sin", "sin", "..", "1e-3"].map(|text| escaped(text).to_lowercase());
-    assert!(names.iter().all(|name| !name.contains('/') && name != "..") && names[6] == "1e-3");
-    assert_eq!(std::collections::HashSet::from(names).len(), 7);
 }

@@ -18,29 +18,32 @@ pub(super) enum Record {
 
 impl Record {
     pub fn read(folder: &Path) -> Self {
-        let read = |name: &str| files::read(&folder.join(name), limits::SCENARIO_BYTES).ok();
-        match (read(REPORT).and_then(|bytes| serde_json::from_slice(&bytes).ok()), read(FAILURE)) {
-            (Some(report), _) => Record::Finished(report),
-            (None, Some(cause)) => Record::Failed(String::from_utf8_lossy(&cause).into()),
-            (None, None) => Record::Missing,
+        if let Some(report) = files::read_json(&folder.join(REPORT)) {
+            return Record::Finished(report);
+        }
+        match files::read(&folder.join(FAILURE), limits::SCENARIO_BYTES) {
+            Ok(cause) => Record::Failed(String::from_utf8_lossy(&cause).into()),
+            Err(_) => Record::Missing,
         }
     }
 
     /// The report comes last, so a run that has one is whole.
     pub fn write(folder: &Path, outcome: Result<Results>) -> Result<()> {
         files::prepare_folder(folder)?;
-        let all = outcome.and_then(|mut results| {
-            Ok([results.files(None)?, vec![(REPORT.into(), results.report.to_json())]].concat())
-        });
-        let all =
-            all.unwrap_or_else(|error| vec![(FAILURE.into(), error.to_string().into_bytes())]);
-        files::write_together(
-            &all.iter().map(|(name, bytes)| (folder.join(name), bytes)).collect::<Vec<_>>(),
-        )?;
-        if all.len() > 1 {
-            std::fs::remove_file(folder.join(FAILURE)).ok();
+        let contents = |mut results: Results| {
+            let mut all = results.files(None)?;
+            all.push((REPORT.into(), results.report.to_json()));
+            Ok(all)
+        };
+        match outcome.and_then(contents) {
+            Ok(all) => {
+                let all = all.into_iter().map(|(name, bytes)| (folder.join(name), bytes));
+                files::write_together(&all.collect::<Vec<_>>())?;
+                std::fs::remove_file(folder.join(FAILURE)).ok();
+                Ok(())
+            }
+            Err(error) => files::write(&folder.join(FAILURE), error.to_string()),
         }
-        Ok(())
     }
 
     pub fn report(&self) -> Option<&Value> {

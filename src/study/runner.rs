@@ -1,14 +1,17 @@
 //! Trains the runs of a sweep that are not yet done, several at a time on one device.
 
+use std::path::PathBuf;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
-use super::plan::{Cell, Plan, Shard};
+use super::layout;
+use super::plan::{Cell, Plan, RunId, Shard};
 use super::record::Record;
+use super::summary::Summary;
 use crate::error::Result;
 use crate::gpu::Gpu;
-use crate::report::Truth;
+use crate::report::{Results, Truth};
 use crate::scenario::Problem;
 use crate::solve::Run;
 use crate::train::{self, Control, Journal, Status};
@@ -26,63 +29,53 @@ pub struct Options<'a> {
     pub progress: &'a (dyn Fn(usize, usize) + Sync),
 }
 
+/// What the runs of a cell share, or why each of them fails.
+type Loaded = Result<Arc<(Problem, Truth)>>;
+
 /// A run that is ready for a thread.
-struct Job<'a> {
-    loaded: Arc<(Problem, Truth)>,
-    cell: &'a Cell,
+struct Job {
+    loaded: Loaded,
     seed: u64,
+    folder: PathBuf,
     /// Its first stage, if that is done, and its share of the time that took.
     head_start: Option<(Journal, Duration)>,
 }
 
-/// An error means that results cannot be kept. A run that fails is recorded as that.
-pub fn run(plan: &Plan, options: &Options) -> Result<()> {
-    let (cells, mut wanted) = (plan.cells(), Vec::new());
-    for cell in &cells {
-        let is_ours = |number: usize| {
-            options.shard.is_none_or(|shard| number % shard.count + 1 == shard.number)
-        };
-        let open = cell
-            .runs
-            .iter()
-            .zip(plan.records(cell)?)
-            .filter(|(run, record)| is_ours(run.1) && record.report().is_none());
-        let seeds: Vec<u64> = open.map(|(run, _)| run.0).collect();
-        wanted.extend(seeds.chunks(MOST_TOGETHER).map(|seeds| (cell, seeds.to_vec())));
-    }
+/// Trains what the survey `found` not to be finished. An error means that results cannot be kept.
+/// A run that fails is recorded as that.
+pub fn run(plan: &Plan, found: &[Summary], options: &Options) -> Result<()> {
+    let wanted: Vec<(&Cell, Vec<u64>)> = found
+        .iter()
+        .map(|summary| (&summary.cell, open_seeds(summary, options.shard)))
+        .filter(|(_, seeds)| !seeds.is_empty())
+        .collect();
     let total = wanted.iter().map(|(_, seeds)| seeds.len()).sum();
     if total == 0 {
         return Ok(());
     }
 
-    let (gpu, done) = (Gpu::open(options.adapter)?, Mutex::new(0));
-    let finish = |cell: &Cell, seed: u64, outcome| {
-        Record::write(&cell.run_folder(seed), outcome)?;
-        let mut done = done.lock().expect("counting does not panic");
-        *done += 1;
-        (options.progress)(*done, total);
-        Ok(())
-    };
-    let is_stopped = || options.interrupt.load(Ordering::Relaxed);
-    let groups = wanted.iter().take_while(|_| !is_stopped());
-    let jobs = Mutex::new(groups.flat_map(|(cell, seeds)| {
-        match jobs(plan, cell, seeds, &gpu, options.interrupt) {
-            Ok(jobs) => jobs.into_iter().map(Ok).collect::<Vec<_>>(),
-            Err(error) => seeds.iter().map(|&seed| Err((*cell, seed, error.clone()))).collect(),
-        }
+    let gpu = &Gpu::open(options.adapter)?;
+    let goes_on = || !options.interrupt.load(Ordering::Relaxed);
+    // It is lazy, so only the cells under way are in memory.
+    let queue = Mutex::new(wanted.iter().take_while(|_| goes_on()).flat_map(|(cell, seeds)| {
+        let loaded = load(plan, cell);
+        let groups = seeds.chunks(MOST_TOGETHER).take_while(move |_| goes_on());
+        groups.flat_map(move |seeds| jobs(&loaded, cell, seeds, gpu, options.interrupt))
     }));
+    // A shared Adam stage runs under the lock, since it fills the device alone. Jobs do not.
+    let next = || queue.lock().expect("a run does not panic").next().filter(|_| goes_on());
+    let done = Mutex::new(0);
     let work = || {
-        // A shared Adam stage runs under the lock, since it fills the device alone. Jobs do not.
-        while let Some(job) =
-            { jobs.lock().expect("a run does not panic").next() }.filter(|_| !is_stopped())
-        {
-            let (cell, seed, outcome) = job.map_or_else(
-                |(cell, seed, error)| (cell, seed, Err(error)),
-                |job| (job.cell, job.seed, job.train(&gpu, options.interrupt)),
-            );
-            if !outcome.as_ref().is_ok_and(|results| results.report.status == Status::Interrupted) {
-                finish(cell, seed, outcome)?;
+        while let Some(job) = next() {
+            let folder = job.folder.clone();
+            let outcome = job.train(gpu, options.interrupt);
+            if outcome.as_ref().is_ok_and(|results| results.report.status == Status::Interrupted) {
+                continue;
             }
+            Record::write(&folder, outcome)?;
+            let mut done = done.lock().expect("counting does not panic");
+            *done += 1;
+            (options.progress)(*done, total);
         }
         Ok(())
     };
@@ -93,36 +86,52 @@ pub fn run(plan: &Plan, options: &Options) -> Result<()> {
     })
 }
 
-fn jobs<'a>(
-    plan: &Plan,
-    cell: &'a Cell,
+/// Of the shard's runs that are missing or have failed.
+fn open_seeds(summary: &Summary, shard: Option<Shard>) -> Vec<u64> {
+    let is_ours = |run: RunId| shard.is_none_or(|shard| run.shard(shard.count) == shard);
+    let open = summary.runs().filter(|&(run, record)| is_ours(run) && record.report().is_none());
+    open.map(|(run, _)| run.seed).collect()
+}
+
+fn load(plan: &Plan, cell: &Cell) -> Loaded {
+    let problem = plan.problem(cell)?;
+    let truth = Truth::new(&problem)?;
+    Ok(Arc::new((problem, truth)))
+}
+
+/// The jobs of some seeds, after the Adam stage that they can share.
+fn jobs(
+    loaded: &Loaded,
+    cell: &Cell,
     seeds: &[u64],
     gpu: &Gpu,
     interrupt: &AtomicBool,
-) -> Result<Vec<Job<'a>>> {
-    let problem = plan.problem(cell)?;
-    let truth = Truth::new(&problem)?;
-    let (loaded, start) = (Arc::new((problem, truth)), Instant::now());
+) -> Vec<Job> {
+    let start = Instant::now();
     // If they cannot be trained together, each run meets the cause by itself.
-    let mut journals =
-        train::adam_together(&loaded.0, seeds, gpu, interrupt).unwrap_or_default().into_iter();
+    let journals = match loaded.as_deref() {
+        Ok((problem, _)) => {
+            train::adam_together(problem, seeds, gpu, interrupt).unwrap_or_default()
+        }
+        Err(_) => Vec::new(),
+    };
     let share = start.elapsed() / seeds.len() as u32;
-    Ok(seeds
-        .iter()
-        .map(|&seed| Job {
-            loaded: loaded.clone(),
-            cell,
-            seed,
-            head_start: journals.next().map(|journal| (journal, share)),
-        })
-        .collect())
+    let mut head_starts = journals.into_iter().map(|journal| (journal, share));
+    let job = |&seed: &u64| Job {
+        loaded: loaded.clone(),
+        seed,
+        folder: layout::run_folder(&cell.folder, seed),
+        head_start: head_starts.next(),
+    };
+    seeds.iter().map(job).collect()
 }
 
-impl Job<'_> {
-    fn train(self, gpu: &Gpu, interrupt: &AtomicBool) -> Result<crate::Results> {
-        let ((problem, truth), (journal, spent)) = (&*self.loaded, self.head_start.unzip());
-        let start =
-            Instant::now().checked_sub(spent.unwrap_or_default()).unwrap_or_else(Instant::now);
+impl Job {
+    fn train(self, gpu: &Gpu, interrupt: &AtomicBool) -> Result<Results> {
+        let (problem, truth) = &*self.loaded?;
+        let (journal, spent) = self.head_start.unzip();
+        let now = Instant::now();
+        let start = now.checked_sub(spent.unwrap_or_default()).unwrap_or(now);
         Run::new(problem, truth, self.seed, start)?
             .train(gpu, Control { progress: None, interrupt: Some(interrupt), journal })
     }

@@ -3,16 +3,17 @@
 
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Instant;
 
 use serde::{Deserialize, Serialize};
 
 use super::chooser::{Method, next};
+use super::format::{Rows, aligned, csv, number};
 use super::space::{Choice, Space};
-use super::tables::{aligned, csv, number};
 use crate::error::{Error, Result};
 use crate::gpu::Gpu;
 use crate::scenario::{Problem, Stage};
-use crate::{files, limits, train};
+use crate::{files, train};
 
 const STATE: &str = "search.json";
 const TRIALS: &str = "trials.csv";
@@ -56,50 +57,31 @@ impl Search {
     ) -> Result<String> {
         let problem = Problem::load(&self.scenario, &self.assignments)?;
         train::Prepared::new(&problem, self.seed)?;
-        let (mut state, gpu) = (self.state(&problem)?, gpu()?);
+        let mut state = self.state(&problem)?;
+        let gpu = gpu()?;
         while state.trials.len() < count {
             progress(state.trials.len(), count);
-            let past: Vec<_> =
-                state.trials.iter().map(|trial| (trial.choice, trial.score.clone().ok())).collect();
-            let (choice, start) =
-                (next(&self.space, self.method, self.seed, &past), std::time::Instant::now());
-            let stages =
-                format!("training.stages=[Adam(steps: {}, rate: {:e})]", self.steps, choice.rate);
-            let score = self
-                .with(choice, stages)
-                .and_then(|problem| train::trial(&problem, self.seed, &gpu, interrupt));
+            let trial = self.trial(&state.trials, &gpu, interrupt);
             if interrupt.load(Ordering::Relaxed) {
                 return Err(Error::Interrupted("interrupted; the same command goes on".into()));
             }
-            let score = score
-                .map_err(|error| error.to_string().lines().next().unwrap_or_default().to_string());
-            let score = score.and_then(|score| {
-                if score.is_finite() { Ok(score) } else { Err("its score is not finite".into()) }
-            });
-            state.trials.push(Trial { choice, score, seconds: start.elapsed().as_secs_f64() });
-            files::write_together(&[(
-                self.folder.join(STATE),
-                serde_json::to_vec(&state).expect("it is plain data"),
-            )])?;
+            state.trials.push(trial);
+            let json = serde_json::to_vec(&state).expect("it is plain data");
+            files::write(&self.folder.join(STATE), json)?;
         }
         self.report(&problem, &state.trials)
     }
 
     /// The trials so far. Those of another search are refused.
     fn state(&self, problem: &Problem) -> Result<State> {
-        let (key, path) = (
-            (problem.fingerprint, self.space.clone(), self.method, self.seed, self.steps),
-            self.folder.join(STATE),
-        );
+        let key = (problem.fingerprint, self.space.clone(), self.method, self.seed, self.steps);
+        let path = self.folder.join(STATE);
         files::prepare_folder(&self.folder)?;
         if !path.exists() {
-            return files::check_free(&self.folder, &[TRIALS, BEST])
-                .map(|()| State { key, trials: Vec::new() });
+            files::check_free(&self.folder, &[TRIALS, BEST])?;
+            return Ok(State { key, trials: Vec::new() });
         }
-        let found = files::read(&path, limits::SCENARIO_BYTES)
-            .ok()
-            .and_then(|bytes| serde_json::from_slice::<State>(&bytes).ok());
-        found.filter(|state| state.key == key).ok_or_else(|| {
+        files::read_json::<State>(&path).filter(|state| state.key == key).ok_or_else(|| {
             Error::Input(format!(
                 "{} is of another scenario or another search; choose another --out",
                 path.display()
@@ -107,58 +89,79 @@ impl Search {
         })
     }
 
-    fn with(
-        &self,
-        Choice { depth, width, activation, .. }: Choice,
-        stages: String,
-    ) -> Result<Problem> {
+    /// Chooses the next trial, and runs it.
+    fn trial(&self, past: &[Trial], gpu: &Gpu, interrupt: &AtomicBool) -> Trial {
+        let past: Vec<_> =
+            past.iter().map(|trial| (trial.choice, trial.score.clone().ok())).collect();
+        let choice = next(&self.space, self.method, self.seed, &past);
+        let start = Instant::now();
+        let problem = self.problem(choice, self.adam_alone(choice));
+        let score =
+            match problem.and_then(|problem| train::trial(&problem, self.seed, gpu, interrupt)) {
+                Ok(score) if score.is_finite() => Ok(score),
+                Ok(_) => Err("its score is not finite".into()),
+                Err(error) => Err(error.to_string().lines().next().unwrap_or_default().into()),
+            };
+        Trial { choice, score, seconds: start.elapsed().as_secs_f64() }
+    }
+
+    /// The assignment that gives a trial its one stage.
+    fn adam_alone(&self, choice: Choice) -> String {
+        format!("training.stages=[Adam(steps: {}, rate: {:e})]", self.steps, choice.rate)
+    }
+
+    /// The scenario with the chosen network, and with an assignment to its `stages`.
+    fn problem(&self, choice: Choice, stages: String) -> Result<Problem> {
         let own = [
             stages,
-            format!("network.depth={depth}"),
-            format!("network.width={width}"),
-            format!("network.activation={activation:?}"),
+            format!("network.depth={}", choice.depth),
+            format!("network.width={}", choice.width),
+            format!("network.activation={:?}", choice.activation),
         ];
         Problem::load(&self.scenario, &[&self.assignments[..], &own].concat())
     }
 
     fn report(&self, problem: &Problem, trials: &[Trial]) -> Result<String> {
-        let row = |(ix, Trial { choice, score, seconds }): (usize, &Trial)| {
-            let own = [ix + 1, choice.depth, choice.width].map(|count| count.to_string());
-            let rest = [
-                format!("{:?}", choice.activation),
-                format!("{:e}", choice.rate),
-                number(score.clone().ok()),
-                format!("{seconds:.2}"),
-                score.clone().err().unwrap_or_default(),
-            ];
-            own.into_iter().chain(rest).collect()
-        };
-        let header = ["trial", "depth", "width", "activation", "rate", "score", "seconds", "cause"]
-            .map(String::from)
-            .to_vec();
-        let rows: Vec<Vec<String>> =
-            [header].into_iter().chain(trials.iter().enumerate().map(row)).collect();
-        files::write_together(&[(self.folder.join(TRIALS), csv(rows.clone()))])?;
-
+        let (rows, table_path) = (table(trials), self.folder.join(TRIALS));
+        files::write(&table_path, csv(&rows))?;
         let scored = trials
             .iter()
             .enumerate()
             .filter_map(|(ix, trial)| Some((ix, *trial.score.as_ref().ok()?)));
         let (ix, _) = scored.min_by(|a, b| a.1.total_cmp(&b.1)).ok_or_else(|| {
-            Error::Run(format!("every trial failed; see {}", self.folder.join(TRIALS).display()))
+            Error::Run(format!("every trial failed; see {}", table_path.display()))
         })?;
-        let choice = trials[ix].choice;
-        // A scenario that starts with Adam keeps its stages, and only gets the rate.
-        let stages = match problem.training.stages.as_deref() {
-            Some([Stage::Adam { .. }, ..]) => format!("training.stages.0.rate={:e}", choice.rate),
-            _ => format!("training.stages=[Adam(steps: {}, rate: {:e})]", self.steps, choice.rate),
-        };
-        let (path, text) = (
-            self.folder.join(BEST),
-            self.with(choice, stages)?
-                .text_for_any_folder(self.scenario.parent().unwrap_or(Path::new(""))),
-        );
-        files::write_together(&[(&path, text)])?;
+        let path = self.folder.join(BEST);
+        files::write(&path, self.winner(problem, trials[ix].choice)?)?;
         Ok(format!("{}best       trial {}, as {}\n", aligned(&rows), ix + 1, path.display()))
     }
+
+    /// The scenario's text with this choice. If it starts with Adam, it keeps its stages and only
+    /// gets the rate.
+    fn winner(&self, problem: &Problem, choice: Choice) -> Result<String> {
+        let stages = match problem.training.stages.as_deref() {
+            Some([Stage::Adam { .. }, ..]) => format!("training.stages.0.rate={:e}", choice.rate),
+            _ => self.adam_alone(choice),
+        };
+        let folder = self.scenario.parent().unwrap_or(Path::new(""));
+        Ok(self.problem(choice, stages)?.text_for_any_folder(folder))
+    }
+}
+
+fn table(trials: &[Trial]) -> Rows {
+    let header = ["trial", "depth", "width", "activation", "rate", "score", "seconds", "cause"];
+    let mut rows = vec![header.map(String::from).to_vec()];
+    for (ix, Trial { choice, score, seconds }) in trials.iter().enumerate() {
+        rows.push(vec![
+            (ix + 1).to_string(),
+            choice.depth.to_string(),
+            choice.width.to_string(),
+            format!("{:?}", choice.activation),
+            format!("{:e}", choice.rate),
+            number(score.clone().ok()),
+            format!("{seconds:.2}"),
+            score.clone().err().unwrap_or_default(),
+        ]);
+    }
+    rows
 }

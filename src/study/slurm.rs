@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
+use super::layout::SCRIPT;
 use super::plan::Plan;
 use crate::error::{Error, Result};
 use crate::files;
@@ -20,8 +21,9 @@ pub fn script(plan: &Plan, shards: usize, extra: &[String]) -> Result<PathBuf> {
         "sweep".into(),
         absolute(&plan.scenario)?,
         format!("--out={}", absolute(&plan.folder)?),
+        format!("--seed={}", plan.first_seed),
+        format!("--seeds={}", plan.seeds),
     ];
-    words.extend([format!("--seed={}", plan.first_seed), format!("--seeds={}", plan.seeds)]);
     words.extend(plan.assignments.iter().map(|assignment| format!("--set={assignment}")));
     words.extend(
         plan.varied
@@ -38,6 +40,6 @@ pub fn script(plan: &Plan, shards: usize, extra: &[String]) -> Result<PathBuf> {
          # A shard that was stopped goes on where it was: submit it again with --array=I.\n\
          exec {command} --quiet --shard \"$SLURM_ARRAY_TASK_ID/{shards}\"\n"
     );
-    let path = plan.folder.join(super::tables::SCRIPT);
-    files::write_together(&[(&path, text)]).map(|()| path)
+    let path = plan.folder.join(SCRIPT);
+    files::write(&path, text).map(|()| path)
 }

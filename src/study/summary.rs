@@ -1,18 +1,21 @@
-//! The statistics of a sweep's cells, and their orders of convergence.
+//! What the runs of a sweep's cells have left: their statistics and orders of convergence.
 
 use glam::DVec2;
 
-use super::plan::{Cell, Plan};
+use super::layout;
+use super::plan::{Cell, Plan, RunId};
 use super::record::Record;
-use crate::report::{Axis, Chart, Series};
+use crate::error::{Error, Result};
 
+// Where a report has these figures, as JSON pointers.
 pub(super) const L2: &str = "/errors/domain/l2";
 pub(super) const MAX: &str = "/errors/domain/max_absolute";
 pub(super) const ESTIMATE: &str = "/estimated_error";
 
-pub(super) struct Summary {
-    pub cell: Cell,
-    pub records: Vec<Record>,
+/// A cell, with a record for each of its runs.
+pub struct Summary {
+    pub(super) cell: Cell,
+    pub(super) records: Vec<Record>,
 }
 
 /// Of the finished runs of a cell.
@@ -25,8 +28,34 @@ pub(super) struct Statistics {
     pub range: [f64; 2],
 }
 
+/// Reads every run's record. Finished runs of another problem are refused.
+pub fn survey(plan: &Plan) -> Result<Vec<Summary>> {
+    plan.cells().into_iter().map(|cell| Summary::read(plan, cell)).collect()
+}
+
 impl Summary {
-    pub fn of(&self, pointer: &str) -> Option<Statistics> {
+    fn read(plan: &Plan, cell: Cell) -> Result<Self> {
+        let read = |run: &RunId| Record::read(&layout::run_folder(&cell.folder, run.seed));
+        let records: Vec<Record> = cell.runs.iter().map(read).collect();
+        let mut reports = records.iter().filter_map(Record::report).peekable();
+        if reports.peek().is_some() {
+            let fingerprint = format!("{:016x}", plan.problem(&cell)?.fingerprint);
+            if reports.any(|report| report["fingerprint"] != fingerprint) {
+                return Err(Error::Input(format!(
+                    "{} holds runs of another scenario: its text, a --set or a file that it reads \
+                     has changed; choose another --out",
+                    cell.folder.display()
+                )));
+            }
+        }
+        Ok(Self { cell, records })
+    }
+
+    pub(super) fn runs(&self) -> impl Iterator<Item = (RunId, &Record)> {
+        self.cell.runs.iter().copied().zip(&self.records)
+    }
+
+    pub(super) fn of(&self, pointer: &str) -> Option<Statistics> {
         let mut values: Vec<f64> =
             self.records.iter().filter_map(|record| record.number(pointer)).collect();
         values.sort_by(f64::total_cmp);
@@ -44,27 +73,24 @@ impl Summary {
         })
     }
 
-    pub fn mean(&self, pointer: &str) -> Option<f64> {
+    pub(super) fn mean(&self, pointer: &str) -> Option<f64> {
         self.of(pointer).map(|statistics| statistics.mean)
     }
 
-    pub fn count(&self, status: &str) -> usize {
+    pub(super) fn count(&self, status: &str) -> usize {
         self.records.iter().filter(|record| record.status() == status).count()
     }
 
     /// The seed and the record of the run of least loss.
-    pub fn best(&self) -> Option<(u64, &Record)> {
+    pub(super) fn best(&self) -> Option<(u64, &Record)> {
         let losses = self
-            .cell
-            .runs
-            .iter()
-            .zip(&self.records)
-            .filter_map(|(run, record)| Some((record.number("/loss")?, run.0, record)));
+            .runs()
+            .filter_map(|(run, record)| Some((record.number("/loss")?, run.seed, record)));
         losses.min_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, seed, record)| (seed, record))
     }
 
     /// The first varied value, if it is a number.
-    fn abscissa(&self) -> Option<f64> {
+    pub(super) fn abscissa(&self) -> Option<f64> {
         self.cell.values.first()?.parse().ok().filter(|value: &f64| value.is_finite())
     }
 }
@@ -89,8 +115,7 @@ pub(super) fn order(cells: &[&Summary], pointer: &str) -> Option<f64> {
 
 /// The other varied values of a curve, for a label.
 pub(super) fn label(plan: &Plan, cell: &Summary) -> String {
-    let others = plan.varied.iter().zip(&cell.cell.values).skip(1);
-    others.map(|(varied, value)| format!(", {}={value}", varied.name)).collect()
+    plan.named(&cell.cell.values).skip(1).map(|(name, value)| format!(", {name}={value}")).collect()
 }
 
 /// The errors that there are, with their names: the true ones, or else the estimate.
@@ -99,54 +124,4 @@ pub(super) fn measures(all: &[Summary]) -> Vec<(&'static str, &'static str)> {
         true => vec![("relative L2", L2), ("maximum", MAX)],
         false => vec![("estimated L2", ESTIMATE)],
     }
-}
-
-/// The mean error against the first varied value, or with none, each run's against its seed.
-pub(super) fn chart(plan: &Plan, all: &[Summary]) -> Chart {
-    let (measures, y) = (measures(all), Axis::logarithmic("error"));
-    let Some(first) = plan.varied.first() else {
-        let series = |&(name, pointer): &(&str, &str)| {
-            let point = |(run, record): (&(u64, usize), &Record)| {
-                DVec2::new(run.0 as f64, record.number(pointer).unwrap_or(f64::NAN))
-            };
-            Series {
-                name: name.into(),
-                points: all[0].cell.runs.iter().zip(&all[0].records).map(point).collect(),
-            }
-        };
-        return Chart { x: Axis::linear("seed"), y, series: measures.iter().map(series).collect() };
-    };
-    let curves = curves(plan, all);
-    let numbers: Option<Vec<f64>> = curves[0].iter().map(|cell| cell.abscissa()).collect();
-    let x = match &numbers {
-        Some(numbers)
-            if numbers.iter().all(|&low| low > 0.0)
-                && numbers.iter().any(|low| numbers.iter().any(|high| *high >= 4.0 * low)) =>
-        {
-            Axis::logarithmic(&first.name)
-        }
-        Some(_) => Axis::linear(&first.name),
-        None => Axis { labels: first.values.clone(), ..Axis::linear(&first.name) },
-    };
-    let mut series = Vec::new();
-    for (curve, (name, pointer)) in curves.iter().flat_map(|curve| {
-        measures
-            .iter()
-            .take(if curves.len() == 1 { 2 } else { 1 })
-            .map(move |measure| (curve, measure))
-    }) {
-        let point = |(ix, cell): (usize, &&Summary)| {
-            DVec2::new(
-                numbers.as_ref().map_or(ix as f64, |numbers| numbers[ix]),
-                cell.mean(pointer).unwrap_or(f64::NAN),
-            )
-        };
-        let mut points: Vec<DVec2> = curve.iter().enumerate().map(point).collect();
-        points.sort_by(|a, b| a.x.total_cmp(&b.x));
-        let order = order(curve, pointer)
-            .filter(|_| x.logarithmic)
-            .map_or(String::new(), |order| format!(": order {order:.2}"));
-        series.push(Series { name: format!("{name}{}{order}", label(plan, curve[0])), points });
-    }
-    Chart { x, y, series }
 }

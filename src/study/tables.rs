@@ -1,16 +1,11 @@
-//! Merges what the runs of a sweep have left into `runs.csv`, `summary.csv` and `errors.png`.
+//! The tables of a sweep: of its runs, of its cells, and a short one for the terminal.
 
-use std::collections::BTreeSet;
-use std::fmt::Write;
+use serde_json::Value;
 
-use super::plan::{Plan, Shard};
+use super::format::{Rows, aligned, number};
+use super::plan::Plan;
 use super::record::Record;
 use super::summary::{self, ESTIMATE, L2, MAX, Summary};
-use crate::error::Result;
-use crate::files;
-
-pub(super) const SCRIPT: &str = "sweep.sbatch";
-pub(super) const FILES: [&str; 3] = ["runs.csv", "summary.csv", "errors.png"];
 
 /// The figures of every run, and where they are in its report.
 const FIGURES: [(&str, &str); 8] = [
@@ -24,269 +19,140 @@ const FIGURES: [(&str, &str); 8] = [
     ("seconds", "/seconds"),
 ];
 
-pub struct Merged {
-    /// For the terminal.
-    pub text: String,
-    pub failed: usize,
-    pub missing: usize,
-    /// Those that the missing runs belong to, if the sweep was split.
-    pub missing_shards: Vec<Shard>,
-}
+/// The statuses whose runs are counted for each cell.
+const TROUBLES: [&str; 3] = ["unreliable", "failed", "missing"];
 
-/// Writes the tables and the plot from the runs that there are.
-pub fn merge(plan: &Plan) -> Result<Merged> {
-    let all =
-        plan.cells().into_iter().map(|cell| Ok(Summary { records: plan.records(&cell)?, cell }));
-    let all = all.collect::<Result<Vec<_>>>()?;
-    let contents =
-        [csv(runs(plan, &all)), csv(cells(plan, &all)), summary::chart(plan, &all).png()?];
-    files::write_together(
-        &FILES.iter().map(|name| plan.folder.join(name)).zip(contents).collect::<Vec<_>>(),
-    )?;
+/// A figure's name, and its JSON pointer in a report.
+type Column = (String, String);
 
-    let runs = all.iter().flat_map(|summary| summary.cell.runs.iter().zip(&summary.records));
-    let missing: Vec<usize> = runs
-        .filter(|(_, record)| matches!(record, Record::Missing))
-        .map(|(run, _)| run.1)
-        .collect();
-    let shards = |count: usize| {
-        let numbers: BTreeSet<usize> = missing.iter().map(|number| number % count + 1).collect();
-        numbers.into_iter().map(|number| Shard { number, count }).collect()
-    };
-    Ok(Merged {
-        text: text(plan, &all),
-        failed: all.iter().map(|summary| summary.count("failed")).sum(),
-        missing: missing.len(),
-        missing_shards: plan.shards().map_or(Vec::new(), shards),
-    })
-}
-
-/// A spreadsheet would run a cell that starts as a formula does, so that gets an apostrophe.
-pub(super) fn csv(rows: Vec<Vec<String>>) -> Vec<u8> {
-    let inert = |cell: &String| match cell.starts_with(['=', '+', '-', '@', '\t', '\r'])
-        && cell.parse::<f64>().is_err()
-    {
-        true => format!("'{cell}"),
-        false => cell.clone(),
-    };
-    let mut writer = csv::Writer::from_writer(Vec::new());
-    rows.iter()
-        .for_each(|row| writer.write_record(row.iter().map(inert)).expect("all rows are as long"));
-    writer.into_inner().expect("memory does not fail")
-}
-
-pub(super) fn number(value: Option<f64>) -> String {
-    value.map_or(String::new(), |value| {
-        if value.fract() == 0.0 && value.abs() < 1e15 {
-            value.to_string()
-        } else {
-            format!("{value:?}")
-        }
-    })
-}
-
-/// The further columns: each region's error, and each unknown with its standard deviation.
-fn extras(all: &[Summary]) -> Vec<(String, String)> {
-    let mut found = Vec::new();
-    for report in all.iter().flat_map(|summary| &summary.records).filter_map(Record::report) {
-        let names = |key: &str| {
-            report[key]
-                .as_object()
-                .into_iter()
-                .flatten()
-                .map(|entry| entry.0.clone())
-                .collect::<Vec<_>>()
-        };
-        let pointer = |key: &str, name: &str, figure: &str| {
-            format!("/{key}/{}/{figure}", name.replace('~', "~0").replace('/', "~1"))
-        };
-        let regions = names("errors")
-            .into_iter()
-            .filter(|name| name != "domain")
-            .map(|name| (format!("l2.{name}"), pointer("errors", &name, "l2")));
-        let figures = |name: String| {
-            ["value", "sd", "im"]
-                .map(|figure| (format!("{name}.{figure}"), pointer("unknowns", &name, figure)))
-        };
-        for column in regions.chain(names("unknowns").into_iter().flat_map(figures)) {
-            if report.pointer(&column.1).is_some() && !found.contains(&column) {
-                found.push(column);
-            }
+/// [`FIGURES`], then each region's error, and each unknown with its standard deviation.
+fn columns(all: &[Summary]) -> Vec<Column> {
+    let mut columns = FIGURES.map(|(name, pointer)| (name.into(), pointer.into())).to_vec();
+    let reports = all.iter().flat_map(|summary| &summary.records).filter_map(Record::report);
+    for column in reports.flat_map(named_columns) {
+        if !columns.contains(&column) {
+            columns.push(column);
         }
     }
-    found
+    columns
 }
 
-fn header<'a>(plan: &'a Plan, rest: impl IntoIterator<Item = &'a str>) -> Vec<String> {
-    plan.varied.iter().map(|varied| varied.name.as_str()).chain(rest).map(String::from).collect()
+/// Those of one report's regions and unknowns.
+fn named_columns(report: &Value) -> Vec<Column> {
+    let names = |key: &str| report[key].as_object().into_iter().flat_map(|map| map.keys());
+    let pointer = |key: &str, name: &str, figure: &str| {
+        format!("/{key}/{}/{figure}", name.replace('~', "~0").replace('/', "~1"))
+    };
+    let regions = names("errors")
+        .filter(|name| *name != "domain")
+        .map(|name| (format!("l2.{name}"), pointer("errors", name, "l2")));
+    let unknowns = names("unknowns").flat_map(|name| {
+        ["value", "sd", "im"]
+            .map(|figure| (format!("{name}.{figure}"), pointer("unknowns", name, figure)))
+    });
+    regions.chain(unknowns).filter(|(_, pointer)| report.pointer(pointer).is_some()).collect()
 }
 
-fn runs(plan: &Plan, all: &[Summary]) -> Vec<Vec<String>> {
-    let columns: Vec<(String, String)> = FIGURES
-        .iter()
-        .map(|&(name, pointer)| (name.into(), pointer.into()))
-        .chain(extras(all))
-        .collect();
-    let mut rows = vec![header(
-        plan,
-        ["seed", "status"]
-            .into_iter()
-            .chain(columns.iter().map(|column| column.0.as_str()))
-            .chain(["cause"]),
-    )];
-    for Summary { cell, records } in all {
-        for (run, record) in cell.runs.iter().zip(records) {
-            let figures = columns.iter().map(|(_, pointer)| number(record.number(pointer)));
-            rows.push(
-                cell.values
-                    .iter()
-                    .cloned()
-                    .chain([run.0.to_string(), record.status().into()])
-                    .chain(figures)
-                    .chain([record.cause().into()])
-                    .collect(),
-            );
+/// The varied names, and then these.
+fn header(plan: &Plan, rest: &[&str]) -> Vec<String> {
+    let varied = plan.varied.iter().map(|varied| varied.name.as_str());
+    varied.chain(rest.iter().copied()).map(String::from).collect()
+}
+
+pub fn of_runs(plan: &Plan, all: &[Summary]) -> Rows {
+    let columns = columns(all);
+    let mut header = header(plan, &["seed", "status"]);
+    header.extend(columns.iter().map(|(name, _)| name.clone()));
+    header.push("cause".into());
+
+    let mut rows = vec![header];
+    for summary in all {
+        for (run, record) in summary.runs() {
+            let mut row = summary.cell.values.clone();
+            row.extend([run.seed.to_string(), record.status().into()]);
+            row.extend(columns.iter().map(|(_, pointer)| number(record.number(pointer))));
+            row.push(record.cause().into());
+            rows.push(row);
         }
     }
     rows
 }
 
-fn cells(plan: &Plan, all: &[Summary]) -> Vec<Vec<String>> {
-    const OWN: [&str; 13] = [
-        "runs",
-        "unreliable",
-        "failed",
-        "missing",
-        "l2_mean",
-        "l2_median",
-        "l2_sd",
-        "l2_min",
-        "l2_max",
-        "best_seed",
-        "best_l2",
-        "l2_order",
-        "max_order",
-    ];
-    let means = FIGURES[1..]
-        .iter()
-        .map(|&(name, pointer)| (name.into(), pointer.into()))
-        .chain(extras(all));
-    let means: Vec<(String, String)> =
-        means.map(|(name, pointer): (String, String)| (format!("{name}_mean"), pointer)).collect();
-    let mut rows = vec![header(
-        plan,
-        OWN.into_iter().chain(means.iter().map(|column| column.0.as_str())).chain(["folder"]),
-    )];
-    let stride = summary::curves(plan, all).len();
-    for (ix, cell) in all.iter().enumerate() {
-        let (l2, best) = (cell.of(L2), cell.best());
-        let counts = [
-            cell.records.len(),
-            cell.count("unreliable"),
-            cell.count("failed"),
-            cell.count("missing"),
-        ];
-        let spread = [
-            l2.map(|l2| l2.mean),
-            l2.map(|l2| l2.median),
-            l2.and_then(|l2| l2.sd),
-            l2.map(|l2| l2.range[0]),
-            l2.map(|l2| l2.range[1]),
-        ];
-        let orders = [L2, MAX]
-            .map(|pointer| summary::order(&[&all[ix.checked_sub(stride)?], cell], pointer));
-        let mut row = cell.cell.values.clone();
-        row.extend(counts.map(|count| count.to_string()).into_iter().chain(spread.map(number)));
-        row.extend([
-            best.map_or(String::new(), |best| best.0.to_string()),
-            number(best.and_then(|best| best.1.number(L2))),
-        ]);
+pub fn of_cells(plan: &Plan, all: &[Summary]) -> Rows {
+    let mut means = columns(all);
+    means.retain(|(_, pointer)| pointer != L2);
+    let mut header = header(plan, &["runs"]);
+    header.extend(TROUBLES.map(String::from));
+    header.extend(["l2_mean", "l2_median", "l2_sd", "l2_min", "l2_max"].map(String::from));
+    header.extend(["best_seed", "best_l2", "l2_order", "max_order"].map(String::from));
+    header.extend(means.iter().map(|(name, _)| format!("{name}_mean")));
+    header.push("folder".into());
+
+    let mut rows = vec![header];
+    let curves = summary::curves(plan, all).len();
+    for (ix, summary) in all.iter().enumerate() {
+        let spread = summary.of(L2).map_or([None; 5], |l2| {
+            [Some(l2.mean), Some(l2.median), l2.sd, Some(l2.range[0]), Some(l2.range[1])]
+        });
+        let (best_seed, best) = summary.best().unzip();
+        let before = ix.checked_sub(curves).map(|ix| &all[ix]);
+        let folder = &summary.cell.folder;
+
+        let mut row = summary.cell.values.clone();
+        row.push(summary.records.len().to_string());
+        row.extend(TROUBLES.map(|status| summary.count(status).to_string()));
+        row.extend(spread.map(number));
+        row.push(best_seed.map_or(String::new(), |seed| seed.to_string()));
+        row.push(number(best.and_then(|record| record.number(L2))));
         row.extend(
-            orders
-                .into_iter()
-                .chain(means.iter().map(|(_, pointer)| cell.mean(pointer)))
-                .map(number),
+            [L2, MAX].map(|pointer| summary::order(&[before?, summary], pointer)).map(number),
         );
-        row.push(
-            cell.cell
-                .folder
-                .strip_prefix(&plan.folder)
-                .unwrap_or(&cell.cell.folder)
-                .display()
-                .to_string(),
-        );
+        row.extend(means.iter().map(|(_, pointer)| number(summary.mean(pointer))));
+        row.push(folder.strip_prefix(&plan.folder).unwrap_or(folder).display().to_string());
         rows.push(row);
     }
     rows
 }
 
-fn text(plan: &Plan, all: &[Summary]) -> String {
+/// A line for each cell, and then one for each curve that has an order.
+pub fn for_terminal(plan: &Plan, all: &[Summary]) -> String {
     let measures = summary::measures(all);
     let (name, pointer) = measures[0];
     let mean = format!("mean {name}");
     let mut rows =
-        vec![header(plan, ["runs", &mean, "median", "sd", "least loss", "its error", ""])];
-    for cell in all {
-        let (found, best, short) = (cell.of(pointer), cell.best(), |value: Option<f64>| {
-            value.map_or("-".into(), |value| format!("{value:.2e}"))
-        });
-        let troubles =
-            ["unreliable", "failed", "missing"].into_iter().filter(|status| cell.count(status) > 0);
-        let mut row = cell.cell.values.clone();
-        row.push(cell.records.iter().filter_map(Record::report).count().to_string());
-        row.extend(
-            [
-                found.map(|found| found.mean),
-                found.map(|found| found.median),
-                found.and_then(|found| found.sd),
-            ]
-            .map(short),
-        );
-        row.extend([
-            best.map_or("-".into(), |best| format!("seed {}", best.0)),
-            short(best.and_then(|best| best.1.number(pointer))),
-        ]);
-        row.push(
-            troubles
-                .map(|status| format!("{} {status}", cell.count(status)))
-                .collect::<Vec<_>>()
-                .join(", "),
-        );
-        rows.push(row);
-    }
+        vec![header(plan, &["runs", &mean, "median", "sd", "least loss", "its error", ""])];
+    rows.extend(all.iter().map(|summary| short_row(summary, pointer)));
+
     let mut text = aligned(&rows);
     for curve in summary::curves(plan, all) {
         let orders = measures.iter().filter_map(|(name, pointer)| {
             Some(format!("{:.2} ({name})", summary::order(&curve, pointer)?))
         });
-        let orders: Vec<String> = orders.collect();
+        let orders = orders.collect::<Vec<_>>().join(", ");
         if let Some(first) = plan.varied.first().filter(|_| !orders.is_empty()) {
-            writeln!(
-                text,
-                "order in {}{}: {}",
-                first.name,
-                summary::label(plan, curve[0]),
-                orders.join(", ")
-            )
-            .expect("memory does not fail");
+            let others = summary::label(plan, curve[0]);
+            text += &format!("order in {}{others}: {orders}\n", first.name);
         }
     }
     text
 }
 
-/// Rows as lines, with their columns in line.
-pub(super) fn aligned(rows: &[Vec<String>]) -> String {
-    let widths: Vec<usize> = (0..rows[0].len())
-        .map(|ix| rows.iter().map(|row| row[ix].chars().count()).max().unwrap_or(0))
+fn short_row(summary: &Summary, pointer: &str) -> Vec<String> {
+    let short = |value: Option<f64>| value.map_or("-".into(), |value| format!("{value:.2e}"));
+    let spread =
+        summary.of(pointer).map_or([None; 3], |of| [Some(of.mean), Some(of.median), of.sd]);
+    let (best_seed, best) = summary.best().unzip();
+    let troubles: Vec<String> = TROUBLES
+        .into_iter()
+        .filter(|status| summary.count(status) > 0)
+        .map(|status| format!("{} {status}", summary.count(status)))
         .collect();
-    let line = |row: &Vec<String>| {
-        row.iter()
-            .zip(&widths)
-            .map(|(cell, width)| format!("{cell:width$}  "))
-            .collect::<String>()
-            .trim_end()
-            .to_string()
-            + "\n"
-    };
-    rows.iter().map(line).collect()
+
+    let mut row = summary.cell.values.clone();
+    row.push(summary.records.iter().filter_map(Record::report).count().to_string());
+    row.extend(spread.map(short));
+    row.push(best_seed.map_or("-".into(), |seed| format!("seed {seed}")));
+    row.push(short(best.and_then(|record| record.number(pointer))));
+    row.push(troubles.join(", "));
+    row
 }

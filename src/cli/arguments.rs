@@ -1,4 +1,4 @@
-//! The arguments of every command that reads a scenario.
+//! The arguments that several commands share.
 
 use std::path::{Path, PathBuf};
 
@@ -31,4 +31,15 @@ impl ScenarioArguments {
         name.push(suffix);
         self.out.clone().unwrap_or_else(|| Path::new("out").join(name))
     }
+}
+
+/// The arguments of every command that trains.
+#[derive(clap::Args)]
+pub struct DeviceArguments {
+    /// Use the adapter whose name holds this, in any letter case
+    #[arg(long, value_name = "NAME")]
+    pub adapter: Option<String>,
+    /// Show no progress bar
+    #[arg(long, short)]
+    pub quiet: bool,
 }
