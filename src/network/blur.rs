@@ -20,20 +20,16 @@ impl Blur {
         const INTEGRALS: [f64; 3] = [0.0444, 0.0305, 0.0237];
         let volume = |ix: usize| match self.kinks.len() {
             1 => INTEGRALS[dims - 1] * self.h.powi(dims as i32),
-            count => {
-                INTEGRALS[0]
-                    * self.h
-                    * self.kinks[ix]
-                        .0
-                        .distance(self.kinks[if ix + 1 < count { ix + 1 } else { ix - 1 }].0)
-                        .min(2.0 * self.h)
-            }
+            _ => INTEGRALS[0] * self.h * self.spacing(ix).min(2.0 * self.h),
         };
-        self.kinks
-            .iter()
-            .enumerate()
-            .map(|(ix, (_, kink))| (kink * self.h).powi(2) * volume(ix))
-            .sum()
+        let kinks = self.kinks.iter().enumerate();
+        kinks.map(|(ix, (_, kink))| (kink * self.h).powi(2) * volume(ix)).sum()
+    }
+
+    /// The distance from a marker of a curve to the next one, or from the last to the one before.
+    fn spacing(&self, ix: usize) -> f64 {
+        let neighbour = if ix + 1 < self.kinks.len() { ix + 1 } else { ix - 1 };
+        self.kinks[ix].0.distance(self.kinks[neighbour].0)
     }
 
     /// Across a straight kink of 1, the cosine delta leaves h e(distance / h), where

@@ -10,10 +10,13 @@ use faer::{Accum, Mat, MatRef, Par, unzip, zip};
 use glam::DVec3;
 use rayon::prelude::*;
 
-use super::{Jet, Layer, MAX_OUTPUTS, Network, Order, Row};
+use super::{Architecture, Jet, Layer, MAX_OUTPUTS, Network, Order, Row};
 
 /// Small enough for the first-level cache at the usual widths.
 pub(super) const BLOCK: usize = 32;
+
+/// The entries of a block's metrics, each as a run over the rows.
+type Metrics = [[[f64; BLOCK]; 3]; 3];
 
 impl Network {
     pub fn residuals(&self, rows: &[Row]) -> Vec<f64> {
@@ -24,7 +27,7 @@ impl Network {
     }
 
     /// `finish` of each row and the outputs' jets there. A jet holds what the row's order asks.
-    pub fn map_rows<T: Send>(
+    pub(super) fn map_rows<T: Send>(
         &self,
         rows: &[Row],
         finish: impl Fn(&Row, &[Jet; MAX_OUTPUTS]) -> T + Sync,
@@ -50,74 +53,63 @@ impl Network {
     /// output: a column a row.
     pub fn features(&self, rows: &[Row], output: usize) -> Mat<f64> {
         let mut features = Mat::zeros(self.architecture.width, rows.len());
-        features.par_col_chunks_mut(BLOCK).zip(rows.par_chunks(BLOCK)).for_each(
-            |(mut features, rows)| {
-                let hidden = self.last_hidden(rows);
-                for neuron in 0..hidden.ncols() {
-                    for (ix, row) in rows.iter().enumerate() {
-                        features[(neuron, ix)] = row.factors[output].dot(&self.jet(
-                            hidden.col_as_slice(neuron),
-                            rows.len(),
-                            ix,
-                        ));
-                    }
+        let blocks = features.par_col_chunks_mut(BLOCK).zip(rows.par_chunks(BLOCK));
+        blocks.for_each(|(mut features, rows)| {
+            let hidden = self.last_hidden(rows);
+            for neuron in 0..hidden.ncols() {
+                for (ix, row) in rows.iter().enumerate() {
+                    let jet = self.jet(hidden.col_as_slice(neuron), rows.len(), ix);
+                    features[(neuron, ix)] = row.factors[output].dot(&jet);
                 }
-            },
-        );
+            }
+        });
         features
     }
 
     /// The derivatives of one output by the weights, at each point: a row a point.
     pub(super) fn slopes(&self, points: &[DVec3], output: usize) -> Mat<f64> {
-        let (count, depth) = (points.len(), self.architecture.depth);
-        let mut inputs =
-            vec![Mat::from_fn(count, self.architecture.dims, |ix, axis| points[ix][axis])];
-        let mut gains = Vec::new();
+        let count = points.len();
+        let (inputs, mut gains) = self.inputs_and_gains(points);
+        let mut slopes = Mat::zeros(count, self.weights.len());
+        // The output's derivatives by the sums of the layer at hand.
+        let mut by_sums =
+            Mat::from_fn(count, self.architecture.outputs, |_, ix| f64::from(ix == output));
+        for (ix, inputs) in inputs.iter().enumerate().rev() {
+            let layer = self.architecture.layer(ix);
+            for (neuron, by_sum) in by_sums.col_iter().enumerate() {
+                slopes.col_mut(layer.bias(neuron)).copy_from(by_sum);
+                for (input, values) in inputs.col_iter().enumerate() {
+                    zip!(slopes.col_mut(layer.weight(neuron, input)), by_sum, values)
+                        .for_each(|unzip!(slope, by_sum, value)| *slope = *by_sum * *value);
+                }
+            }
+            let Some(mut below) = gains.pop() else { break };
+            let weights = self.transposed(layer).transpose();
+            let mut by_inputs = Mat::zeros(count, layer.inputs);
+            matmul(&mut by_inputs, Accum::Replace, &by_sums, weights, 1.0, Par::Seq);
+            zip!(&mut below, &by_inputs).for_each(|unzip!(gain, by_input)| *gain *= *by_input);
+            by_sums = below;
+        }
+        slopes
+    }
+
+    /// The inputs of each layer, and s'(z) of each hidden layer: a row a point.
+    fn inputs_and_gains(&self, points: &[DVec3]) -> (Vec<Mat<f64>>, Vec<Mat<f64>>) {
+        let (count, Architecture { dims, depth, activation, .. }) =
+            (points.len(), self.architecture);
+        let mut inputs = vec![Mat::from_fn(count, dims, |ix, axis| points[ix][axis])];
+        let (mut gains, mut curvatures) = (Vec::new(), vec![0.0; count]);
         for (ix, layer) in self.architecture.layers().take(depth).enumerate() {
-            let (mut hidden, mut gain) =
-                (self.affine(layer, &inputs[ix], count), Mat::zeros(count, layer.neurons));
-            let mut curvatures = vec![0.0; count];
+            let mut hidden = self.affine(layer, &inputs[ix], count);
+            let mut gain = Mat::zeros(count, layer.neurons);
             for neuron in 0..layer.neurons {
-                self.architecture.activation.apply(
-                    hidden.col_as_slice_mut(neuron),
-                    gain.col_as_slice_mut(neuron),
-                    &mut curvatures,
-                );
+                let values = hidden.col_as_slice_mut(neuron);
+                activation.apply(values, gain.col_as_slice_mut(neuron), &mut curvatures);
             }
             inputs.push(hidden);
             gains.push(gain);
         }
-
-        let mut slopes = Mat::zeros(count, self.weights.len());
-        let mut bar =
-            Mat::from_fn(count, self.architecture.outputs, |_, ix| f64::from(ix == output));
-        for (ix, inputs) in inputs.iter().enumerate().rev() {
-            let layer = self.architecture.layer(ix);
-            for neuron in 0..layer.neurons {
-                slopes.col_mut(layer.bias(neuron)).copy_from(bar.col(neuron));
-                for input in 0..layer.inputs {
-                    zip!(
-                        slopes.col_mut(layer.weight(neuron, input)),
-                        bar.col(neuron),
-                        inputs.col(input)
-                    )
-                    .for_each(|unzip!(slope, bar, input)| *slope = *bar * *input);
-                }
-            }
-            let Some(mut below) = gains.pop() else { break };
-            let mut pulled = Mat::zeros(count, layer.inputs);
-            matmul(
-                &mut pulled,
-                Accum::Replace,
-                &bar,
-                self.transposed(layer).transpose(),
-                1.0,
-                Par::Seq,
-            );
-            zip!(&mut below, &pulled).for_each(|unzip!(gain, pulled)| *gain *= *pulled);
-            bar = below;
-        }
-        slopes
+        (inputs, gains)
     }
 
     fn transposed(&self, layer: Layer) -> MatRef<'_, f64> {
@@ -146,8 +138,7 @@ impl Network {
             0 => rows[ix].point[axis],
             channel => f64::from(channel == 1 + axis),
         });
-        // The metric's entries, each as a run over the rows.
-        let metric: [[[f64; BLOCK]; 3]; 3] = from_fn(|a| {
+        let metric: Metrics = from_fn(|a| {
             from_fn(|b| from_fn(|ix| rows.get(ix).map_or(0.0, |row| row.metric.col(a)[b])))
         });
         for layer in self.architecture.layers().take(self.architecture.depth) {
@@ -175,7 +166,7 @@ impl Network {
 
     /// h = s(z), grad h = s' grad z, and A : Hessian h = s' A : Hessian z + s'' grad z . A grad z.
     #[inline(always)]
-    fn activate(&self, column: &mut [f64], count: usize, metric: &[[[f64; BLOCK]; 3]; 3]) {
+    fn activate(&self, column: &mut [f64], count: usize, metric: &Metrics) {
         let (mut slopes, mut curvatures, mut bends) = ([0.0; BLOCK], [0.0; BLOCK], [0.0; BLOCK]);
         let (values, derivatives) = column.split_at_mut(count);
         self.architecture.activation.apply(values, &mut slopes, &mut curvatures);

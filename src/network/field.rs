@@ -28,8 +28,12 @@ pub struct Field {
 
 impl Field {
     pub fn is_complex(&self, field: usize) -> bool {
-        let patch = if field == 0 { 0 } else { self.solution.sides + field - 1 };
-        self.solution.patches[patch].network.architecture.outputs == 2
+        self.solution.patches[self.unknown_patch(field).unwrap_or(0)].is_complex()
+    }
+
+    /// The one patch of an unknown field. `None` for u, which has one on each side.
+    fn unknown_patch(&self, field: usize) -> Option<usize> {
+        field.checked_sub(1).map(|unknown| self.solution.sides + unknown)
     }
 
     pub fn values(&self, field: usize, points: &[DVec3]) -> Vec<C> {
@@ -70,10 +74,11 @@ impl Field {
     }
 
     /// The error that smearing adds to u at a point.
-    pub fn blur(&self, point: DVec3) -> f64 {
+    fn blur(&self, point: DVec3) -> f64 {
         self.blurs.iter().map(|blur| blur.at(point)).sum()
     }
 
+    /// `evaluate` of each patch, at the points that belong to it.
     fn by_patch<T: Copy>(
         &self,
         field: usize,
@@ -81,10 +86,7 @@ impl Field {
         missing: T,
         evaluate: impl Fn(usize, &[DVec3]) -> Vec<T>,
     ) -> Vec<T> {
-        let patch = |&point: &DVec3| match field {
-            0 => self.sides.of(point),
-            _ => Some(self.solution.sides + field - 1),
-        };
+        let patch = |&point: &DVec3| self.unknown_patch(field).or_else(|| self.sides.of(point));
         let mut found = vec![missing; points.len()];
         for (points, found) in points.chunks(CHUNK).zip(found.chunks_mut(CHUNK)) {
             let mut numbered: Vec<_> = points.par_iter().map(patch).zip(0..points.len()).collect();

@@ -6,6 +6,8 @@ use glam::DMat3;
 use num_complex::Complex64 as C;
 use serde::{Deserialize, Serialize};
 
+use super::Order;
+
 /// The G with A : Hessian G - `decay`^2 G = delta, for a positive definite A of determinant 1.
 /// It is a function of q = d . A^-1 d, for the offset d from the source.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -20,8 +22,8 @@ pub struct Green {
 }
 
 impl Green {
-    /// G and its first three derivatives by q. With `alone`, only the first is right.
-    pub(super) fn at(&self, q: f64, alone: bool) -> [C; 4] {
+    /// G and its first three derivatives by q. For `Order::Value`, only G is right.
+    pub(super) fn at(&self, q: f64, order: Order) -> [C; 4] {
         let (distance, decay) = (q.sqrt(), self.decay);
         let [value, slope] = if self.dims == 3 {
             let value = -(-decay * distance).exp() / (4.0 * PI * distance);
@@ -30,7 +32,7 @@ impl Green {
             [(q / (self.length * self.length)).ln(), q.recip()]
                 .map(|part| (part / (4.0 * PI)).into())
         } else {
-            let first = if alone { C::ZERO } else { bessel_k(1, decay * distance) };
+            let first = if order == Order::Value { C::ZERO } else { bessel_k(1, decay * distance) };
             [-bessel_k(0, decay * distance) / (2.0 * PI), decay * first / (4.0 * PI * distance)]
         };
         // The equation itself gives the higher ones: 4 q G'' + 2 dims G' = decay^2 G.

@@ -80,6 +80,10 @@ impl Patch {
         self.network.weights.len() + self.amplitudes.len()
     }
 
+    pub(super) fn is_complex(&self) -> bool {
+        self.network.architecture.outputs == 2
+    }
+
     fn term_count(&self) -> usize {
         self.amplitudes.len() / self.network.architecture.outputs
     }
@@ -127,9 +131,27 @@ impl Patch {
     /// The part that training does not change: the offset and the known potentials.
     pub fn fixed_part(&self, point: DVec3, order: Order) -> [Taylor; MAX_OUTPUTS] {
         let mut sums = [Taylor { value: self.frame.offset, ..Taylor::ZERO }, Taylor::ZERO];
-        self.known.iter().for_each(|known| known.add_to(&mut sums, point, order == Order::Value));
+        self.known.iter().for_each(|known| known.add_to(&mut sums, point, order));
         sums[self.network.architecture.outputs..].fill(Taylor::ZERO);
         sums
+    }
+
+    /// All but the network: the fixed part and the terms.
+    fn added_part(&self, point: DVec3, order: Order) -> [Taylor; MAX_OUTPUTS] {
+        let (mut sums, count) = (self.fixed_part(point, order), self.term_count());
+        self.each_term(point, order, |ix, term| {
+            for (sum, amplitudes) in sums.iter_mut().zip(self.amplitudes.chunks(count)) {
+                sum.add_scaled(self.frame.scale * amplitudes[ix], term);
+            }
+        });
+        sums
+    }
+
+    /// The network's jets in its own units. Their `second` is the part `second`.
+    fn jets(&self, points: &[DVec3], order: Order, second: Part) -> Vec<[Jet; MAX_OUTPUTS]> {
+        let metric = Taylor::picking(second).hessian;
+        let row = |&point| Row { order, metric, ..Row::value_at(self.frame.to_network(point)) };
+        self.network.map_rows(&points.iter().map(row).collect::<Vec<_>>(), |_, jets| *jets)
     }
 
     /// Each output at each point. Of its derivatives, only those among `parts` are right.
@@ -137,16 +159,8 @@ impl Patch {
         let order =
             if parts.iter().all(|&part| part == Part::Value) { Order::Value } else { Order::Full };
         let Frame { half, scale, .. } = self.frame;
-        let added = |&point: &DVec3| {
-            let (mut sums, count) = (self.fixed_part(point, order), self.term_count());
-            self.each_term(point, order, |ix, term| {
-                for (sum, amplitudes) in sums.iter_mut().zip(self.amplitudes.chunks(count)) {
-                    sum.add_scaled(scale * amplitudes[ix], term);
-                }
-            });
-            sums
-        };
-        let mut taylors: Vec<_> = points.par_iter().map(added).collect();
+        let mut taylors: Vec<_> =
+            points.par_iter().map(|&point| self.added_part(point, order)).collect();
 
         // A pass through the network gives the value, the gradient and one second derivative.
         let mut passes: Vec<Part> =
@@ -155,14 +169,7 @@ impl Patch {
         passes.dedup();
         passes.resize(passes.len().max(1), Part::Value);
         for (pass, &part) in passes.iter().enumerate() {
-            let metric = Taylor::picking(part).hessian;
-            let row = |&point: &DVec3| Row {
-                order,
-                metric,
-                ..Row::value_at(self.frame.to_network(point))
-            };
-            let jets =
-                self.network.map_rows(&points.iter().map(row).collect::<Vec<_>>(), |_, jets| *jets);
+            let jets = self.jets(points, order, part);
             for (taylor, jet) in taylors.as_flattened_mut().iter_mut().zip(jets.as_flattened()) {
                 if pass == 0 {
                     taylor.value += scale * jet.value;

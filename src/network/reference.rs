@@ -1,4 +1,5 @@
-//! The oracle of the tests and of a device's self-test: a residual and its derivatives by the weights, straight from the maths.
+//! The oracle of the tests and of a device's self-test: a residual and its derivatives by the
+//! weights, straight from the maths.
 //!
 //! It shares no method with the kernels or with `evaluate`. It carries whole Hessians where they
 //! carry one contraction, and differentiates forwards with complex steps where they go backwards.
@@ -73,16 +74,6 @@ fn complex_residual(architecture: Architecture, weights: &[c64], row: &Row) -> c
     sum
 }
 
-#[cfg(test)]
-fn complex(network: &Network) -> Vec<c64> {
-    network.weights.iter().map(c64::from).collect()
-}
-
-#[cfg(test)]
-pub fn residual(network: &Network, row: &Row) -> f64 {
-    complex_residual(network.architecture, &complex(network), row).re
-}
-
 /// The residual, and its derivative along a direction in the weights.
 pub fn along(network: &Network, row: &Row, direction: &[f64]) -> (f64, f64) {
     let weights =
@@ -91,12 +82,17 @@ pub fn along(network: &Network, row: &Row, direction: &[f64]) -> (f64, f64) {
     (residual.re, residual.im / STEP)
 }
 
+#[cfg(test)]
+pub fn residual(network: &Network, row: &Row) -> f64 {
+    along(network, row, &vec![0.0; network.weights.len()]).0
+}
+
 /// The residual's derivative by the weight number `ix`.
 #[cfg(test)]
 pub fn slope(network: &Network, row: &Row, ix: usize) -> f64 {
-    let mut weights = complex(network);
-    weights[ix].im = STEP;
-    complex_residual(network.architecture, &weights, row).im / STEP
+    let mut direction = vec![0.0; network.weights.len()];
+    direction[ix] = 1.0;
+    along(network, row, &direction).1
 }
 
 /// A network with no weight at zero, and every weight exact in f32.

@@ -43,17 +43,15 @@ impl Solution {
     }
 
     pub fn is_complex(&self) -> bool {
-        self.patches[0].network.architecture.outputs == 2
+        self.patches[0].is_complex()
     }
 
     pub fn parameters(&self) -> Vec<f64> {
+        let constants = self.constants.iter().map(|constant| constant.value / constant.scale);
         let patches = self.patches.iter();
-        let weights =
+        let trained =
             patches.flat_map(|patch| patch.network.weights.iter().chain(&patch.amplitudes));
-        weights
-            .copied()
-            .chain(self.constants.iter().map(|known| known.value / known.scale))
-            .collect()
+        trained.copied().chain(constants).collect()
     }
 
     /// The solution with other parameters. Constants stay within their ranges.

@@ -60,8 +60,3 @@ impl Taylor {
         self.hessian += factor * other.hessian;
     }
 }
-
-/// a b', as a matrix.
-pub(super) fn outer(a: DVec3, b: DVec3) -> DMat3 {
-    DMat3::from_cols(a * b.x, a * b.y, a * b.z)
-}

@@ -1,14 +1,16 @@
 //! Fixed functions that are added to a network, each with an amplitude that is trained. They
 //! carry what a network learns badly: the field at corners, round holes and at point sources.
 
-use std::fmt;
-use std::ops::Mul;
+mod number;
 
-use glam::{DMat3, DVec2, DVec3};
+use std::fmt;
+
+use glam::{DVec2, DVec3};
 use num_complex::Complex64 as C;
 use serde::{Deserialize, Serialize};
 
-use super::Taylor;
+pub(super) use number::Expansion;
+use number::Number;
 
 /// Functions of the complex number z = `axes[0]` dx + `axes[1]` dy, for the offset from `center`.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -34,89 +36,6 @@ pub enum Family {
     Source { degree: u8 },
 }
 
-/// A complex function at a point: its value alone, or with its derivatives.
-pub(super) trait Number: Copy + Mul<Output = Self> {
-    type Real;
-    fn linear(value: C, axes: [C; 2]) -> Self;
-    fn value(self) -> C;
-    /// f of it, given f, f' and f'' at its value.
-    fn compose(self, f: [C; 3]) -> Self;
-    fn each(self, change: impl Fn(C) -> C) -> Self;
-    fn real(self, pick: impl Fn(C) -> f64) -> Self::Real;
-}
-
-impl Number for C {
-    type Real = f64;
-
-    fn linear(value: C, _: [C; 2]) -> Self {
-        value
-    }
-
-    fn value(self) -> C {
-        self
-    }
-
-    fn compose(self, f: [C; 3]) -> Self {
-        f[0]
-    }
-
-    fn each(self, change: impl Fn(C) -> C) -> Self {
-        change(self)
-    }
-
-    fn real(self, pick: impl Fn(C) -> f64) -> f64 {
-        pick(self)
-    }
-}
-
-/// The value, and the derivatives by x, y, xx, xy and yy.
-#[derive(Clone, Copy)]
-pub(super) struct Expansion([C; 6]);
-
-impl Mul for Expansion {
-    type Output = Self;
-
-    fn mul(self, other: Self) -> Self {
-        let ([a, ax, ay, axx, axy, ayy], [b, bx, by, bxx, bxy, byy]) = (self.0, other.0);
-        Self([
-            a * b,
-            ax * b + a * bx,
-            ay * b + a * by,
-            axx * b + 2.0 * ax * bx + a * bxx,
-            axy * b + ax * by + ay * bx + a * bxy,
-            ayy * b + 2.0 * ay * by + a * byy,
-        ])
-    }
-}
-
-impl Number for Expansion {
-    type Real = Taylor;
-
-    fn linear(value: C, [x, y]: [C; 2]) -> Self {
-        Self([value, x, y, C::ZERO, C::ZERO, C::ZERO])
-    }
-
-    fn value(self) -> C {
-        self.0[0]
-    }
-
-    fn compose(self, [f, slope, bend]: [C; 3]) -> Self {
-        let [_, x, y, xx, xy, yy] = self.0;
-        let second = |both: C, first: C, last: C| slope * both + bend * first * last;
-        Self([f, slope * x, slope * y, second(xx, x, x), second(xy, x, y), second(yy, y, y)])
-    }
-
-    fn each(self, change: impl Fn(C) -> C) -> Self {
-        Self(self.0.map(change))
-    }
-
-    fn real(self, pick: impl Fn(C) -> f64) -> Taylor {
-        let [value, x, y, xx, xy, yy] = self.0.map(pick);
-        let hessian = DMat3::from_cols_array(&[xx, xy, 0.0, xy, yy, 0.0, 0.0, 0.0, 0.0]);
-        Taylor { value, gradient: DVec3::new(x, y, 0.0), hessian }
-    }
-}
-
 impl Terms {
     pub fn constant(value: f64) -> Self {
         Self { center: DVec2::ZERO, axes: [C::ZERO; 2], family: Family::Constant(value) }
@@ -128,29 +47,24 @@ impl Terms {
         count
     }
 
-    /// The point as the complex number z.
-    pub fn z(&self, point: DVec3) -> C {
+    /// The point as the complex number z. At the centre itself, the terms get their limits along
+    /// the positive axis.
+    fn z(&self, point: DVec3) -> C {
         let offset = point.truncate() - self.center;
-        self.axes[0] * offset.x + self.axes[1] * offset.y
+        let z = self.axes[0] * offset.x + self.axes[1] * offset.y;
+        if z == C::ZERO { 1e-60.into() } else { z }
     }
 
     /// Hands each term at the point to `emit`.
     pub(super) fn each<N: Number>(&self, point: DVec3, mut emit: impl FnMut(N::Real)) {
-        // At the centre itself, the values are their limits along the positive axis.
-        let z = N::linear(
-            Some(self.z(point)).filter(|&z| z != C::ZERO).unwrap_or(1e-60.into()),
-            self.axes,
-        );
+        let z = N::linear(self.z(point), self.axes);
         let mut parts = |term: N, [re, im]: [bool; 2]| {
-            re.then(|| emit(term.real(|part| part.re)));
-            im.then(|| emit(term.real(|part| part.im)));
-        };
-        let log = |of: N| {
-            let inverse = of.value().inv();
-            of.compose([ln(of.value()), inverse, -inverse * inverse])
-        };
-        let times_conjugates = |term: N, of: N, count: u8| {
-            (0..count).fold(term, |term, _| term * of.each(|part| part.conj()))
+            if re {
+                emit(term.real(|part| part.re));
+            }
+            if im {
+                emit(term.real(|part| part.im));
+            }
         };
         match self.family {
             Family::Constant(value) => parts(N::linear(value.into(), [C::ZERO; 2]), [true, false]),
@@ -158,7 +72,7 @@ impl Terms {
                 let damp = (1.0 + bend * z.value()).inv();
                 let w =
                     z.compose([z.value() * damp, damp * damp, -2.0 * bend * damp * damp * damp]);
-                let log = log(w);
+                let log = w.log();
                 for same in powers.chunk_by(|a, b| a.0 == b.0) {
                     let exponent = same[0].0;
                     let term = if exponent == 0.0 {
@@ -167,12 +81,12 @@ impl Terms {
                         w.compose(power(w.value(), log.value(), exponent))
                     };
                     for &(_, count) in same {
-                        parts(times_conjugates(term, w, count), [exponent != 0.0, true]);
+                        parts(term.times_conjugates(w, count), [exponent != 0.0, true]);
                     }
                 }
             }
             Family::Hole { orders } => {
-                parts(log(z), [true, false]);
+                parts(z.log(), [true, false]);
                 let inverse = z.value().inv();
                 let mut term = C::ONE;
                 for order in (1..=orders).map(f64::from) {
@@ -182,11 +96,11 @@ impl Terms {
                 }
             }
             Family::Source { degree } => {
-                let mut term = log(z).each(|part| part.re.into());
+                let mut term = z.log().each(|part| part.re.into());
                 for a in 1..=degree {
                     term = term * z;
                     for b in 0..=a.min(degree - a) {
-                        parts(times_conjugates(term, z, b), [true, b < a]);
+                        parts(term.times_conjugates(z, b), [true, b < a]);
                     }
                 }
             }
@@ -199,20 +113,14 @@ impl fmt::Display for Terms {
         write!(f, "{} at {}, ", self.count(), crate::error::shown(self.center.extend(0.0), 2))?;
         match &self.family {
             Family::Constant(_) => f.write_str("a level"),
-            Family::Corner { powers, .. } => write!(
-                f,
-                "a corner with powers from {:.4}",
-                powers.first().map_or(0.0, |first| first.0)
-            ),
+            Family::Corner { powers, .. } => {
+                let lowest = powers.first().map_or(0.0, |first| first.0);
+                write!(f, "a corner with powers from {lowest:.4}")
+            }
             Family::Hole { .. } => f.write_str("a hole"),
             Family::Source { .. } => f.write_str("a point source"),
         }
     }
-}
-
-/// Twice as fast as the library's, which guards against overflow.
-fn ln(z: C) -> C {
-    C::new(z.norm_sqr().ln() / 2.0, z.arg())
 }
 
 /// The power that [`Family::Corner`] describes, and its two derivatives.

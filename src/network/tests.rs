@@ -2,10 +2,27 @@
 
 mod added;
 
-use glam::DVec3;
+use glam::{DMat3, DVec3};
 
-use super::{Activation, Architecture, Network, Order, Row, reference};
+use super::{Activation, Architecture, Network, Order, Row, Taylor, reference};
 use crate::seed;
+
+#[track_caller]
+fn assert_near(found: f64, expected: f64, limit: f64) {
+    assert!((found - expected).abs() < limit, "{found} against {expected}");
+}
+
+/// A function at a point, by central differences.
+fn differences(function: impl Fn(DVec3) -> f64, point: DVec3) -> Taylor {
+    const H: f64 = 1e-4;
+    let u = |shift: DVec3| function(point + H * shift);
+    let mixed = |a: DVec3, b: DVec3| (u(a + b) - u(a - b) - u(b - a) + u(-a - b)) / (4.0 * H * H);
+    Taylor {
+        value: function(point),
+        gradient: DVec3::AXES.map(|a| (u(a) - u(-a)) / (2.0 * H)).into(),
+        hessian: DMat3::from_cols_array_2d(&DVec3::AXES.map(|a| DVec3::AXES.map(|b| mixed(a, b)))),
+    }
+}
 
 fn cases() -> impl Iterator<Item = (Network, Vec<Row>)> {
     let shapes = [
@@ -28,10 +45,8 @@ fn plain_value(network: &Network, point: DVec3, output: usize) -> f64 {
     let mut values = point.to_array()[..dims].to_vec();
     for (ix, layer) in network.architecture.layers().enumerate() {
         let neuron = |neuron: usize| {
-            let terms = values
-                .iter()
-                .enumerate()
-                .map(|(input, value)| network.weights[layer.weight(neuron, input)] * value);
+            let weights = &network.weights[layer.weight(neuron, 0)..];
+            let terms = weights.iter().zip(&values).map(|(weight, value)| weight * value);
             let sum = terms.sum::<f64>() + network.weights[layer.bias(neuron)];
             match activation {
                 _ if ix == depth => sum,
@@ -46,25 +61,16 @@ fn plain_value(network: &Network, point: DVec3, output: usize) -> f64 {
 
 #[test]
 fn the_reference_residual_matches_differences_in_space() {
-    const H: f64 = 1e-4;
     for (network, rows) in cases() {
         for row in &rows {
             let mut expected = -row.target;
-            for (output, factors) in
-                row.factors.iter().enumerate().take(network.architecture.outputs)
-            {
-                let u = |shift: DVec3| plain_value(&network, row.point + H * shift, output);
-                expected += factors.value * u(DVec3::ZERO);
-                for (i, a) in DVec3::AXES.into_iter().enumerate() {
-                    expected += factors.first[i] * (u(a) - u(-a)) / (2.0 * H);
-                    for (j, b) in DVec3::AXES.into_iter().enumerate() {
-                        let mixed = (u(a + b) - u(a - b) - u(b - a) + u(-a - b)) / (4.0 * H * H);
-                        expected += factors.second * row.metric.col(i)[j] * mixed;
-                    }
-                }
+            for (output, jet) in row.factors[..network.architecture.outputs].iter().enumerate() {
+                let hessian = jet.second * row.metric;
+                let operator = Taylor { value: jet.value, gradient: jet.first, hessian };
+                let u = differences(|point| plain_value(&network, point, output), row.point);
+                expected += operator.apply(&u);
             }
-            let found = reference::residual(&network, row);
-            assert!((found - expected).abs() < 1e-5, "{found} against {expected}");
+            assert_near(reference::residual(&network, row), expected, 1e-5);
         }
     }
 }
@@ -73,18 +79,16 @@ fn the_reference_residual_matches_differences_in_space() {
 fn the_reference_slopes_match_differences_in_the_weights() {
     const H: f64 = 1e-6;
     for (network, rows) in cases() {
-        for (row, ix) in rows
-            .iter()
-            .step_by(20)
-            .flat_map(|row| (0..network.weights.len()).map(move |ix| (row, ix)))
-        {
-            let shifted = |by: f64| {
-                let mut network = network.clone();
-                network.weights[ix] += by;
-                reference::residual(&network, row)
-            };
-            let expected = (shifted(H) - shifted(-H)) / (2.0 * H);
-            assert!((reference::slope(&network, row, ix) - expected).abs() < 1e-7);
+        for row in rows.iter().step_by(20) {
+            for ix in 0..network.weights.len() {
+                let shifted = |by: f64| {
+                    let mut network = network.clone();
+                    network.weights[ix] += by;
+                    reference::residual(&network, row)
+                };
+                let expected = (shifted(H) - shifted(-H)) / (2.0 * H);
+                assert_near(reference::slope(&network, row, ix), expected, 1e-7);
+            }
         }
     }
 }
@@ -93,13 +97,10 @@ fn the_reference_slopes_match_differences_in_the_weights() {
 fn the_host_matches_the_reference() {
     for (network, rows) in cases() {
         let (residuals, features) = (network.residuals(&rows), network.features(&rows, 0));
-        let last = network.architecture.layer(network.architecture.depth);
+        let weight = network.architecture.layer(network.architecture.depth).weight(0, 2);
         for (ix, row) in rows.iter().enumerate() {
-            assert!((residuals[ix] - reference::residual(&network, row)).abs() < 1e-13);
-            assert!(
-                (features[(2, ix)] - reference::slope(&network, row, last.weight(0, 2))).abs()
-                    < 1e-13
-            );
+            assert_near(residuals[ix], reference::residual(&network, row), 1e-13);
+            assert_near(features[(2, ix)], reference::slope(&network, row, weight), 1e-13);
         }
     }
 }
@@ -107,15 +108,13 @@ fn the_host_matches_the_reference() {
 #[test]
 fn the_hosts_slopes_match_the_reference() {
     for (network, rows) in cases() {
-        let rows: Vec<Row> = rows[..5].iter().map(|row| Row::value_at(row.point)).collect();
-        let slopes = network.slopes(&rows.iter().map(|row| row.point).collect::<Vec<_>>(), 0);
-        for (ix, weight) in (0..rows.len())
-            .flat_map(|ix| (0..network.weights.len()).map(move |weight| (ix, weight)))
-        {
-            assert!(
-                (slopes[(ix, weight)] - reference::slope(&network, &rows[ix], weight)).abs()
-                    < 1e-13
-            );
+        let points: Vec<DVec3> = rows[..5].iter().map(|row| row.point).collect();
+        let slopes = network.slopes(&points, 0);
+        for (ix, &point) in points.iter().enumerate() {
+            for weight in 0..network.weights.len() {
+                let expected = reference::slope(&network, &Row::value_at(point), weight);
+                assert_near(slopes[(ix, weight)], expected, 1e-13);
+            }
         }
     }
 }
@@ -123,13 +122,12 @@ fn the_hosts_slopes_match_the_reference() {
 #[test]
 fn widening_keeps_the_function() {
     for (network, rows) in cases() {
-        let wider = Architecture { width: 9, ..network.architecture };
-        let wider = network.widened(reference::random_network(
-            wider,
-            &mut seed::stream(9, seed::Purpose::Weights),
-        ));
+        let rng = &mut seed::stream(9, seed::Purpose::Weights);
+        let start =
+            reference::random_network(Architecture { width: 9, ..network.architecture }, rng);
+        let wider = network.widened(start);
         for (before, after) in network.residuals(&rows).into_iter().zip(wider.residuals(&rows)) {
-            assert!((before - after).abs() < 1e-13);
+            assert_near(after, before, 1e-13);
         }
     }
 }

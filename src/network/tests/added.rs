@@ -1,12 +1,16 @@
 //! Terms and potentials, against differences, their equations and their jumps.
 
+use std::f64::consts::TAU;
+
 use glam::{DMat3, DVec2, DVec3, dvec3};
 use num_complex::Complex64 as C;
 
+use super::differences;
 use crate::formula::Part;
+use crate::geometry::sphere_points;
 use crate::network::{
-    Activation, Architecture, Charge, Charges, Family, Frame, Green, Panel, Patch, Potential,
-    Taylor, Terms, reference,
+    Activation, Architecture, Charge, Charges, Family, Frame, Green, Order, Panel, Patch,
+    Potential, Taylor, Terms, reference,
 };
 use crate::seed;
 
@@ -20,20 +24,16 @@ fn patch(dims: usize, terms: Vec<Terms>, known: Vec<Potential>) -> Patch {
     let frame =
         Frame { center: dvec3(0.1, 0.2, 0.0), half: dvec3(2.0, 3.0, 1.5), offset: 5.0, scale: 0.7 };
     let mut patch = Patch::new(frame, network, terms.into(), known.into());
-    patch
-        .amplitudes
-        .iter_mut()
-        .zip(1..)
-        .for_each(|(amplitude, ix)| *amplitude = f64::from(ix).sin());
+    for (amplitude, ix) in patch.amplitudes.iter_mut().zip(1..) {
+        *amplitude = f64::from(ix).sin();
+    }
     patch
 }
 
 fn at(patch: &Patch, point: DVec3) -> [Taylor; 2] {
     let dims = patch.network.architecture.dims;
-    patch.taylors(
-        &[point],
-        &(0..dims).flat_map(|a| (a..dims).map(move |b| Part::Second(a, b))).collect::<Vec<_>>(),
-    )[0]
+    let seconds = (0..dims).flat_map(|a| (a..dims).map(move |b| Part::Second(a, b)));
+    patch.taylors(&[point], &seconds.collect::<Vec<_>>())[0]
 }
 
 fn green(dims: usize, decay: C) -> Green {
@@ -65,7 +65,6 @@ const DECAYS: [C; 4] = [C::ZERO, C::new(0.0, -3.0), C::new(2.0, 0.0), C::new(0.5
 
 #[test]
 fn a_patchs_derivatives_match_differences() {
-    const H: f64 = 1e-4;
     let terms = |family| {
         vec![Terms {
             center: DVec2::new(-0.2, 0.1),
@@ -92,70 +91,54 @@ fn a_patchs_derivatives_match_differences() {
         let dims = patch.network.architecture.dims;
         let center = dvec3(0.6, 0.45, 0.3 * (dims - 2) as f64);
         for output in 0..2 {
-            let (found, u) = (at(&patch, center)[output], |shift: DVec3| {
-                patch.taylors(&[center + H * shift], &[])[0][output].value
-            });
-            assert!((found.value - u(DVec3::ZERO)).abs() < 1e-12);
-            for (i, &a) in DVec3::AXES[..dims].iter().enumerate() {
-                assert!((found.gradient[i] - (u(a) - u(-a)) / (2.0 * H)).abs() < 1e-5, "{patch:?}");
-                for (j, &b) in DVec3::AXES[..dims].iter().enumerate() {
-                    let mixed = (u(a + b) - u(a - b) - u(b - a) + u(-a - b)) / (4.0 * H * H);
-                    assert!(
-                        (found.hessian.col(i)[j] - mixed).abs() < 1e-4 * (1.0 + mixed.abs()),
-                        "{patch:?}"
-                    );
+            let found = at(&patch, center)[output];
+            let expected =
+                differences(|point| patch.taylors(&[point], &[])[0][output].value, center);
+            assert!((found.value - expected.value).abs() < 1e-12, "{patch:?}");
+            for a in 0..dims {
+                assert!((found.gradient[a] - expected.gradient[a]).abs() < 1e-5, "{patch:?}");
+                for b in 0..dims {
+                    let [found, mixed] = [found, expected].map(|u| u.hessian.col(a)[b]);
+                    assert!((found - mixed).abs() < 1e-4 * (1.0 + mixed.abs()), "{patch:?}");
                 }
             }
         }
     }
 }
 
-fn known(potential: &Potential, point: DVec3) -> [Taylor; 2] {
+/// The complex value of a potential at a point, and its flux along a normal.
+fn value_and_flux(potential: &Potential, point: DVec3, normal: DVec3) -> [C; 2] {
     let mut sums = [Taylor::ZERO; 2];
-    potential.add_to(&mut sums, point, false);
-    sums
+    potential.add_to(&mut sums, point, Order::Full);
+    let values = sums.map(|part| part.value);
+    let fluxes = sums.map(|part| part.gradient.dot(SHAPE * normal));
+    [values, fluxes].map(|[re, im]| C::new(re, im))
 }
 
 #[test]
 fn a_segment_has_its_jumps_right_up_to_it() {
     for decay in DECAYS {
-        let [ahead, behind] = [-1e-7, 1e-7].map(|y| known(&segment(decay), dvec3(0.3, y, 0.0)));
-        let jump = |part: &dyn Fn(Taylor) -> f64| {
-            C::new(part(ahead[0]) - part(behind[0]), part(ahead[1]) - part(behind[1]))
-        };
-        assert!((jump(&|taylor| taylor.value) - 0.5).norm() < 1e-5, "{decay}");
-        assert!(
-            (jump(&|taylor| taylor.gradient.dot(SHAPE * -DVec3::Y)) - C::new(1.3, 2.0)).norm()
-                < 1e-2,
-            "{decay}"
-        );
+        let [ahead, behind] =
+            [-1e-7, 1e-7].map(|y| value_and_flux(&segment(decay), dvec3(0.3, y, 0.0), -DVec3::Y));
+        assert!((ahead[0] - behind[0] - 0.5).norm() < 1e-5, "{decay}");
+        assert!((ahead[1] - behind[1] - C::new(1.3, 2.0)).norm() < 1e-2, "{decay}");
     }
 }
 
 #[test]
 fn a_point_source_has_its_strength_as_its_flux() {
     const RADIUS: f64 = 1e-5;
-    for (dims, decay) in DECAYS.into_iter().flat_map(|decay| [(2, decay), (3, decay)]) {
-        let circle = (0..4000).map(|ix| {
-            DVec2::from_angle(f64::from(ix) * std::f64::consts::TAU / 4000.0).extend(0.0)
-        });
-        let normals: Vec<DVec3> = if dims == 2 {
-            circle.collect()
-        } else {
-            crate::geometry::sphere_points(4000).collect()
-        };
-        let flux = |&normal: &DVec3| {
-            let [re, im] = known(&point(dims, decay), RADIUS * normal)
-                .map(|part| part.gradient.dot(SHAPE * normal));
-            C::new(re, im)
-                * std::f64::consts::TAU
-                * RADIUS
-                * if dims == 2 { 1.0 } else { 2.0 * RADIUS }
-                / 4000.0
-        };
-        assert!(
-            (normals.iter().map(flux).sum::<C>() - C::new(1.0, 2.0)).norm() < 1e-3,
-            "{dims}, {decay}"
-        );
+    let circle = (0..4000).map(|ix| DVec2::from_angle(f64::from(ix) * TAU / 4000.0).extend(0.0));
+    let rims: [(usize, Vec<DVec3>, f64); 2] = [
+        (2, circle.collect(), TAU * RADIUS),
+        (3, sphere_points(4000).collect(), 2.0 * TAU * RADIUS * RADIUS),
+    ];
+    for (dims, normals, measure) in rims {
+        for decay in DECAYS {
+            let source = point(dims, decay);
+            let flux = |&normal: &DVec3| value_and_flux(&source, RADIUS * normal, normal)[1];
+            let total = normals.iter().map(flux).sum::<C>() * measure / normals.len() as f64;
+            assert!((total - C::new(1.0, 2.0)).norm() < 1e-3, "{dims}, {decay}");
+        }
     }
 }
