@@ -1,14 +1,17 @@
 //! What kind of problem this is, judged from its statements at sample points: whether anything
 //! pins the field down, how large it is, how fast it varies, and where it is singular.
 
+mod blank;
 mod contrast;
 mod corners;
 mod scales;
+mod size;
 mod terms;
 mod uniqueness;
 mod waves;
 
-pub use scales::{Scales, blank};
+pub use blank::blank;
+pub use scales::Scales;
 pub use terms::terms;
 pub use uniqueness::check_pinned;
 pub use waves::Waves;
