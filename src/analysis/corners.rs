@@ -12,9 +12,9 @@ use num_complex::Complex64 as C;
 use rstar::RTree;
 use rstar::primitives::GeomWithData;
 
-use crate::formula::Face;
+use crate::formula::{Face, Variable};
 use crate::geometry::End;
-use crate::scenario::{Border, Form, Problem};
+use crate::scenario::{Border, Form, Problem, Statement};
 
 /// Only the sharpest of a polygon's many corners are looked at.
 const MOST_JUNCTIONS: usize = 128;
@@ -24,6 +24,7 @@ const LEAST_ANGLE: f64 = 1e-3;
 const STEP: f64 = 0.004;
 
 /// A border as it leaves a junction.
+#[derive(Clone, Copy)]
 struct Ray<'a> {
     end: End,
     border: &'a Border,
@@ -60,43 +61,69 @@ pub(super) struct Junction {
     pub powers: Vec<f64>,
 }
 
-/// `unit` is the size of u.
-pub(super) fn junctions(problem: &Problem, highest: f64, unit: f64) -> Vec<Junction> {
-    let rounding = problem.sides.rounding;
-    let rays: Vec<(End, &Border)> = problem
-        .borders
-        .iter()
-        .flat_map(|border| border.outline.ends(rounding).map(move |end| (end, border)))
-        .collect();
-    let points =
-        rays.iter().enumerate().map(|(ix, ray)| GeomWithData::new(ray.0.point.to_array(), ix));
-    let (tree, mut taken) = (RTree::bulk_load(points.collect()), vec![false; rays.len()]);
-    let mut fans = Vec::new();
-    for (first, _) in &rays {
-        let near = tree.locate_within_distance(first.point.to_array(), (24.0 * rounding).powi(2));
-        let near = near.filter(|found| !std::mem::replace(&mut taken[found.data], true));
-        let mut fan: Vec<Ray> =
-            near.map(|found| Ray { end: rays[found.data].0, border: rays[found.data].1 }).collect();
-        fan.sort_by(|a, b| a.end.direction.to_angle().total_cmp(&b.end.direction.to_angle()));
-        let turn = match &fan[..] {
-            [] | [_] => 0.0,
-            [a, b] if std::ptr::eq(a.border, b.border) => {
-                a.end.direction.angle_to(-b.end.direction).abs()
-            }
-            _ => PI,
-        };
-        fans.extend((turn > LEAST_ANGLE).then_some((turn, fan)));
-    }
-    fans.sort_by(|a, b| b.0.total_cmp(&a.0));
-    fans.iter()
-        .take(MOST_JUNCTIONS)
-        .filter_map(|(_, fan)| junction(problem, fan, highest, unit))
-        .collect()
+/// Where a sector meets a ray.
+#[derive(Clone, Copy)]
+struct Flank {
+    face: Face,
+    sector: usize,
+    /// ln z on the ray, in the sector's axes.
+    log: C,
 }
 
-/// The complex axes in which a second-order part of this shape is the Laplacian.
-pub(super) fn isotropic_axes(form: &Form) -> Option<[C; 2]> {
-    let (_, shape) = form.principal(2)?;
+/// The leading part of one condition on one ray: a sum over its flanks of multiples of Re z^p and
+/// Im z^p, or of their derivatives.
+struct Tie {
+    is_flux: bool,
+    terms: Vec<(Flank, Form)>,
+    is_interface: bool,
+    /// Unless it is a flux, what it states of u or of its jump.
+    value: C,
+}
+
+/// The sharpest first. `unit` is the size of u.
+pub(super) fn junctions(problem: &Problem, highest: f64, unit: f64) -> Vec<Junction> {
+    let mut fans = fans(problem);
+    fans.retain(|fan| turn(fan) > LEAST_ANGLE);
+    fans.sort_by(|a, b| turn(b).total_cmp(&turn(a)));
+    fans.truncate(MOST_JUNCTIONS);
+    fans.iter().filter_map(|fan| junction(problem, fan, highest, unit)).collect()
+}
+
+/// The groups of rays that leave one point, each in anticlockwise order.
+fn fans(problem: &Problem) -> Vec<Vec<Ray<'_>>> {
+    let rounding = problem.sides.rounding;
+    let rays: Vec<Ray> = (problem.borders.iter())
+        .flat_map(|border| border.outline.ends(rounding).map(move |end| Ray { end, border }))
+        .collect();
+    let points =
+        rays.iter().enumerate().map(|(ix, ray)| GeomWithData::new(ray.end.point.to_array(), ix));
+    let (tree, mut taken) = (RTree::bulk_load(points.collect()), vec![false; rays.len()]);
+    let mut fans = Vec::new();
+    for first in &rays {
+        let near =
+            tree.locate_within_distance(first.end.point.to_array(), (24.0 * rounding).powi(2));
+        let free = near.filter(|found| !std::mem::replace(&mut taken[found.data], true));
+        let mut fan: Vec<Ray> = free.map(|found| rays[found.data]).collect();
+        fan.sort_by(|a, b| a.end.direction.to_angle().total_cmp(&b.end.direction.to_angle()));
+        fans.push(fan);
+    }
+    fans
+}
+
+/// How sharp a fan is, in radians. None is sharper than one where different borders meet.
+fn turn(fan: &[Ray]) -> f64 {
+    match fan {
+        [] | [_] => 0.0,
+        [a, b] if std::ptr::eq(a.border, b.border) => {
+            a.end.direction.angle_to(-b.end.direction).abs()
+        }
+        _ => PI,
+    }
+}
+
+/// The complex axes in which the equation's second-order part at a point is the Laplacian.
+pub(super) fn isotropic_axes(problem: &Problem, point: DVec3) -> Option<[C; 2]> {
+    let (_, shape) = problem.equation_at(point).ok()?.principal(2)?;
     let root = shape.x_axis.x.sqrt();
     Some([C::new(root.recip(), -shape.x_axis.y / root), C::new(0.0, root)])
 }
@@ -107,67 +134,95 @@ pub(super) fn along(axes: [C; 2], direction: DVec2) -> C {
 
 /// `None` where the borders do not close round the point with one condition for each face.
 fn junction(problem: &Problem, fan: &[Ray], highest: f64, unit: f64) -> Option<Junction> {
-    let (point, mut sectors) = (fan[0].end.point, Vec::new());
-    // For each ray, the sectors that it bounds: the face, the sector, and ln z on the ray.
-    let mut flanks = vec![Vec::new(); fan.len()];
+    let (sectors, flanks) = sectors(problem, fan)?;
+    let mut ties = Vec::new();
+    for (ray, flanks) in fan.iter().zip(&flanks) {
+        ties.extend(ties_on(problem, ray, flanks)?);
+    }
+    if ties.len() != 2 * sectors.len() {
+        return None;
+    }
+    let roots = roots(|power| determinant(&ties, &sectors, power), highest);
+    let powers = values_jump(&ties, unit).then_some(0.0).into_iter().chain(roots).collect();
+    Some(Junction { point: fan[0].end.point, sectors, powers })
+}
+
+/// The sectors between the rays of a fan, and the flanks of each ray.
+fn sectors(problem: &Problem, fan: &[Ray]) -> Option<(Vec<Sector>, Vec<Vec<Flank>>)> {
+    let (mut sectors, mut flanks) = (Vec::new(), vec![Vec::new(); fan.len()]);
     for (ix, ray) in fan.iter().enumerate() {
         let next = (ix + 1) % fan.len();
-        let (first, last) = match (ray.face(true), fan[next].face(false)) {
+        let ((first, side), (last, _)) = match (ray.face(true), fan[next].face(false)) {
             (None, None) => continue,
-            (first, last) => first.zip(last).filter(|(first, last)| first.1 == last.1)?,
+            (Some(first), Some(last)) if first.1 == last.1 => (first, last),
+            _ => return None,
         };
         let directions = [ray, &fan[next]].map(|ray| ray.end.direction);
         let opening = Some(directions[0].angle_to(directions[1]).rem_euclid(TAU))
             .filter(|&opening| opening > LEAST_ANGLE)?;
         let middle = DVec2::from_angle(opening / 2.0).rotate(directions[0]).extend(0.0);
-        let axes = isotropic_axes(
-            &problem.equation_at(point + 64.0 * problem.sides.rounding * middle).ok()?,
-        )?;
+        let inside = fan[0].end.point + 64.0 * problem.sides.rounding * middle;
+        let axes = isotropic_axes(problem, inside)?;
         let [start, end] = directions.map(|direction| along(axes, direction));
         let turned = C::new(end.norm().ln(), start.arg() + (end / start).arg().rem_euclid(TAU));
-        flanks[ix].push((first.0, sectors.len(), start.ln()));
-        flanks[next].push((last.0, sectors.len(), turned));
-        sectors.push(Sector { side: first.1, from: directions[0].to_angle(), opening, axes });
+        flanks[ix].push(Flank { face: first, sector: sectors.len(), log: start.ln() });
+        flanks[next].push(Flank { face: last, sector: sectors.len(), log: turned });
+        sectors.push(Sector { side, from: directions[0].to_angle(), opening, axes });
     }
+    Some((sectors, flanks))
+}
 
-    // Each row is a sum over flanks of a (Re z^p, Im z^p), or of their derivatives.
-    let (mut rows, mut values, mut jumps) = (Vec::new(), Vec::new(), false);
-    for (ray, flanks) in fan.iter().zip(&flanks) {
-        for condition in ray.border.holds.iter().filter(|condition| matches!(condition[0].variables[0], crate::formula::Variable::Field(slot, _) if slot.field == 0)) {
-            const FACES: [Face; 3] = [Face::Here, Face::Behind, Face::Ahead];
-            let (forms, residual) = problem.forms_at(condition, ray.end.beside.into(), FACES).ok()?;
-            let form = |face: Face| forms[face as usize];
-            let is_flux = forms.iter().any(|form| form.drift() > 0.0);
-            rows.push((is_flux, flanks.iter().map(|&(face, sector, log)| (form(face), sector, log)).collect::<Vec<_>>()));
-            let value = -residual / form(flanks.first()?.0).value();
-            values.extend((!is_flux && !ray.border.is_interface()).then_some(value));
-            jumps |= !is_flux && ray.border.is_interface() && value.norm() > 1e-3 * unit;
-        }
+/// Whether a statement is about u, and not only about unknowns.
+fn holds_u(statement: &Statement) -> bool {
+    matches!(statement.variables[0], Variable::Field(slot, _) if slot.field == 0)
+}
+
+fn ties_on(problem: &Problem, ray: &Ray, flanks: &[Flank]) -> Option<Vec<Tie>> {
+    const FACES: [Face; 3] = [Face::Here, Face::Behind, Face::Ahead];
+    let mut ties = Vec::new();
+    for condition in ray.border.holds.iter().filter(|condition| holds_u(&condition[0])) {
+        let (forms, residual) = problem.forms_at(condition, ray.end.beside.into(), FACES).ok()?;
+        let form = |flank: &Flank| forms[flank.face as usize];
+        ties.push(Tie {
+            is_flux: forms.iter().any(|form| form.drift() > 0.0),
+            terms: flanks.iter().map(|flank| (*flank, form(flank))).collect(),
+            is_interface: ray.border.is_interface(),
+            value: -residual / form(flanks.first()?).value(),
+        });
     }
-    if rows.len() != 2 * sectors.len() {
-        return None;
-    }
-    let determinant = |power: f64| {
-        let mut matrix = Mat::<C>::zeros(rows.len(), rows.len());
-        for (row, (is_flux, flanks)) in rows.iter().enumerate() {
-            for &(form, sector, log) in flanks {
-                let value = (power * log).exp();
-                let [x, y] = sectors[sector].axes.map(|axis| axis * value / log.exp());
-                let entries = match is_flux {
-                    true => [DVec3::new(x.re, y.re, 0.0), DVec3::new(x.im, y.im, 0.0)]
-                        .map(|slope| form.along(slope)),
-                    false => [value.re, value.im].map(|part| form.value() * part),
-                };
-                (0..2).for_each(|part| matrix[(row, 2 * sector + part)] += entries[part]);
-            }
-            let size = matrix.row(row).norm_l2();
-            matrix.row_mut(row).iter_mut().for_each(|entry| *entry /= size);
-        }
-        matrix.determinant().norm()
+    Some(ties)
+}
+
+/// Whether the stated values of u differ between two rays, or across one.
+fn values_jump(ties: &[Tie], unit: f64) -> bool {
+    let stated = |is_interface: bool| {
+        let own = ties.iter().filter(move |tie| !tie.is_flux && tie.is_interface == is_interface);
+        own.map(|tie| tie.value)
     };
-    jumps |= values.iter().any(|value| (value - values[0]).norm() > 1e-3 * unit);
-    let powers = jumps.then_some(0.0).into_iter().chain(roots(determinant, highest)).collect();
-    Some(Junction { point, sectors, powers })
+    let first = stated(false).next().unwrap_or_default();
+    let mut gaps = stated(false).map(|value| value - first).chain(stated(true));
+    gaps.any(|gap| gap.norm() > 1e-3 * unit)
+}
+
+/// The size of the determinant of the ties for one power, with each row scaled to a length of 1.
+fn determinant(ties: &[Tie], sectors: &[Sector], power: f64) -> f64 {
+    let mut matrix = Mat::<C>::zeros(ties.len(), ties.len());
+    for (row, tie) in ties.iter().enumerate() {
+        for &(Flank { sector, log, .. }, form) in &tie.terms {
+            let value = (power * log).exp();
+            let entries = if tie.is_flux {
+                let [x, y] = sectors[sector].axes.map(|axis| axis * value / log.exp());
+                [DVec3::new(x.re, y.re, 0.0), DVec3::new(x.im, y.im, 0.0)]
+                    .map(|slope| form.along(slope))
+            } else {
+                [value.re, value.im].map(|part| form.value() * part)
+            };
+            (0..2).for_each(|part| matrix[(row, 2 * sector + part)] += entries[part]);
+        }
+        let size = matrix.row(row).norm_l2();
+        matrix.row_mut(row).iter_mut().for_each(|entry| *entry /= size);
+    }
+    matrix.determinant().norm()
 }
 
 /// The zeros of a function that is never negative.

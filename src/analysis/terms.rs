@@ -34,68 +34,56 @@ pub fn terms(problem: &Problem, unit: f64) -> Vec<Vec<Terms>> {
         return vec![Vec::new(); problem.parts.len()];
     }
     let sides: Vec<Side> = problem.parts.iter().map(|region| Side::new(problem, region)).collect();
-    let junctions = corners::junctions(problem, HIGHEST_POWER, unit);
-    let mut families: Vec<(usize, Terms)> = Vec::new();
-    for junction in &junctions {
-        let each = junction
-            .sectors
-            .iter()
-            .filter_map(|sector| Some((sector.side, sides[sector.side].corner(junction, sector)?)));
-        families.extend(each);
-    }
-    keep_the_most_singular(&mut families);
-
-    let holes: Vec<(usize, DVec3, f64)> = (sides.iter().enumerate())
-        .flat_map(|(ix, side)| {
-            side.holes().into_iter().map(move |(center, radius)| (ix, center, radius))
-        })
-        .take(MOST_AT_HOLES / 3)
-        .collect();
-    let orders = ((MOST_AT_HOLES / holes.len().max(1) - 1) / 2).min(HOLE_ORDERS) as u8;
-    let around = |side: usize, center: DVec3, family: Family, reach: fn(f64, f64) -> f64| {
-        let near = sides[side]
-            .rim
-            .iter()
-            .min_by(|a, b| a.distance(center).total_cmp(&b.distance(center)))?;
-        let inside = if sides[side].region.shape.contains(center) {
-            center
-        } else {
-            center.lerp(*near, 1.01)
-        };
-        let axes = isotropic_axes(&problem.equation_at(inside).ok()?)?;
-        let length = sides[side]
-            .rim
-            .iter()
-            .map(|point| along(axes, (point - center).truncate()).norm())
-            .reduce(reach)?;
-        Some((
-            side,
-            Terms { center: center.truncate(), axes: axes.map(|axis| axis / length), family },
-        ))
-    };
-    families.extend(
-        holes.iter().filter_map(|&(side, center, _)| {
-            around(side, center, Family::Hole { orders }, f64::min)
-        }),
-    );
-    // Unless the equation is uniform, its known field leaves a remainder with weaker singularities.
-    for (side, known) in problem.sources.known.iter().filter(|(side, _)| !sides[*side].uniform) {
-        let Charges::Point(charge) = known.charges else { continue };
-        families.extend(around(
-            *side,
-            charge.point,
-            Family::Source { degree: SOURCE_DEGREE },
-            f64::max,
-        ));
-    }
-
     let mut terms = vec![Vec::new(); sides.len()];
-    families.into_iter().for_each(|(side, family)| terms[side].push(family));
+    let families =
+        [at_corners(problem, &sides, unit), at_holes(problem, &sides), at_sources(problem, &sides)];
+    for (side, family) in families.into_iter().flatten() {
+        terms[side].push(family);
+    }
     terms
 }
 
+/// Families of terms, each with the number of its side.
+type Families = Vec<(usize, Terms)>;
+
+fn at_corners(problem: &Problem, sides: &[Side], unit: f64) -> Families {
+    let mut families = Vec::new();
+    for junction in corners::junctions(problem, HIGHEST_POWER, unit) {
+        for sector in &junction.sectors {
+            let terms = sides[sector.side].corner(&junction, sector);
+            families.extend(terms.map(|terms| (sector.side, terms)));
+        }
+    }
+    keep_the_most_singular(&mut families);
+    families
+}
+
+fn at_holes(problem: &Problem, sides: &[Side]) -> Families {
+    let holes: Vec<(usize, DVec3)> = (sides.iter().enumerate())
+        .flat_map(|(ix, side)| side.holes().into_iter().map(move |(center, _)| (ix, center)))
+        .take(MOST_AT_HOLES / 3)
+        .collect();
+    let orders = ((MOST_AT_HOLES / holes.len().max(1) - 1) / 2).min(HOLE_ORDERS) as u8;
+    let terms = |(side, center): (usize, DVec3)| {
+        Some((side, sides[side].around(problem, center, Family::Hole { orders }, f64::min)?))
+    };
+    holes.into_iter().filter_map(terms).collect()
+}
+
+/// Unless the equation is uniform, a known field leaves a remainder with weaker singularities.
+fn at_sources(problem: &Problem, sides: &[Side]) -> Families {
+    let mut families = Vec::new();
+    for (side, known) in problem.sources.known.iter().filter(|(side, _)| !sides[*side].uniform) {
+        let Charges::Point(charge) = known.charges else { continue };
+        let family = Family::Source { degree: SOURCE_DEGREE };
+        let terms = sides[*side].around(problem, charge.point, family, f64::max);
+        families.extend(terms.map(|terms| (*side, terms)));
+    }
+    families
+}
+
 /// Drops the highest powers until the corners' terms are few enough.
-fn keep_the_most_singular(families: &mut Vec<(usize, Terms)>) {
+fn keep_the_most_singular(families: &mut Families) {
     let order = |&(power, conjugates): &(f64, u8)| power + f64::from(conjugates);
     let mut orders = Vec::new();
     for (_, terms) in families.iter() {
@@ -106,9 +94,9 @@ fn keep_the_most_singular(families: &mut Vec<(usize, Terms)>) {
     orders.sort_by(f64::total_cmp);
     let mut limit = orders.get(MOST_AT_CORNERS / 2).map_or(f64::INFINITY, |&order| order - 1e-6);
     // Equal corners tie. Their lowest power is worth four times the usual number of terms.
-    if let Some(lowest) = orders.first().filter(|&lowest| {
-        orders.get(2 * MOST_AT_CORNERS).is_none_or(|order| *order > lowest + 1e-6)
-    }) {
+    if let Some(lowest) = orders.first()
+        && orders.get(2 * MOST_AT_CORNERS).is_none_or(|&order| order > lowest + 1e-6)
+    {
         limit = limit.max(lowest + 1e-6);
     }
     for (_, terms) in families.iter_mut() {
@@ -141,44 +129,75 @@ impl<'a> Side<'a> {
             .sqrt()
     }
 
+    /// A family centred on a point. z has size 1 at the distance that `pick` leaves of those to
+    /// the outline.
+    fn around(
+        &self,
+        problem: &Problem,
+        center: DVec3,
+        family: Family,
+        pick: fn(f64, f64) -> f64,
+    ) -> Option<Terms> {
+        let near =
+            self.rim.iter().min_by(|a, b| a.distance(center).total_cmp(&b.distance(center)))?;
+        let inside =
+            if self.region.shape.contains(center) { center } else { center.lerp(*near, 1.01) };
+        let axes = isotropic_axes(problem, inside)?;
+        let distance = |point: &DVec3| along(axes, (point - center).truncate()).norm();
+        let length = self.rim.iter().map(distance).reduce(pick)?;
+        Some(Terms { center: center.truncate(), axes: axes.map(|axis| axis / length), family })
+    }
+
     /// The terms of one sector. Their branch cut runs through the gap that follows it.
     fn corner(&self, junction: &Junction, sector: &Sector) -> Option<Terms> {
-        const STEPS: u32 = 1024;
         let own = junction.sectors.iter().filter(|other| other.side == sector.side);
         let gap = own
             .map(|other| (other.from - sector.from - sector.opening).rem_euclid(TAU))
             .reduce(f64::min)?;
         let way = DVec2::from_angle(sector.from + sector.opening + gap / 2.0);
-        let at = |distance: f64| junction.point + distance * way.extend(0.0);
-        // The cut must end before it enters the side again, and best far from it.
-        let distance =
-            |ix: u32| 1.5 * self.region.bounds.size() * (f64::from(ix) / f64::from(STEPS)).powi(2);
-        let end = match (8..=STEPS)
-            .map(distance)
-            .find(|&distance| self.region.shape.contains(at(distance)))
-        {
-            Some(entry) if entry <= distance(8) => return None,
-            Some(entry) => (1..16)
-                .map(|ix| entry * f64::from(ix) / 16.0)
-                .max_by(|&a, &b| self.clearance(at(a)).total_cmp(&self.clearance(at(b))))?,
-            None => f64::INFINITY,
-        };
+        let end = self.cut_length(junction.point, way)?;
         let axes = sector.axes.map(|axis| -axis / along(sector.axes, way));
         let w = |point: &DVec3| {
             let z = along(axes, (point - junction.point).truncate());
             (z / (1.0 + z / end)).norm()
         };
         let size = self.rim.iter().map(w).fold(0.0, f64::max);
+        Some(Terms {
+            center: junction.point.truncate(),
+            axes: axes.map(|axis| axis / size),
+            family: Family::Corner { bend: size / end, powers: self.shadowed(&junction.powers) },
+        })
+    }
 
-        // Curved borders, a bent cut and lower-order terms give each power its shadows.
+    /// A branch cut must end before it enters the side again, and best far from it. `None` if it
+    /// enters at once.
+    fn cut_length(&self, from: DVec3, way: DVec2) -> Option<f64> {
+        const STEPS: u32 = 1024;
+        let at = |distance: f64| from + distance * way.extend(0.0);
+        let distance =
+            |ix: u32| 1.5 * self.region.bounds.size() * (f64::from(ix) / f64::from(STEPS)).powi(2);
+        let is_inside = |&distance: &f64| self.region.shape.contains(at(distance));
+        match (8..=STEPS).map(distance).find(is_inside) {
+            Some(entry) if entry <= distance(8) => None,
+            Some(entry) => (1..16)
+                .map(|ix| entry * f64::from(ix) / 16.0)
+                .max_by(|&a, &b| self.clearance(at(a)).total_cmp(&self.clearance(at(b)))),
+            None => Some(f64::INFINITY),
+        }
+    }
+
+    /// The powers of [`Family::Corner`], rising: the leading ones, and the shadows that curved
+    /// borders, a bent cut and lower-order terms give each.
+    fn shadowed(&self, leading: &[f64]) -> Vec<(f64, u8)> {
         let mut powers = Vec::new();
-        for &power in &junction.powers {
+        for &power in leading {
             let steps = if power == 0.0 { 0 } else { (HIGHEST_POWER - power) as u8 };
-            for (a, b) in (0..=steps).flat_map(|a| (0..=steps - a).map(move |b| (a, b))) {
-                powers.extend((b == 0 || !self.pure).then_some((power + f64::from(a), b)));
+            for step in 0..=steps {
+                let raised = ((power + f64::from(step)) * 1e8).round() / 1e8;
+                let most_conjugates = if self.pure { 0 } else { steps - step };
+                powers.extend((0..=most_conjugates).map(|conjugates| (raised, conjugates)));
             }
         }
-        powers.iter_mut().for_each(|power| power.0 = (power.0 * 1e8).round() / 1e8);
         powers.sort_by(|a, b| a.0.total_cmp(&b.0).then(a.1.cmp(&b.1)));
         let mut distinct: Vec<(f64, u8)> = Vec::new();
         for power in powers {
@@ -186,12 +205,7 @@ impl<'a> Side<'a> {
                 distinct.push(power);
             }
         }
-        let family = Family::Corner { bend: size / end, powers: distinct };
-        Some(Terms {
-            center: junction.point.truncate(),
-            axes: axes.map(|axis| axis / size),
-            family,
-        })
+        distinct
     }
 
     /// The deepest point of each hole, and its distance from the side.

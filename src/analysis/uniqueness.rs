@@ -5,13 +5,18 @@ use crate::error::{Fault, Result};
 use crate::formula::Part;
 use crate::network::Solution;
 use crate::rows::{Block, Role, Samples};
-use crate::scenario::{Form, Problem};
+use crate::scenario::{Border, Form, Problem};
 
 pub fn check_pinned(problem: &Problem, samples: &Samples, blank: &Solution) -> Result<()> {
-    check_unknowns(problem, samples).map_err(|fault| problem.source.error(fault))?;
+    check_unknowns(problem, samples)
+        .and_then(|()| check_u(problem, samples, blank))
+        .map_err(|fault| problem.source.error(fault))
+}
+
+fn check_u(problem: &Problem, samples: &Samples, blank: &Solution) -> Result<(), Fault> {
     let refuse = |cause: &str, help: &str| {
-        let fault = Fault::new(problem.equation[0].span, format!("nothing pins u down: {cause}"));
-        Err(problem.source.error(fault.help(help)))
+        Err(Fault::new(problem.equation[0].span, format!("nothing pins u down: {cause}"))
+            .help(help))
     };
     let real_parts = samples.with_role(Role::Equation).filter(|block| block.part == 0);
     let forms: Vec<Form> =
@@ -30,9 +35,10 @@ pub fn check_pinned(problem: &Problem, samples: &Samples, blank: &Solution) -> R
     } else if !problem.data.is_empty() || is_algebraic {
         return Ok(());
     }
-    let boundary = || problem.borders.iter().filter(|border| !border.is_interface());
-    let conditions = || boundary().map(|border| border.holds.len());
-    if conditions().all(|count| count == 0) {
+    let boundary = problem.borders.iter().filter(|border| !border.is_interface());
+    let conditions: Vec<usize> = boundary.map(|border| border.holds.len()).collect();
+    let most = conditions.iter().copied().max().unwrap_or(0);
+    if most == 0 {
         return refuse(
             "the scenario has no `boundary` condition and no `data`",
             "add a `boundary`, such as [(holds: \"u = 0\")], or `data`",
@@ -44,10 +50,8 @@ pub fn check_pinned(problem: &Problem, samples: &Samples, blank: &Solution) -> R
             "give u itself on a part of the `boundary`, or add `data`",
         );
     }
-    if forms.iter().all(|form| form.principal(problem.dims).is_some())
-        && conditions().any(|count| count == 0)
-        && conditions().all(|count| count < 2)
-    {
+    let is_elliptic = forms.iter().all(|form| form.principal(problem.dims).is_some());
+    if is_elliptic && conditions.contains(&0) && most < 2 {
         return refuse(
             "a part of the `boundary` is free, and nothing makes up for it",
             "give that part a condition, give another part two (u and dn(u)), or add `data`",
@@ -64,16 +68,17 @@ fn ignores_constants(block: &Block, blank: &Solution) -> bool {
     }
     let linear = block.linear(blank);
     let sum = |row: usize, output: usize| {
-        values()
-            .filter(|part| part.1.output == output)
-            .map(|part| linear.factors(row)[part.0])
-            .sum::<f64>()
+        let own = values().filter(|(_, slot, _)| slot.output == output);
+        own.map(|(ix, ..)| linear.factors(row)[ix]).sum::<f64>()
     };
     (0..block.points.len()).all(|row| sum(row, 0) == 0.0 && sum(row, 1) == 0.0)
 }
 
 fn check_unknowns(problem: &Problem, samples: &Samples) -> Result<(), Fault> {
     let variables = || samples.blocks.iter().flat_map(|block| &block.statement.variables);
+    // u itself takes one condition on the boundary, and two on an interface.
+    let has_spare = |border: &Border| border.holds.len() > 1 + usize::from(border.is_interface());
+    let is_informed = !problem.data.is_empty() || problem.borders.iter().any(has_spare);
     for unknown in problem.unknowns.constants.iter().chain(&problem.unknowns.fields) {
         let owns = |&variable| {
             problem.unknowns.owner(variable).is_some_and(|(owner, _)| owner.name == unknown.name)
@@ -82,17 +87,11 @@ fn check_unknowns(problem: &Problem, samples: &Samples) -> Result<(), Fault> {
             let message =
                 format!("`{}` appears in no statement, so nothing can determine it", unknown.name);
             return Err(Fault::new(unknown.span, message));
-        } else if problem.data.is_empty()
-            && problem
-                .borders
-                .iter()
-                .all(|border| border.holds.len() < 2 + usize::from(border.is_interface()))
-        {
-            return Err(Fault::new(
-                unknown.span,
-                format!("nothing can determine `{}`: the scenario has no `data`", unknown.name),
-            )
-            .help("add `data`, or a second condition on a part of the `boundary`"));
+        } else if !is_informed {
+            let message =
+                format!("nothing can determine `{}`: the scenario has no `data`", unknown.name);
+            let help = "add `data`, or a second condition on a part of the `boundary`";
+            return Err(Fault::new(unknown.span, message).help(help));
         }
     }
     Ok(())

@@ -25,11 +25,13 @@ impl Waves {
         // A / Re c, and whether it is all there is to the operator.
         let ratio = |form: Form| {
             let (factor, shape) = form.principal(dims)?;
-            let square = Some(form.value() / factor).filter(|square| square.re > 0.0)?;
+            let square = form.value() / factor;
             let mut ratio = shrink * shape * shrink / square.re;
-            ratio.z_axis.z = if dims == 2 { 1.0 } else { ratio.z_axis.z };
-            Some((ratio, square.im == 0.0 && form.drift() == 0.0))
-                .filter(|_| ratio.inverse().is_finite())
+            if dims == 2 {
+                ratio.z_axis.z = 1.0;
+            }
+            let is_pure = square.im == 0.0 && form.drift() == 0.0;
+            (square.re > 0.0 && ratio.inverse().is_finite()).then_some((ratio, is_pure))
         };
         let ratios: Vec<(DMat3, bool)> = block.linear(solution).forms().filter_map(ratio).collect();
         if 2 * ratios.len() <= block.points.len() {
