@@ -1,6 +1,6 @@
 //! The default schedule against exact solutions.
 
-use crate::support::{Folder, LAPLACE, assert_solves, example, l2};
+use crate::support::{Folder, LAPLACE, assert_solves, assert_values, csv, example, l2, number};
 
 #[test]
 fn the_main_job_reaches_four_digits_for_five_seeds() {
@@ -13,7 +13,7 @@ fn the_main_job_reaches_four_digits_for_five_seeds() {
         assert_eq!(report["status"], "converged");
         assert_eq!(report["stages"][0]["ran_on"], "device");
         // The norm of this solution, from the formula: 2.980.
-        assert!((report["errors"]["domain"]["exact_norm"].as_f64().unwrap() - 2.980).abs() < 1e-3);
+        assert!((number(&report, "/errors/domain/exact_norm") - 2.980).abs() < 1e-3);
     }
 }
 
@@ -35,13 +35,8 @@ fn conditions_written_out_by_hand_give_the_right_field() {
         boundary: [(on: "hole", holds: "dn(u) = -1"), (holds: "dn(u) + 3*u = 5")],
     )"#;
     let report = folder.train(scenario, &[]);
-    assert!(
-        report["errors"].as_object().unwrap().is_empty()
-            && !folder.path("out/s/error.png").exists()
-    );
-    for row in folder.eval(&[(0.5, 0.0), (0.0, -1.0), (-0.6, 0.5)]) {
-        assert!((row[2] - row[0].powi(2) - row[1].powi(2)).abs() < 1e-5, "{row:?}");
-    }
+    assert!(report["errors"].as_object().unwrap().is_empty() && !folder.has("out/s/error.png"));
+    assert_values(&folder, &[(0.5, 0.0), (0.0, -1.0), (-0.6, 0.5)], |x, y| x * x + y * y, 1e-5);
 }
 
 #[test]
@@ -80,10 +75,7 @@ fn units_and_offsets_do_not_matter() {
     ] {
         let report =
             Folder::new().train(scenario, &[&format!("size={size}"), others[0], others[1]]);
-        assert!(
-            report["errors"]["domain"]["max_absolute"].as_f64().unwrap() < 1e-5 * size,
-            "{report:#}"
-        );
+        assert!(number(&report, "/errors/domain/max_absolute") < 1e-5 * size, "{report:#}");
     }
 }
 
@@ -91,7 +83,7 @@ fn units_and_offsets_do_not_matter() {
 fn a_field_that_is_zero_or_constant_is_found() {
     for value in ["0", "293.15"] {
         let report = Folder::new().train(LAPLACE, &[&format!("exact={value}")]);
-        assert!(report["errors"]["domain"]["max_absolute"].as_f64().unwrap() < 1e-9, "{report:#}");
+        assert!(number(&report, "/errors/domain/max_absolute") < 1e-9, "{report:#}");
         assert_eq!(report["status"], "converged");
     }
 }
@@ -113,14 +105,12 @@ fn a_narrow_peak_gets_more_points_and_a_deeper_network() {
 #[test]
 fn data_and_a_reference_come_from_files() {
     let folder = Folder::new();
-    let table = |points: &mut dyn Iterator<Item = (f64, f64)>| {
-        points.fold("X;Y;U\n".to_string(), |text, (x, y)| {
-            text + &format!("{x};{y};{}\n", x * x - y * y)
-        })
-    };
+    let row = |(x, y): (f64, f64)| format!("{x};{y};{}", x * x - y * y);
+    let ring = (0..100).map(|ix| (f64::from(ix) / 15.9).sin_cos());
+    let inside = (0..20).map(|ix| (f64::from(ix) / 25.0, 0.1));
     std::fs::create_dir(folder.path("case")).unwrap();
-    folder.write("case/ring.csv", table(&mut (0..100).map(|ix| (f64::from(ix) / 15.9).sin_cos())));
-    folder.write("case/inside.csv", table(&mut (0..20).map(|ix| (f64::from(ix) / 25.0, 0.1))));
+    folder.write("case/ring.csv", csv("X;Y;U", ring.map(row)));
+    folder.write("case/inside.csv", csv("X;Y;U", inside.map(row)));
     folder.write(
         "case/disc.ron",
         r#"(domain: Ball(center: (0, 0), radius: 1), equation: "lap(u) = 0",
@@ -129,20 +119,19 @@ fn data_and_a_reference_come_from_files() {
     folder.run(&["train", "case/disc.ron"]).succeeded();
     let report = folder.report("out/disc");
     assert!(l2(&report) < 1e-5 && report["errors"]["domain"]["points"] == 20, "{report:#}");
-    assert!(folder.path("out/disc/error.png").exists());
+    assert!(folder.has("out/disc/error.png"));
 }
 
 #[test]
 fn the_exact_solution_only_scores() {
     let folder = Folder::new();
     let boundary = "boundary.0.holds=u = exp(x) * cos(y)";
-    let right = (folder.train(LAPLACE, &[boundary]), folder.read("out/s/model.safetensors"));
-    let wrong = (
-        folder.train(LAPLACE, &[boundary, "exact=2 * exp(x) * cos(y)"]),
-        folder.read("out/s/model.safetensors"),
-    );
-    assert!(right.1 == wrong.1 && right.0["estimated_error"] == wrong.0["estimated_error"]);
+    let right = folder.train(LAPLACE, &[boundary]);
+    let model = folder.model();
+    let wrong = folder.train(LAPLACE, &[boundary, "exact=2 * exp(x) * cos(y)"]);
+    assert!(folder.model() == model);
+    assert_eq!(number(&right, "/estimated_error"), number(&wrong, "/estimated_error"));
     for norm in ["l2", "h1", "h1_seminorm", "max"] {
-        assert!((wrong.0["errors"]["domain"][norm].as_f64().unwrap() - 0.5).abs() < 1e-4, "{norm}");
+        assert!((number(&wrong, &format!("/errors/domain/{norm}")) - 0.5).abs() < 1e-4, "{norm}");
     }
 }

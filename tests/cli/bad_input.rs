@@ -1,6 +1,6 @@
 //! Bad input exits 2, points at the place, names the cause, and writes nothing.
 
-use crate::support::{Folder, LAPLACE};
+use crate::support::{Folder, LAPLACE, laplace_with};
 
 /// `LAPLACE` with one piece of text replaced must be refused at this line.
 #[track_caller]
@@ -11,10 +11,16 @@ fn assert_refused(old: &str, new: &str, line: usize, says: &str) {
     ran.failed(2, says);
     ran.failed(2, &format!("s.ron:{line}:"));
     assert!(
-        ran.stdout.is_empty() && ran.stderr.len() < 2000 && !folder.path("out").exists(),
+        ran.stdout.is_empty() && ran.stderr.len() < 2000 && !folder.has("out"),
         "{}",
         ran.stderr
     );
+}
+
+/// `LAPLACE` with more entries must be refused at their line.
+#[track_caller]
+fn assert_entries_refused(entries: &str, says: &str) {
+    assert_refused("exact:", &format!("{entries}, exact:"), 5, says);
 }
 
 const SQUARE: &str = "Box(x: (-1, 1), y: (-1, 1))";
@@ -41,24 +47,14 @@ fn syntax_and_names() {
     assert_refused("Box", "box", 2, "did you mean `Box`");
     assert_refused("    equation: \"lap(u) = 0\",\n", "", 5, "`equation` is missing");
     assert_refused("(-1, 1),", "(-1, pi),", 2, "formula in quotes");
-    assert_refused("exact:", "define: {\"a\": 1, \"a\": 2}, exact:", 5, "defined twice");
-    assert_refused("exact:", "training: (max_second: 1), exact:", 5, "did you mean `max_seconds`");
-    assert_refused("exact:", "version: 2, exact:", 5, "version 1");
+    assert_entries_refused("define: {\"a\": 1, \"a\": 2}", "defined twice");
+    assert_entries_refused("training: (max_second: 1)", "did you mean `max_seconds`");
+    assert_entries_refused("version: 2", "version 1");
     assert_refused("(holds", "(on: \"hole\", holds", 4, "unknown region `hole`");
     assert_refused("lap(u) = 0", "lap(u)", 3, "needs `=`");
-    assert_refused(
-        "exact:",
-        "unknowns: {\"k\": Constant(guess: 1)}, exact:",
-        5,
-        "appears in no statement",
-    );
-    assert_refused("exact:", "training: (loss: L1), exact:", 5, "Mse only");
-    assert_refused(
-        "exact:",
-        "regions: {\"b\": Ball(center: (0, 0, 0), radius: 1)}, exact:",
-        5,
-        "2 dimensions",
-    );
+    assert_entries_refused("unknowns: {\"k\": Constant(guess: 1)}", "appears in no statement");
+    assert_entries_refused("training: (loss: L1)", "Mse only");
+    assert_entries_refused("regions: {\"b\": Ball(center: (0, 0, 0), radius: 1)}", "2 dimensions");
     assert_refused("lap(u) = 0", "dn(u) = 0", 3, "boundary only");
     assert_refused("    exact: \"exp(x) * cos(y)\",\n", "", 4, "no `exact`");
 }
@@ -79,10 +75,8 @@ fn geometry() {
         "Polyline([(0, 0), (0, 0)])",
         r#"Curve(x: "1e300 * t", y: 0, t: (0, 1))"#,
     ] {
-        assert_refused(
-            "exact:",
-            &format!("interfaces: [(shape: {path}, force: 1)], exact:"),
-            5,
+        assert_entries_refused(
+            &format!("interfaces: [(shape: {path}, force: 1)]"),
             "past the limit of 1e50",
         );
     }
@@ -93,16 +87,9 @@ fn geometry() {
         2,
         "the domain is empty",
     );
-    assert_refused(
-        "exact:",
-        "regions: {\"gap\": Difference([Domain, Domain])}, exact:",
-        5,
-        "`gap` is empty",
-    );
-    assert_refused(
-        "exact:",
-        "regions: {\"far\": Ball(center: (9, 9), radius: 1)}, data: [Sample(region: \"far\", points: 9)], exact:",
-        5,
+    assert_entries_refused("regions: {\"gap\": Difference([Domain, Domain])}", "`gap` is empty");
+    assert_entries_refused(
+        "regions: {\"far\": Ball(center: (9, 9), radius: 1)}, data: [Sample(region: \"far\", points: 9)]",
         "`far` is empty",
     );
     assert_refused(SQUARE, "Polygon([(0, 0), (1, 0), (0, 1), (1, 1)])", 2, "cross at (0.5, 0.5)");
@@ -136,24 +123,19 @@ fn limits() {
         "limit of 32",
     );
     assert_refused("exp(x)", &"x*y+".repeat(300_000), 5, "limit of 200000");
-    assert_refused("exact:", "data: [Sample(points: 1e12)], exact:", 5, "limit of 4000000");
-    assert_refused("exact:", "network: (width: 100000), exact:", 5, "limit of 256");
-    assert_refused("exact:", "network: (depth: 8, width: 200), exact:", 5, "limit of 8000");
+    assert_entries_refused("data: [Sample(points: 1e12)]", "limit of 4000000");
+    assert_entries_refused("network: (width: 100000)", "limit of 256");
+    assert_entries_refused("network: (depth: 8, width: 200)", "limit of 8000");
     let doubling: String = (1..60)
         .map(|ix| format!("\"r{ix}\": Union([Region(\"r{0}\"), Region(\"r{0}\")]), ", ix - 1))
         .collect();
-    assert_refused(
-        "exact:",
-        &format!("regions: {{\"r0\": Domain, {doubling}}}, exact:"),
-        5,
-        "limit of 1000",
-    );
+    assert_entries_refused(&format!("regions: {{\"r0\": Domain, {doubling}}}"), "limit of 1000");
 }
 
 #[test]
 fn data_files() {
     let folder = Folder::new();
-    let scenario = LAPLACE.replace("exact:", "data: [File(path: \"d.csv\")], exact:");
+    let scenario = laplace_with("data: [File(path: \"d.csv\")]");
     folder.try_train(&scenario, &[]).failed(2, "s.ron:5:24: cannot read \"d.csv\"");
     folder
         .try_train(&scenario.replace("d.csv", r"scans\tank.csv"), &[])
@@ -164,8 +146,7 @@ fn data_files() {
 
 #[test]
 fn arguments() {
-    let folder = Folder::new();
-    folder.write("s.ron", LAPLACE);
+    let folder = Folder::with(LAPLACE);
     folder.run(&["train", "missing.ron"]).failed(2, "cannot read missing.ron");
     folder.run(&["train", "s.ron", "--adapter", "no such card"]).failed(2, "the adapters are");
     folder.run(&["train", "s.ron", "--out", "s.ron"]).failed(2, "cannot write in the folder");
@@ -193,9 +174,13 @@ fn helmholtz_with_no_condition_and_no_data_is_refused() {
 }
 
 #[test]
-fn a_message_points_past_comments_and_a_field_keeps_off_the_names_of_columns() {
+fn a_message_points_past_comments() {
     let empty = "// The domain: a square.\n    domain: Difference([Box(x: (0, 1), y: (0, 1)), Box(x: (-1, 2), y: (-1, 2))])";
     assert_refused(&format!("domain: {SQUARE}"), empty, 3, "empty");
+}
+
+#[test]
+fn a_field_keeps_off_the_names_of_columns() {
     for name in ["uncertainty", "du_dx", "a_re"] {
         let unknown = format!("unknowns: {{\"{name}\": Field(guess: 1)}}, equation:");
         assert_refused("equation:", &unknown, 3, "name the field otherwise");

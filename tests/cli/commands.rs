@@ -2,13 +2,22 @@
 
 use std::process::Stdio;
 
-use crate::support::{Folder, LAPLACE, Ran, example, rows};
+use crate::support::{Folder, LAPLACE, Ran, example, laplace_with, reason, rows};
 
 const WITH_HOLE: &str =
     "domain=Difference([Box(x: (-1, 1), y: (-0.5, 0.5)), Ball(center: (0, 0), radius: 0.25)])";
 
-fn picture(folder: &Folder, name: &str) -> image::RgbImage {
-    image::load_from_memory(&folder.read(name)).unwrap().to_rgb8()
+/// The left, right, top and bottom of a map's frame: its long dark lines.
+fn frame(image: &image::RgbImage) -> [u32; 4] {
+    let dark = |x: u32, y: u32| image.get_pixel(x, y).0 == [0; 3];
+    let long_rows: Vec<u32> = (0..image.height())
+        .filter(|&y| (0..image.width()).filter(|&x| dark(x, y)).count() > 700)
+        .collect();
+    let (top, bottom) = (long_rows[0], long_rows[long_rows.len() - 1]);
+    let sides: Vec<u32> =
+        (0..image.width()).filter(|&x| (top + 2..bottom - 2).all(|y| dark(x, y))).collect();
+    let (left, right) = (sides[0], sides.iter().copied().find(|&x| x > sides[0] + 10).unwrap());
+    [left, right, top, bottom]
 }
 
 #[test]
@@ -16,13 +25,9 @@ fn train_writes_its_files_and_a_summary() {
     let folder = Folder::new();
     let ran = folder.try_train(LAPLACE, &[]).succeeded();
     let report = folder.report("out/s");
-    for fact in [
-        "converged",
-        "relative L2",
-        " s\n",
-        report["adapter"].as_str().unwrap(),
-        report["reason"].as_str().unwrap(),
-    ] {
+    for fact in
+        ["converged", "relative L2", " s\n", report["adapter"].as_str().unwrap(), reason(&report)]
+    {
         assert!(ran.stdout.contains(fact), "{fact}: {}", ran.stdout);
     }
     let mut written: Vec<_> =
@@ -41,15 +46,14 @@ fn train_writes_its_files_and_a_summary() {
             "uncertainty.png"
         ]
     );
-    let history = String::from_utf8(folder.read("out/s/history.csv")).unwrap();
-    assert_eq!(history.lines().count() as u64, report["stages"][0]["steps"].as_u64().unwrap() + 1);
+    assert_eq!(report["stages"][0]["steps"], folder.table("out/s/history.csv").len());
 }
 
 #[test]
 fn a_map_has_true_aspect_and_leaves_a_hole_white() {
     let folder = Folder::new();
     folder.train(LAPLACE, &[WITH_HOLE]);
-    folder.run(&["eval", "out/s", "--grid", "50", "--out", "new/field.PNG"]).succeeded();
+    folder.eval(&["--grid", "50", "--out", "new/field.PNG"]);
     for name in [
         "out/s/u.png",
         "out/s/error.png",
@@ -57,22 +61,14 @@ fn a_map_has_true_aspect_and_leaves_a_hole_white() {
         "out/s/uncertainty.png",
         "new/field.PNG",
     ] {
-        let image = picture(&folder, name);
-        // The frame is the first and the last long dark line in each direction.
-        let dark = |x: u32, y: u32| image.get_pixel(x, y).0 == [0; 3];
-        let long_rows: Vec<u32> = (0..image.height())
-            .filter(|&y| (0..image.width()).filter(|&x| dark(x, y)).count() > 700)
-            .collect();
-        let (top, bottom) = (long_rows[0], long_rows[long_rows.len() - 1]);
-        let sides: Vec<u32> =
-            (0..image.width()).filter(|&x| (top + 2..bottom - 2).all(|y| dark(x, y))).collect();
-        let (left, right) = (sides[0], sides.iter().copied().find(|&x| x > sides[0] + 10).unwrap());
+        let image = folder.picture(name);
+        let [left, right, top, bottom] = frame(&image);
         assert!((right - left).abs_diff(2 * (bottom - top)) <= 4, "{name}");
         let middle = |x: u32| image.get_pixel(x, top.midpoint(bottom)).0;
         assert_eq!(middle(left.midpoint(right)), [255; 3], "{name}");
         assert_ne!(middle(right - 20), [255; 3], "{name}");
     }
-    let u = picture(&folder, "out/s/u.png");
+    let u = folder.picture("out/s/u.png");
     let [low, high] = [0.2, 0.75]
         .map(|share| u.get_pixel((share * f64::from(u.width())) as u32, u.height() / 2).0);
     assert!(low[2] > low[0] && high[0] > high[2], "u runs from blue to red: {low:?} {high:?}");
@@ -83,19 +79,15 @@ fn eval_restores_the_trained_field_and_marks_points_outside() {
     let folder = Folder::new();
     let report = folder.train(LAPLACE, &[WITH_HOLE]);
     let points = [(0.5, 0.1), (0.0, 0.0), (1.0, 0.5), (3.0, 0.0), (0.25, 0.0), (0.5, 0.1)];
-    for (row, (x, y)) in folder.eval(&points).iter().zip(points) {
+    for (row, (x, y)) in folder.values_at(&points).iter().zip(points) {
         assert_eq!(row[..2], [x, y]);
-        let outside = x == 0.0 || x == 3.0;
-        assert!(
-            if outside {
-                row[2].is_nan() && row[3].is_nan()
-            } else {
-                (row[2] - x.exp() * y.cos()).abs() < 1e-5
-            },
-            "{row:?}"
-        );
+        if x == 0.0 || x == 3.0 {
+            assert!(row[2].is_nan() && row[3].is_nan(), "{row:?}");
+        } else {
+            assert!((row[2] - x.exp() * y.cos()).abs() < 1e-5, "{row:?}");
+        }
     }
-    let ran = folder.run(&["eval", "out/s", "--points", "points.csv"]);
+    let ran = folder.eval(&["--points", "points.csv"]);
     assert!(
         ran.stdout.starts_with("x,y,u,uncertainty\n")
             && ran.stderr.contains("2 of 6 points are outside")
@@ -105,16 +97,13 @@ fn eval_restores_the_trained_field_and_marks_points_outside() {
         .failed(2, "would replace");
 
     // Scored against its own values from another process, the same run has no error at all.
-    folder.run(&["eval", "out/s", "--grid", "4", "--out", "grid.csv"]).succeeded();
+    folder.eval(&["--grid", "4", "--out", "grid.csv"]);
     let grid = rows(&String::from_utf8(folder.read("grid.csv")).unwrap());
     assert_eq!(
         (grid.len(), &grid[0][..2], &grid[15][..2]),
         (16, &[-1.0, -0.5][..], &[1.0, 0.5][..])
     );
-    let again = folder.train(
-        &LAPLACE.replace("exact:", "reference: File(path: \"grid.csv\"), exact:"),
-        &[WITH_HOLE],
-    );
+    let again = folder.train(&laplace_with("reference: File(path: \"grid.csv\")"), &[WITH_HOLE]);
     assert_eq!(again["reference_errors"]["domain"]["l2"], 0.0);
     assert_eq!(again["errors"], report["errors"]);
 }
@@ -123,7 +112,7 @@ fn eval_restores_the_trained_field_and_marks_points_outside() {
 fn a_damaged_or_newer_model_is_refused() {
     let folder = Folder::new();
     folder.train(LAPLACE, &[]);
-    let model = folder.read("out/s/model.safetensors");
+    let model = folder.model();
     let changed = |old: &[u8], new: &[u8]| {
         let at = model.windows(old.len()).position(|window| window == old).unwrap();
         [&model[..at], new, &model[at + old.len()..]].concat()
@@ -146,7 +135,7 @@ fn a_new_run_removes_its_own_outdated_pictures_and_nothing_else() {
     folder.write("out/s/notes.txt", "mine");
     let unscored = LAPLACE.replace("u = exact", "u = x").replace("exact: \"exp(x) * cos(y)\",", "");
     folder.train(&unscored, &[]);
-    assert!(!folder.path("out/s/error.png").exists());
+    assert!(!folder.has("out/s/error.png"));
     folder.write("out/s/error.png", "mine too");
     folder.train(&unscored, &[]);
     assert_eq!(
@@ -171,28 +160,17 @@ fn a_closed_pipe_is_no_failure() {
 
 #[test]
 fn devices_lists_a_name_that_adapter_matches_in_any_case() {
-    let folder = Folder::new();
+    let folder = Folder::with(LAPLACE);
     let listed = folder.run(&["devices"]).succeeded().stdout;
     let name = listed.split('\t').next().unwrap();
-    folder.write("s.ron", LAPLACE);
-    folder
-        .run(&[
-            "train",
-            "s.ron",
-            "--quiet",
-            "--out",
-            "here",
-            "--adapter",
-            &name[1..].to_uppercase(),
-        ])
-        .succeeded();
+    let part = name[1..].to_uppercase();
+    folder.run(&["train", "s.ron", "--quiet", "--out", "here", "--adapter", &part]).succeeded();
     assert_eq!(folder.report("here")["adapter"], name);
 }
 
 #[test]
 fn with_no_adapter_it_says_what_to_install() {
-    let folder = Folder::new();
-    folder.write("s.ron", LAPLACE);
+    let folder = Folder::with(LAPLACE);
     let (absent, says) =
         if cfg!(target_os = "macos") { ("dx12", "macOS") } else { ("metal", "Install") };
     for arguments in [&["devices"][..], &["train", "s.ron"]] {
@@ -202,26 +180,18 @@ fn with_no_adapter_it_says_what_to_install() {
 
 #[test]
 fn examples_lists_and_prints_the_shipped_scenarios() {
-    assert!(
-        Folder::new()
-            .run(&["examples"])
-            .succeeded()
-            .stdout
-            .lines()
-            .any(|line| line.starts_with("k5_convex "))
-    );
+    let listed = Folder::new().run(&["examples"]).succeeded().stdout;
+    assert!(listed.lines().any(|line| line.starts_with("k5_convex ")), "{listed}");
     assert_eq!(example("k5_convex"), include_str!("../../scenarios/k5_convex.ron"));
 }
 
 #[test]
 fn check_draws_the_points_without_an_adapter_and_refuses_what_train_would() {
-    let folder = Folder::new();
-    folder.write("s.ron", example("k5_convex"));
-    let ran =
-        Ran::of(folder.command().args(["check", "s.ron"]).env("WGPU_BACKEND", "noop")).succeeded();
+    let folder = Folder::with(&example("k5_convex"));
+    let ran = folder.run_without_adapter(&["check", "s.ron"]).succeeded();
     assert!(ran.stdout.contains("data.0       1600 points"), "{}", ran.stdout);
     // The data's colour is in the U along the top, and not in the square that the U encloses.
-    let image = picture(&folder, "out/s/check.png");
+    let image = folder.picture("out/s/check.png");
     let has_data = |top: u32| {
         (300..500).any(|x| (top..top + 60).any(|y| image.get_pixel(x, y).0 == [242, 142, 44]))
     };

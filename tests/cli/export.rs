@@ -6,9 +6,7 @@ use crate::support::{Folder, LAPLACE, rows};
 fn a_line_has_its_ends_its_values_and_its_gradient() {
     let folder = Folder::new();
     folder.train(LAPLACE, &[]);
-    let ran = folder
-        .run(&["eval", "out/s", "--line", "-1,-0.5:2,1", "--samples", "7", "--gradient"])
-        .succeeded();
+    let ran = folder.eval(&["--line", "-1,-0.5:2,1", "--samples", "7", "--gradient"]);
     assert!(
         ran.stdout.starts_with("x,y,u,uncertainty,du_dx,du_dy\n") && ran.stderr.contains("2 of 7")
     );
@@ -24,8 +22,8 @@ fn a_line_has_its_ends_its_values_and_its_gradient() {
     assert!(found[6][2..].iter().all(|number| number.is_nan()));
 
     // The curve rises from left to right, and ends where the line leaves the domain.
-    folder.run(&["eval", "out/s", "--line", "-1,0:2,0", "--out", "cut.png"]).succeeded();
-    let image = image::load_from_memory(&folder.read("cut.png")).unwrap().to_rgb8();
+    folder.eval(&["--line", "-1,0:2,0", "--out", "cut.png"]);
+    let image = folder.picture("cut.png");
     let height = |share: f64| {
         (0..660).find(|&y| {
             image.get_pixel((share * f64::from(image.width())) as u32, y).0 == [31, 119, 180]
@@ -38,7 +36,7 @@ fn a_line_has_its_ends_its_values_and_its_gradient() {
 fn an_exported_array_reads_back_as_points() {
     let folder = Folder::new();
     folder.train(LAPLACE, &[]);
-    folder.run(&["eval", "out/s", "--line", "0,0:1,1", "--out", "cut.npy"]).succeeded();
-    let again = folder.run(&["eval", "out/s", "--points", "cut.npy"]).succeeded().stdout;
-    assert_eq!(again, folder.run(&["eval", "out/s", "--line", "0,0:1,1"]).stdout);
+    folder.eval(&["--line", "0,0:1,1", "--out", "cut.npy"]);
+    let again = folder.eval(&["--points", "cut.npy"]).stdout;
+    assert_eq!(again, folder.eval(&["--line", "0,0:1,1"]).stdout);
 }

@@ -1,6 +1,6 @@
 //! Sharp and smeared interfaces.
 
-use crate::support::{Folder, assert_solves, assert_values, example, l2};
+use crate::support::{Folder, assert_solves, assert_values, example, l2, number, numbers, rows};
 
 const QUICK: &str = "training.tolerance=1e-5";
 
@@ -86,7 +86,7 @@ fn both_jumps_vary_along_a_star() {
         exact: "if(inside(star), x^2, y * cos(2*x))",
     )"#;
     let report = assert_solves(scenario, &[], 1e-5);
-    assert!(report["errors"]["star"]["max_absolute"].as_f64().unwrap() < 1e-4, "{report:#}");
+    assert!(number(&report, "/errors/star/max_absolute") < 1e-4, "{report:#}");
 }
 
 /// That is Keller's theorem (1964). The field is singular where the four squares meet.
@@ -101,11 +101,9 @@ fn a_chequerboard_has_the_geometric_mean_of_its_conductances() {
         interfaces: [(shape: Region("dark"))],
     )"#;
     folder.train(scenario, &["training.tolerance=1e-4"]);
-    let arguments =
-        ["eval", "out/s", "--line", "1,-0.995:1,0.995", "--samples", "200", "--gradient"];
-    let rows = crate::support::rows(&folder.run(&arguments).succeeded().stdout);
-    let flux: f64 =
-        rows.iter().map(|row| row[4] * if row[1] > 0.0 { 4.0 } else { 1.0 }).sum::<f64>() / 200.0;
+    let edge = folder.eval(&["--line", "1,-0.995:1,0.995", "--samples", "200", "--gradient"]);
+    let density = |row: Vec<f64>| row[4] * if row[1] > 0.0 { 4.0 } else { 1.0 };
+    let flux = rows(&edge.stdout).into_iter().map(density).sum::<f64>() / 200.0;
     assert!((flux - 2.0).abs() < 2e-3, "{flux}");
 }
 
@@ -119,25 +117,14 @@ fn a_sphere_in_a_cube() {
 fn a_smeared_force_has_the_error_of_its_delta_and_reports_it() {
     let folder = Folder::new();
     let report = folder.train(&example("ib4_smeared"), &["N=20", "training.tolerance=1e-3"]);
-    let near = |found: &serde_json::Value, expected: f64| {
-        (found.as_f64().unwrap() / expected - 1.0).abs() < 0.2
-    };
-    assert!(
-        near(&l2(&report).into(), 1.57e-2)
-            && near(&report["errors"]["domain"]["max_absolute"], 9.3e-2),
-        "{report:#}"
-    );
-    assert!(
-        near(&report["smearing_error"], 1.57e-2) && near(&report["estimated_error"], 1.57e-2),
-        "{report:#}"
-    );
-    let rows = folder.eval(&[(0.5, 0.0), (0.0, 0.0)]);
-    assert!(
-        near(&rows[0][3].into(), 9.3e-2)
-            && rows[1][3] < 1e-2
-            && folder.path("out/s/source.png").exists(),
-        "{rows:?}"
-    );
+    let near = |found: f64, expected: f64| (found / expected - 1.0).abs() < 0.2;
+    for pointer in ["/errors/domain/l2", "/smearing_error", "/estimated_error"] {
+        assert!(near(number(&report, pointer), 1.57e-2), "{pointer}: {report:#}");
+    }
+    assert!(near(number(&report, "/errors/domain/max_absolute"), 9.3e-2), "{report:#}");
+    let rows = folder.values_at(&[(0.5, 0.0), (0.0, 0.0)]);
+    assert!(near(rows[0][3], 9.3e-2) && rows[1][3] < 1e-2, "{rows:?}");
+    assert!(folder.has("out/s/source.png"));
 }
 
 #[test]
@@ -172,23 +159,14 @@ fn every_gradient_method_and_loss_trains_two_networks_with_terms() {
     let (folder, adam) =
         (Folder::new(), ["training.stages=[Adam(steps: 200, rate: 3e-2)]", "training.loss=L1"]);
     folder.try_train(&example("ib4_square"), &[&small[..], &adam].concat());
-    let history = String::from_utf8(folder.read("out/s/history.csv")).unwrap();
-    let losses: Vec<f64> = history
-        .lines()
-        .skip(1)
-        .map(|line| line.rsplit(',').next().unwrap().parse().unwrap())
-        .collect();
+    let losses = numbers(&folder.table("out/s/history.csv"), "loss");
     assert!(losses[199] < 0.2 * losses[0], "{losses:?}");
 }
 
 #[test]
 fn check_names_the_sides_the_sources_and_the_terms() {
-    let folder = Folder::new();
-    folder.write(
-        "s.ron",
-        example("ib4_square")
-            .replace("exact:", "point_sources: [(at: (0.7, 0.7), strength: 1)], exact:"),
-    );
+    let source = "point_sources: [(at: (0.7, 0.7), strength: 1)], exact:";
+    let folder = Folder::with(&example("ib4_square").replace("exact:", source));
     let said = folder.run(&["check", "s.ron"]).succeeded().stdout;
     for fact in
         ["interfaces.0.holds.1", "2, each with its network", "point_sources.0 sharp", "a hole"]

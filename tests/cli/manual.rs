@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use crate::support::Folder;
+use crate::support::{Folder, csv};
 
 fn pages() -> Vec<(PathBuf, String)> {
     let root = Path::new(env!("CARGO_MANIFEST_DIR"));
@@ -18,12 +18,9 @@ fn pages() -> Vec<(PathBuf, String)> {
 fn every_scenario_in_the_manual_passes_check() {
     let (folder, mut count) = (Folder::new(), 0);
     let row = |ix: usize| {
-        format!("{},{},{}\n", (ix % 10) as f64 / 9.0, (ix / 10) as f64 / 9.0, (ix as f64).sin())
+        format!("{},{},{}", (ix % 10) as f64 / 9.0, (ix / 10) as f64 / 9.0, (ix as f64).sin())
     };
-    folder.write(
-        "measurements.csv",
-        (0..100).map(row).fold("x,y,u\n".to_string(), |text, row| text + &row),
-    );
+    folder.write("measurements.csv", csv("x,y,u", (0..100).map(row)));
     for (path, text) in pages() {
         for block in text.split("```ron\n").skip(1) {
             folder.write("s.ron", block.split("```").next().unwrap());

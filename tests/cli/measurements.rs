@@ -2,7 +2,9 @@
 
 use serde_json::Value;
 
-use crate::support::{Folder, LAPLACE, assert_solves, example, l2, rows};
+use crate::support::{
+    Folder, LAPLACE, assert_solves, csv, example, l2, laplace_with, number, rows,
+};
 
 /// Points that spread evenly over the unit square.
 fn spread(count: u32) -> impl Iterator<Item = (f64, f64)> {
@@ -15,23 +17,14 @@ fn noise(x: f64, y: f64) -> f64 {
     2.0 * ((12345.678 * x + 4321.9 * y).sin() * 43758.5453).rem_euclid(1.0) - 1.0
 }
 
-fn number(report: &Value, pointer: &str) -> f64 {
-    report
-        .pointer(pointer)
-        .and_then(Value::as_f64)
-        .unwrap_or_else(|| panic!("{pointer}: {report:#}"))
-}
-
 #[test]
 fn a_complex_wave_leaves_a_duct_in_either_time_convention() {
     let folder = Folder::new();
     assert!(l2(&folder.train(&example("duct"), &[])) < 1e-6);
-    let row = &folder.eval(&[(0.3, 0.1)])[0];
+    let row = &folder.values_at(&[(0.3, 0.1)])[0];
     assert!((row[2] - 6f64.cos()).abs() < 1e-6 && (row[3] - 6f64.sin()).abs() < 1e-6, "{row:?}");
-    assert!(
-        folder.run(&["eval", "out/s", "--grid", "2"]).stdout.starts_with("x,y,re,im,uncertainty\n")
-    );
-    assert!(folder.path("out/s/magnitude.png").exists() && folder.path("out/s/phase.png").exists());
+    assert!(folder.eval(&["--grid", "2"]).stdout.starts_with("x,y,re,im,uncertainty\n"));
+    assert!(folder.has("out/s/magnitude.png") && folder.has("out/s/phase.png"));
     assert_solves(
         &example("duct"),
         &["k=2", "boundary.1.holds=dn(u) = -i*k*u", "exact=exp(-i*k*x)"],
@@ -54,15 +47,13 @@ fn a_field_is_continued_from_a_shell_into_a_ball() {
     let folder = Folder::new();
     assert!(l2(&folder.train(&example("shell_to_ball"), &[])) < 1e-4);
     folder.write("p.csv", "z,y,x\n-0.2,0.3,0.6\n1,1,1\n");
-    let found = rows(&folder.run(&["eval", "out/s", "--points", "p.csv"]).succeeded().stdout);
+    let found = rows(&folder.eval(&["--points", "p.csv"]).stdout);
     assert!(
         (found[0][3] + 1.0).abs() < 1e-4 && found[0][4].abs() < 1e-4 && found[1][3].is_nan(),
         "{found:?}"
     );
-    let size = |name: &str| image::load_from_memory(&folder.read(name)).unwrap().width();
-    folder
-        .run(&["eval", "out/s", "--grid", "20", "--slice", "y=0.5", "--out", "one.png"])
-        .succeeded();
+    let size = |name: &str| folder.picture(name).width();
+    folder.eval(&["--grid", "20", "--slice", "y=0.5", "--out", "one.png"]);
     assert!(size("out/s/u.png") > 2 * size("one.png"));
 }
 
@@ -74,7 +65,7 @@ const MEASURED: &str = r#"(
 )"#;
 
 fn table(header: &str, count: u32, row: impl Fn(f64, f64) -> String) -> String {
-    spread(count).fold(format!("{header}\n"), |text, (x, y)| text + &row(x, y) + "\n")
+    csv(header, spread(count).map(|(x, y)| row(x, y)))
 }
 
 #[test]
@@ -145,22 +136,12 @@ fn a_measured_coefficient_and_source() {
     let folder = Folder::new();
     let grid =
         (0..41 * 41).map(|ix| (f64::from(ix % 41) / 20.0 - 1.0, f64::from(ix / 41) / 20.0 - 1.0));
-    folder.write(
-        "m.csv",
-        grid.fold("x,y,a,f\n".to_string(), |text, (x, y)| {
-            text + &format!("{x},{y},{},{}\n", x.exp(), x.exp() * (2.0 * x + 4.0))
-        }),
-    );
-    let scenario = LAPLACE.replace(
-        "exact:",
-        r#"define: {"a": Table(path: "m.csv"), "f": Table(path: "m.csv")}, exact:"#,
-    );
-    assert!(
-        l2(&folder.train(
-            &scenario,
-            &["equation=div(a * grad(u)) = f", "exact=x^2 + y^2", "training.tolerance=1e-5"]
-        )) < 1e-4
-    );
+    let row = |(x, y): (f64, f64)| format!("{x},{y},{},{}", x.exp(), x.exp() * (2.0 * x + 4.0));
+    folder.write("m.csv", csv("x,y,a,f", grid.map(row)));
+    let scenario =
+        laplace_with(r#"define: {"a": Table(path: "m.csv"), "f": Table(path: "m.csv")}"#);
+    let settings = ["equation=div(a * grad(u)) = f", "exact=x^2 + y^2", "training.tolerance=1e-5"];
+    assert!(l2(&folder.train(&scenario, &settings)) < 1e-4);
 }
 
 #[test]
@@ -237,10 +218,10 @@ fn an_unknown_that_the_data_cannot_tell_is_unreliable() {
 fn a_coefficient_is_recovered_to_two_percent() {
     let folder = Folder::new();
     folder.train(&example("unknown_coefficient"), &[]);
-    let ran = folder.run(&["eval", "out/s", "--grid", "30"]).succeeded();
+    let ran = folder.eval(&["--grid", "30"]);
     assert!(
         ran.stdout.starts_with("x,y,u,uncertainty,a,a_uncertainty\n")
-            && folder.path("out/s/unknown_a.png").exists()
+            && folder.has("out/s/unknown_a.png")
     );
     let (mut errors, mut sizes, mut deviations) = (0f64, 0f64, 0f64);
     for row in rows(&ran.stdout) {

@@ -1,10 +1,11 @@
 //! Each optimiser and each place of work, end to end, and how they stop.
 
-use crate::support::{Folder, LAPLACE, Ran, example, l2};
+use crate::support::{Folder, LAPLACE, Ran, example, l2, number, reason};
 
 const SMALL: [&str; 2] = ["network.depth=2", "network.width=8"];
 
-fn with(settings: &[&'static str]) -> Vec<&'static str> {
+/// These settings, on a small network.
+fn small<'a>(settings: &[&'a str]) -> Vec<&'a str> {
     [&SMALL, settings].concat()
 }
 
@@ -12,7 +13,8 @@ fn with(settings: &[&'static str]) -> Vec<&'static str> {
 fn adam_alone_solves_under_both_schedules() {
     let stages = "training.stages=[Adam(steps: 2000, rate: 3e-2, decay: Cosine(to: 1e-4))]";
     for kernels in ["training.kernels=Portable", "training.kernels=Subgroup"] {
-        let report = Folder::new().train(LAPLACE, &with(&[stages, kernels, "training.points=100"]));
+        let report =
+            Folder::new().train(LAPLACE, &small(&[stages, kernels, "training.points=100"]));
         assert!(l2(&report) < 1e-2, "{report:#}");
         assert_eq!(
             (&report["status"], &report["stages"][0]["steps"]),
@@ -24,7 +26,7 @@ fn adam_alone_solves_under_both_schedules() {
 
 #[test]
 fn lbfgs_improves_on_adam() {
-    let error = |stages| l2(&Folder::new().train(LAPLACE, &with(&[stages])));
+    let error = |stages| l2(&Folder::new().train(LAPLACE, &small(&[stages])));
     let adam = error("training.stages=[Adam(steps: 1000, rate: 1e-2)]");
     let both = error("training.stages=[Adam(steps: 1000, rate: 1e-2), Lbfgs(steps: 1000)]");
     assert!(both < adam / 10.0 && both < 1e-3, "{adam} and {both}");
@@ -54,20 +56,16 @@ fn lm_solves_with_tanh() {
 
 #[test]
 fn one_seed_gives_the_same_bits_and_another_does_not() {
-    let folder = Folder::new();
-    folder.write("s.ron", LAPLACE);
+    let folder = Folder::with(LAPLACE);
     for stages in [
         "training.stages=[Lm(steps: 20)]",
         "training.stages=[Adam(steps: 700, rate: 1e-2), Lbfgs(steps: 50)]",
     ] {
         let model = |seed| {
-            folder
-                .run(&[
-                    "train", "s.ron", "--seed", seed, "--set", stages, "--set", SMALL[0], "--set",
-                    SMALL[1],
-                ])
-                .succeeded();
-            folder.read("out/s/model.safetensors")
+            let settings = small(&[stages]).into_iter().flat_map(|setting| ["--set", setting]);
+            let mut command = folder.command();
+            Ran::of(command.args(["train", "s.ron", "--seed", seed]).args(settings)).succeeded();
+            folder.model()
         };
         let first = model("1");
         assert!(model("1") == first && model("2") != first, "{stages}");
@@ -84,7 +82,7 @@ fn the_bits_do_not_depend_on_the_number_of_threads() {
             command.args(["train", "s.ron", "--set", "training.tolerance=1e-3"]);
             Ran::of(command.env("RAYON_NUM_THREADS", threads).env("LP_NUM_THREADS", threads))
                 .succeeded();
-            folder.read("out/s/model.safetensors")
+            folder.model()
         };
         assert!(model("1") == model("3"), "{name}");
     }
@@ -99,14 +97,9 @@ fn training_far_past_convergence_keeps_the_best_state() {
         "Lm(steps: 100000)",
     ] {
         let stages = format!("training.stages=[Lm(steps: 30), {stage}]");
-        let report = Folder::new()
-            .train(LAPLACE, &[SMALL[0], SMALL[1], &stages, "training.tolerance=1e-30"]);
+        let report = Folder::new().train(LAPLACE, &small(&[&stages, "training.tolerance=1e-30"]));
         assert!(l2(&report) < 1e-4, "{stage}: {report:#}");
-        assert_eq!(
-            report["reason"].as_str().unwrap().contains("finite"),
-            stage.contains("1e30"),
-            "{report:#}"
-        );
+        assert_eq!(reason(&report).contains("finite"), stage.contains("1e30"), "{report:#}");
     }
 }
 
@@ -115,8 +108,8 @@ fn a_tolerance_trades_digits_for_steps() {
     let run = |tolerance| Folder::new().train(&example("k5_convex"), &[tolerance]);
     let (loose, tight) = (run("training.tolerance=1e-2"), run("training.tolerance=2e-5"));
     assert!(l2(&loose) < 1e-2 && l2(&tight) < 1e-4);
-    assert!(loose["stages"][0]["steps"].as_u64() < tight["stages"][0]["steps"].as_u64());
-    assert!(loose["reason"].as_str().unwrap().contains("tolerance"));
+    assert!(number(&loose, "/stages/0/steps") < number(&tight, "/stages/0/steps"));
+    assert!(reason(&loose).contains("tolerance"));
 }
 
 #[test]
@@ -128,12 +121,11 @@ fn time_that_runs_out_is_named_and_a_poor_fit_is_unreliable() {
     ] {
         let folder = Folder::new();
         folder
-            .try_train(LAPLACE, &with(&[stages, "training.max_seconds=1e-9"]))
+            .try_train(LAPLACE, &small(&[stages, "training.max_seconds=1e-9"]))
             .failed(1, "training ended before");
         let report = folder.report("out/s");
         assert!(
-            report["reason"].as_str().unwrap().contains("max_seconds")
-                && report["status"] == "unreliable",
+            reason(&report).contains("max_seconds") && report["status"] == "unreliable",
             "{report:#}"
         );
     }
@@ -146,7 +138,7 @@ fn an_optimiser_says_whether_it_ran_out_or_stalled() {
         ("training.stages=[Lbfgs(steps: 3)]", "steps ran out"),
         ("training.stages=[Lm(steps: 30), Lbfgs(steps: 100000)]", "stopped falling"),
     ] {
-        let ran = Folder::new().try_train(LAPLACE, &with(&[stages, "training.tolerance=1e-30"]));
+        let ran = Folder::new().try_train(LAPLACE, &small(&[stages, "training.tolerance=1e-30"]));
         assert!(ran.stdout.contains(says), "{}", ran.stdout);
     }
 }

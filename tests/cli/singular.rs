@@ -2,7 +2,9 @@
 
 use std::f64::consts::PI;
 
-use crate::support::{Folder, LAPLACE, assert_solves, assert_values, example};
+use crate::support::{
+    Folder, LAPLACE, assert_solves, assert_values, example, l2, laplace_with, number, rows,
+};
 
 #[test]
 fn the_shipped_singular_problems_need_no_tuning() {
@@ -44,7 +46,7 @@ fn boundary_values_that_jump_in_a_corner() {
     let folder = Folder::new();
     folder.train(LAPLACE, &[r#"boundary=[(when: "y == 1", holds: "u = 1"), (holds: "u = 0")]"#]);
     let sum: f64 = folder
-        .eval(&[(0.99, 0.98), (-0.98, 0.99), (-0.99, -0.98), (0.98, -0.99)])
+        .values_at(&[(0.99, 0.98), (-0.98, 0.99), (-0.99, -0.98), (0.98, -0.99)])
         .iter()
         .map(|row| row[2])
         .sum();
@@ -63,10 +65,8 @@ fn a_four_sided_hole_has_its_known_flux_and_takes_a_neumann_condition() {
         boundary: [(on: "hole", holds: "u = 0"), (holds: "u = 1")],
     )"#;
     folder.train(scenario, &[]);
-    let arguments =
-        ["eval", "out/s", "--line", "1,-0.999:1,0.999", "--samples", "1000", "--gradient"];
-    let slopes = crate::support::rows(&folder.run(&arguments).succeeded().stdout);
-    let flux = 8.0 * slopes.iter().map(|row| row[4]).sum::<f64>() / 1000.0;
+    let edge = folder.eval(&["--line", "1,-0.999:1,0.999", "--samples", "1000", "--gradient"]);
+    let flux = 8.0 * rows(&edge.stdout).iter().map(|row| row[4]).sum::<f64>() / 1000.0;
     assert!((flux - 10.2340926).abs() < 3e-4, "{flux}");
     let neumann = [
         "exact=exp(x) * sin(y)",
@@ -84,7 +84,9 @@ fn point_sources_under_other_operators() {
         ("div((2 + x)^2 * grad(u)) = 0", "ln(r) / (2*pi * 2.2 * (2 + x))"),
         ("4 * dx(dx(u)) + dy(dy(u)) = 0", "ln((x - 0.2)^2 / 4 + y^2) / (8*pi)"),
     ] {
-        let scenario = LAPLACE.replace("exact:", r#"define: {"r": "sqrt((x - 0.2)^2 + y^2)"}, point_sources: [(at: (0.2, 0), strength: 1)], exact:"#);
+        let scenario = laplace_with(
+            r#"define: {"r": "sqrt((x - 0.2)^2 + y^2)"}, point_sources: [(at: (0.2, 0), strength: 1)]"#,
+        );
         assert_solves(
             &scenario,
             &[&format!("equation={equation}"), &format!("exact={exact}")],
@@ -143,10 +145,8 @@ fn a_source_with_no_known_field_is_smeared_and_says_so() {
     ];
     let folder = Folder::new();
     folder.try_train(&example("open_segment"), &settings);
-    assert!(
-        folder.report("out/s")["smearing_error"].as_f64().unwrap() > 0.0
-            && folder.path("out/s/source.png").exists()
-    );
+    assert!(number(&folder.report("out/s"), "/smearing_error") > 0.0);
+    assert!(folder.has("out/s/source.png"));
 }
 
 #[test]
@@ -190,10 +190,7 @@ fn every_function_of_u_trains() {
         "training.stages=[Lm(steps: 40)]",
     ];
     let report = Folder::new().train(LAPLACE, &[&settings[..], &device].concat());
-    assert!(
-        report["stages"][0]["algebra"] == "device" && crate::support::l2(&report) < 1e-3,
-        "{report:#}"
-    );
+    assert!(report["stages"][0]["algebra"] == "device" && l2(&report) < 1e-3, "{report:#}");
     Folder::new().try_train(LAPLACE, &["equation=lap(u) = ln(u - 50)"]).failed(2, "not finite");
 }
 

@@ -1,32 +1,18 @@
 //! Sweeps, their shards, and the search.
 
-use std::collections::HashMap;
-use std::process::Stdio;
+use crate::support::{Folder, LAPLACE, Ran, column, csv, example, l2, number, numbers, rows};
 
-use crate::support::{Folder, LAPLACE, Ran, example, rows};
-
-type Table = Vec<HashMap<String, String>>;
-
-fn table(folder: &Folder, name: &str) -> Table {
-    csv::Reader::from_reader(&folder.read(name)[..]).deserialize().map(Result::unwrap).collect()
-}
-
-fn column(table: &Table, name: &str) -> Vec<String> {
-    table.iter().map(|row| row[name].clone()).collect()
-}
-
-fn numbers(table: &Table, name: &str) -> Vec<f64> {
-    column(table, name).iter().map(|cell| cell.parse().unwrap()).collect()
+/// Where the least value is.
+fn least(values: &[f64]) -> usize {
+    (0..values.len()).min_by(|&a, &b| values[a].total_cmp(&values[b])).unwrap()
 }
 
 /// The fit is good to six digits and `exact` is off by 1 / n^2, so the order is 2.
 fn study() -> Folder {
-    let folder = Folder::new();
     let scenario = LAPLACE
         .replace("u = exact", "u = x")
         .replace(r#"exact: "exp(x) * cos(y)""#, r#"define: {"n": 1}, exact: "x / (1 + 1/n^2)""#);
-    folder.write("s.ron", scenario);
-    folder
+    Folder::with(&scenario)
 }
 
 const SWEEP: [&str; 8] =
@@ -41,44 +27,33 @@ fn a_sweep_tabulates_its_runs_and_their_order_and_keeps_what_is_done() {
     let folder = study();
     let said = sweep(&folder, &[]).succeeded().stdout;
     assert!(
-        said.contains("order in n: 2.00 (relative L2)")
-            && folder.path("out/s_sweep/errors.png").exists(),
+        said.contains("order in n: 2.00 (relative L2)") && folder.has("out/s_sweep/errors.png"),
         "{said}"
     );
     let (runs, cells) =
-        (table(&folder, "out/s_sweep/runs.csv"), table(&folder, "out/s_sweep/summary.csv"));
+        (folder.table("out/s_sweep/runs.csv"), folder.table("out/s_sweep/summary.csv"));
     assert_eq!(
         (column(&runs, "n").concat(), column(&runs, "seed").concat()),
         ("222444888".into(), "012012012".into())
     );
     let (errors, losses) = (numbers(&runs, "l2"), numbers(&runs, "loss"));
     assert_eq!(numbers(&cells, "l2_mean")[1], errors[3..6].iter().sum::<f64>() / 3.0);
-    let best = (0..3).min_by(|&a, &b| losses[a].total_cmp(&losses[b])).unwrap();
-    assert!(
-        cells[0]["best_seed"] == best.to_string()
-            && (cells[2]["l2_order"].parse::<f64>().unwrap() - 2.0).abs() < 1e-3
-    );
+    assert_eq!(cells[0]["best_seed"], least(&losses[..3]).to_string());
+    assert!((cells[2]["l2_order"].parse::<f64>().unwrap() - 2.0).abs() < 1e-3);
 
     // A run is the one that `train` gives.
     folder
         .run(&["train", "s.ron", "--seed", "1", "--set", "network.depth=2", "--set", "n=4"])
         .succeeded();
-    assert!(
-        folder.read("out/s/model.safetensors")
-            == folder.read("out/s_sweep/runs/n=4/seed_1/model.safetensors")
-    );
+    assert!(folder.model() == folder.read("out/s_sweep/runs/n=4/seed_1/model.safetensors"));
     // With nothing left to do, it needs no adapter.
-    Ran::of(folder.command().args(SWEEP).env("WGPU_BACKEND", "noop")).succeeded();
-    assert_eq!(table(&folder, "out/s_sweep/runs.csv"), runs);
+    folder.run_without_adapter(&SWEEP).succeeded();
+    assert_eq!(folder.table("out/s_sweep/runs.csv"), runs);
     sweep(&folder, &["--set", "network.width=8"]).failed(2, "another scenario");
 
     let value = |model: &str| {
-        rows(
-            &folder
-                .run(&["eval", &format!("out/s_sweep/runs/n=2{model}"), "--grid", "2"])
-                .succeeded()
-                .stdout,
-        )[3][2]
+        let path = format!("out/s_sweep/runs/n=2{model}");
+        rows(&folder.run(&["eval", &path, "--grid", "2"]).succeeded().stdout)[3][2]
     };
     let each = ["/seed_0", "/seed_1", "/seed_2"].map(value);
     assert!(each[0] != each[1] && (value("") - each.iter().sum::<f64>() / 3.0).abs() < 1e-15);
@@ -89,17 +64,9 @@ fn a_sweep_tabulates_its_runs_and_their_order_and_keeps_what_is_done() {
 fn three_shards_one_of_them_killed_merge_to_the_unsplit_errors() {
     let folder = study();
     sweep(&folder, &["--out", "whole"]).succeeded();
-    let mut killed = folder
-        .command()
-        .args(SWEEP)
-        .args(["--shard", "2/3", "--jobs", "1"])
-        .stdout(Stdio::null())
-        .spawn()
-        .unwrap();
-    while !folder.path("out/s_sweep/runs/n=2/seed_1/report.json").exists() {
-        assert!(killed.try_wait().unwrap().is_none());
-        std::thread::sleep(std::time::Duration::from_millis(1));
-    }
+    let shard = [&SWEEP[..], &["--shard", "2/3", "--jobs", "1"]].concat();
+    let mut killed =
+        folder.start_until(&shard, || folder.has("out/s_sweep/runs/n=2/seed_1/report.json"));
     killed.kill().unwrap();
     killed.wait().unwrap();
     sweep(&folder, &["--shard", "1/3"]).succeeded();
@@ -109,8 +76,8 @@ fn three_shards_one_of_them_killed_merge_to_the_unsplit_errors() {
     }
     sweep(&folder, &["--merge"]).succeeded();
     assert_eq!(
-        column(&table(&folder, "out/s_sweep/runs.csv"), "l2"),
-        column(&table(&folder, "whole/runs.csv"), "l2")
+        column(&folder.table("out/s_sweep/runs.csv"), "l2"),
+        column(&folder.table("whole/runs.csv"), "l2")
     );
 }
 
@@ -118,25 +85,16 @@ fn three_shards_one_of_them_killed_merge_to_the_unsplit_errors() {
 fn a_failed_run_is_a_row_and_an_unreliable_one_counts() {
     let folder = study();
     let equations = "equation=lap(u) = 0,-lap(u) = sqrt(x),-lap(u) = 1000 * sin(300*x)";
-    folder
-        .run(&[
-            "sweep",
-            "s.ron",
-            "--vary",
-            equations,
-            "--set",
-            "training.stages=[Lm(steps: 15)]",
-            "--set",
-            "network.depth=2",
-        ])
+    let quick = ["--set", "training.stages=[Lm(steps: 15)]", "--set", "network.depth=2"];
+    Ran::of(folder.command().args(["sweep", "s.ron", "--vary", equations]).args(quick))
         .failed(1, "1 of the runs failed");
-    let runs = table(&folder, "out/s_sweep/runs.csv");
+    let runs = folder.table("out/s_sweep/runs.csv");
     assert_eq!(column(&runs, "status")[1..], ["failed", "unreliable"]);
     assert!(
         runs[1]["cause"].contains("not finite") && runs[1]["equation"].starts_with("'-lap"),
         "{runs:?}"
     );
-    assert_eq!(table(&folder, "out/s_sweep/summary.csv")[2]["l2_mean"], runs[2]["l2"]);
+    assert_eq!(folder.table("out/s_sweep/summary.csv")[2]["l2_mean"], runs[2]["l2"]);
 
     folder.run(&["sweep", "s.ron", "--vary", "m=1,2"]).failed(2, "`define` has no `m`");
     folder.run(&["sweep", "s.ron", "--seeds", "999999999"]).failed(2, "the limit is");
@@ -147,30 +105,27 @@ fn a_failed_run_is_a_row_and_an_unreliable_one_counts() {
 #[test]
 fn a_frequency_picks_its_column() {
     let folder = Folder::new();
-    let row = |ix: i32| (f64::from(ix) * 0.618).fract();
-    let rows = (0..200)
-        .map(|ix| (f64::from(ix) / 200.0, row(ix)))
-        .map(|(x, y)| format!("{x},{y},{},{}\n", (12.0 * x).cos(), (15.5 * x).cos()));
-    folder.write("d.csv", "x,y,p_12,p_15.5\n".to_string() + &rows.collect::<String>());
+    let row = |ix: i32| {
+        let (x, y) = (f64::from(ix) / 200.0, (f64::from(ix) * 0.618).fract());
+        format!("{x},{y},{},{}", (12.0 * x).cos(), (15.5 * x).cos())
+    };
+    folder.write("d.csv", csv("x,y,p_12,p_15.5", (0..200).map(row)));
     folder.write("s.ron", r#"(define: {"k": 1}, domain: Box(x: (0, 1), y: (0, 1)), equation: "lap(u) + k^2*u = 0", exact: "cos(k*x)", data: [File(path: "d.csv", columns: {"u": "p_{k}"})])"#);
     folder.run(&["sweep", "s.ron", "--vary", "k=12,15.5"]).succeeded();
-    assert!(numbers(&table(&folder, "out/s_sweep/runs.csv"), "l2").iter().all(|&l2| l2 < 1e-5));
+    let errors = numbers(&folder.table("out/s_sweep/runs.csv"), "l2");
+    assert!(errors.len() == 2 && errors.iter().all(|&error| error < 1e-5), "{errors:?}");
 }
 
 #[test]
 fn seeds_that_take_their_adam_steps_together_give_what_they_would_alone() {
-    let folder = Folder::new();
-    folder.write("s.ron", example("k5_convex_paper"));
+    let folder = Folder::with(&example("k5_convex_paper"));
     let settings =
         ["adam_steps=1200", "lbfgs_steps=20", "points=100", "network.depth=2", "network.width=8"]
             .map(|setting| format!("--set={setting}"));
     Ran::of(folder.command().args(["sweep", "s.ron", "--seeds", "3"]).args(&settings)).succeeded();
     Ran::of(folder.command().args(["train", "s.ron", "--seed", "2"]).args(&settings));
-    assert!(
-        folder.read("out/s/model.safetensors")
-            == folder.read("out/s_sweep/runs/seed_2/model.safetensors")
-    );
-    let losses = |run: &str| column(&table(&folder, &format!("{run}/history.csv")), "loss");
+    assert!(folder.model() == folder.read("out/s_sweep/runs/seed_2/model.safetensors"));
+    let losses = |run: &str| column(&folder.table(&format!("{run}/history.csv")), "loss");
     assert_eq!(losses("out/s"), losses("out/s_sweep/runs/seed_2"));
 }
 
@@ -184,15 +139,10 @@ fn the_slurm_script_runs_a_shard_from_anywhere_and_keeps_text_as_text() {
         .succeeded();
     std::fs::create_dir(folder.path("elsewhere")).unwrap();
     let mut shell = std::process::Command::new("sh");
-    Ran::of(
-        shell
-            .arg(folder.path(out).join("sweep.sbatch"))
-            .current_dir(folder.path("elsewhere"))
-            .env("SLURM_ARRAY_TASK_ID", "2"),
-    )
-    .succeeded();
+    shell.arg(folder.path(out).join("sweep.sbatch")).current_dir(folder.path("elsewhere"));
+    Ran::of(shell.env("SLURM_ARRAY_TASK_ID", "2")).succeeded();
     assert_eq!(
-        column(&table(&folder, &format!("{out}/runs.csv")), "status"),
+        column(&folder.table(&format!("{out}/runs.csv")), "status"),
         ["missing", "converged"]
     );
     assert_eq!(folder.path("elsewhere").read_dir().unwrap().count(), 0);
@@ -212,47 +162,21 @@ fn a_search_ignores_the_exact_solution_goes_on_and_writes_a_winner_that_runs() {
             r#"data: [File(path: "d.csv")], training: (points: 100)"#,
         ),
     );
-    let search = |more: &[&str]| {
-        folder.run(
-            &[
-                &[
-                    "search",
-                    "s.ron",
-                    "--depth",
-                    "2",
-                    "--width",
-                    "5:8",
-                    "--activation",
-                    "sin",
-                    "--steps",
-                    "400",
-                    "--rate",
-                    "1e-4:3e-2",
-                ],
-                more,
-            ]
-            .concat(),
-        )
-    };
+    let command =
+        "search s.ron --depth 2 --width 5:8 --activation sin --steps 400 --rate 1e-4:3e-2";
+    let search = |more: &[&str]| Ran::of(folder.command().args(command.split(' ')).args(more));
     search(&["--trials", "5"]).succeeded();
     search(&["--trials", "7"]).succeeded();
     search(&["--trials", "7", "--out", "right", "--set", "exact=x*y"]).succeeded();
-    let trials = table(&folder, "right/trials.csv");
-    assert_eq!(
-        column(&trials, "score"),
-        column(&table(&folder, "out/s_search/trials.csv"), "score")
-    );
+    let trials = folder.table("right/trials.csv");
+    assert_eq!(column(&trials, "score"), column(&folder.table("out/s_search/trials.csv"), "score"));
     search(&["--random"]).failed(2, "another search");
 
-    let scores = numbers(&trials, "score");
-    let best = (0..7).min_by(|&a, &b| scores[a].total_cmp(&scores[b])).unwrap();
+    let best = least(&numbers(&trials, "score"));
     folder.run(&["train", "right/best.ron"]).succeeded();
     let report = folder.report("out/best");
-    assert!(
-        report["network"]["width"].as_u64() == trials[best]["width"].parse().ok()
-            && crate::support::l2(&report) < 0.2,
-        "{report:#}"
-    );
+    assert_eq!(number(&report, "/network/width"), numbers(&trials, "width")[best]);
+    assert!(l2(&report) < 0.2, "{report:#}");
 }
 
 #[test]

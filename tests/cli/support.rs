@@ -1,9 +1,14 @@
+//! Runs the binary in a folder of its own, and reads what it leaves there.
+
+use std::collections::HashMap;
 use std::path::PathBuf;
+use std::process::{Child, Command, Stdio};
+use std::time::Duration;
 
 use serde_json::Value;
 use tempfile::TempDir;
 
-/// An empty working folder.
+/// A working folder. Its scenario is `s.ron`, which trains into `out/s`.
 pub struct Folder(TempDir);
 
 pub struct Ran {
@@ -12,9 +17,22 @@ pub struct Ran {
     pub stderr: String,
 }
 
+/// The rows of a CSV file, each by the names of its columns.
+pub type Table = Vec<HashMap<String, String>>;
+
 impl Folder {
     pub fn new() -> Self {
         Self(TempDir::new().unwrap())
+    }
+
+    pub fn with(scenario: &str) -> Self {
+        let folder = Self::new();
+        folder.write("s.ron", scenario);
+        folder
+    }
+
+    pub fn has(&self, name: &str) -> bool {
+        self.path(name).exists()
     }
 
     pub fn path(&self, name: &str) -> PathBuf {
@@ -29,8 +47,21 @@ impl Folder {
         std::fs::read(self.path(name)).unwrap()
     }
 
-    pub fn command(&self) -> std::process::Command {
-        let mut command = std::process::Command::new(env!("CARGO_BIN_EXE_gpupinn"));
+    pub fn table(&self, name: &str) -> Table {
+        csv::Reader::from_reader(&self.read(name)[..]).deserialize().map(Result::unwrap).collect()
+    }
+
+    pub fn picture(&self, name: &str) -> image::RgbImage {
+        image::load_from_memory(&self.read(name)).unwrap().to_rgb8()
+    }
+
+    /// The bytes of the model in `out/s`.
+    pub fn model(&self) -> Vec<u8> {
+        self.read("out/s/model.safetensors")
+    }
+
+    pub fn command(&self) -> Command {
+        let mut command = Command::new(env!("CARGO_BIN_EXE_gpupinn"));
         command.current_dir(self.0.path());
         command
     }
@@ -39,14 +70,27 @@ impl Folder {
         Ran::of(self.command().args(arguments))
     }
 
+    pub fn run_without_adapter(&self, arguments: &[&str]) -> Ran {
+        Ran::of(self.command().args(arguments).env("WGPU_BACKEND", "noop"))
+    }
+
+    /// Starts a command, and returns once it has come so far. It must not end before.
+    pub fn start_until(&self, arguments: &[&str], reached: impl Fn() -> bool) -> Child {
+        let mut command = self.command();
+        command.args(arguments).stdout(Stdio::null()).stderr(Stdio::null());
+        let mut child = command.spawn().unwrap();
+        while !reached() {
+            assert!(child.try_wait().unwrap().is_none(), "{arguments:?} ended too early");
+            std::thread::sleep(Duration::from_millis(1));
+        }
+        child
+    }
+
     /// Trains the scenario into `out/s`, with each of `settings` after a `--set`.
     pub fn try_train(&self, scenario: &str, settings: &[&str]) -> Ran {
         self.write("s.ron", scenario);
-        Ran::of(
-            self.command()
-                .args(["train", "s.ron"])
-                .args(settings.iter().flat_map(|setting| ["--set", setting])),
-        )
+        let settings = settings.iter().flat_map(|setting| ["--set", setting]);
+        Ran::of(self.command().args(["train", "s.ron"]).args(settings))
     }
 
     /// The report of a run that must succeed.
@@ -59,18 +103,23 @@ impl Folder {
         serde_json::from_slice(&self.read(&format!("{folder}/report.json"))).unwrap()
     }
 
-    /// The rows that `eval` prints for these points of the model in `out/s`.
-    pub fn eval(&self, points: &[(f64, f64)]) -> Vec<Vec<f64>> {
-        self.write(
-            "points.csv",
-            points.iter().fold("x,y\n".to_string(), |text, (x, y)| text + &format!("{x},{y}\n")),
-        );
-        rows(&self.run(&["eval", "out/s", "--points", "points.csv"]).succeeded().stdout)
+    /// An `eval` of the model in `out/s` that must succeed.
+    #[track_caller]
+    pub fn eval(&self, options: &[&str]) -> Ran {
+        self.run(&[&["eval", "out/s"], options].concat()).succeeded()
+    }
+
+    /// The rows that `eval` prints for these points, which it reads from `points.csv`.
+    pub fn values_at(&self, points: &[(f64, f64)]) -> Vec<Vec<f64>> {
+        self.write("points.csv", csv("x,y", points.iter().map(|(x, y)| format!("{x},{y}"))));
+        let found = rows(&self.eval(&["--points", "points.csv"]).stdout);
+        assert_eq!(found.len(), points.len());
+        found
     }
 }
 
 impl Ran {
-    pub fn of(command: &mut std::process::Command) -> Self {
+    pub fn of(command: &mut Command) -> Self {
         let output = command.output().unwrap();
         let [stdout, stderr] =
             [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
@@ -96,6 +145,11 @@ impl Ran {
     }
 }
 
+pub fn csv(header: &str, rows: impl Iterator<Item = String>) -> String {
+    rows.fold(format!("{header}\n"), |text, row| text + &row + "\n")
+}
+
+/// The numbers below the header.
 pub fn rows(csv: &str) -> Vec<Vec<f64>> {
     csv.lines()
         .skip(1)
@@ -103,12 +157,35 @@ pub fn rows(csv: &str) -> Vec<Vec<f64>> {
         .collect()
 }
 
+pub fn column(table: &Table, name: &str) -> Vec<String> {
+    table.iter().map(|row| row[name].clone()).collect()
+}
+
+pub fn numbers(table: &Table, name: &str) -> Vec<f64> {
+    table.iter().map(|row| row[name].parse().unwrap()).collect()
+}
+
 pub fn example(name: &str) -> String {
     Folder::new().run(&["examples", name]).succeeded().stdout
 }
 
+/// The number at a JSON pointer, which must be there.
+#[track_caller]
+pub fn number(report: &Value, pointer: &str) -> f64 {
+    match report.pointer(pointer).and_then(Value::as_f64) {
+        Some(number) => number,
+        None => panic!("no number at {pointer}: {report:#}"),
+    }
+}
+
+#[track_caller]
 pub fn l2(report: &Value) -> f64 {
-    report["errors"]["domain"]["l2"].as_f64().unwrap()
+    number(report, "/errors/domain/l2")
+}
+
+/// Why training stopped.
+pub fn reason(report: &Value) -> &str {
+    report["reason"].as_str().unwrap()
 }
 
 /// Trains with the defaults, and checks the error and that its estimate is not far below it.
@@ -116,7 +193,7 @@ pub fn l2(report: &Value) -> f64 {
 pub fn assert_solves(scenario: &str, settings: &[&str], limit: f64) -> Value {
     let report = Folder::new().train(scenario, settings);
     assert!(l2(&report) <= limit, "{report:#}");
-    assert!(report["estimated_error"].as_f64().unwrap() >= l2(&report) / 5.0, "{report:#}");
+    assert!(number(&report, "/estimated_error") >= l2(&report) / 5.0, "{report:#}");
     report
 }
 
@@ -128,12 +205,9 @@ pub fn assert_values(
     expected: impl Fn(f64, f64) -> f64,
     limit: f64,
 ) {
-    for row in folder.eval(points) {
-        assert!(
-            (row[2] - expected(row[0], row[1])).abs() < limit,
-            "{row:?}, expected {}",
-            expected(row[0], row[1])
-        );
+    for row in folder.values_at(points) {
+        let expected = expected(row[0], row[1]);
+        assert!((row[2] - expected).abs() < limit, "{row:?}, expected {expected}");
     }
 }
 
@@ -144,3 +218,8 @@ pub const LAPLACE: &str = r#"(
     boundary: [(holds: "u = exact")],
     exact: "exp(x) * cos(y)",
 )"#;
+
+/// `LAPLACE` with more entries, which start its fifth line.
+pub fn laplace_with(entries: &str) -> String {
+    LAPLACE.replace("exact:", &format!("{entries}, exact:"))
+}

@@ -1,6 +1,6 @@
 //! Wave fields from data, and how far the results say that they can be trusted.
 
-use crate::support::{Folder, LAPLACE, assert_solves, example, l2};
+use crate::support::{Folder, LAPLACE, assert_solves, example, l2, laplace_with, number};
 
 const PLANE_WAVE: &str = r#"(
     define: {"k": 20, "wave": 20, "size": 1, "length": 1},
@@ -68,12 +68,8 @@ fn noise_is_measured_and_is_not_unreliable() {
     for (noise, limit) in [(0.01, 2e-3), (1.0, 0.2)] {
         let report =
             assert_solves(&example("k1_convex_noisy"), &[&format!("noise={noise}")], limit);
-        assert!(
-            (report["estimated_noise"].as_f64().unwrap() / noise - 1.0).abs() < 0.1,
-            "{report:#}"
-        );
-        let residual =
-            |points: &str| report["residuals"]["data.0"][points]["rms"].as_f64().unwrap();
+        assert!((number(&report, "/estimated_noise") / noise - 1.0).abs() < 0.1, "{report:#}");
+        let residual = |points: &str| number(&report, &format!("/residuals/data.0/{points}/rms"));
         assert!(residual("fresh") < residual("training") / 3.0, "{report:#}");
     }
 }
@@ -82,9 +78,9 @@ fn noise_is_measured_and_is_not_unreliable() {
 fn beyond_the_convex_hull_the_uncertainty_follows_the_error() {
     let folder = Folder::new();
     let report = folder.train(&example("k1_nonconvex"), &[]);
-    let ratio = report["estimated_error"].as_f64().unwrap() / l2(&report);
+    let ratio = number(&report, "/estimated_error") / l2(&report);
     assert!(l2(&report) < 5e-2 && (0.2..5.0).contains(&ratio), "{report:#}");
-    let rows = folder.eval(&[(0.5, 0.25), (0.5, 0.75), (0.0, 1.0)]);
+    let rows = folder.values_at(&[(0.5, 0.25), (0.5, 0.75), (0.0, 1.0)]);
     assert!(
         rows[0][3] > 0.0 && 100.0 * rows[0][3] < rows[1][3] && rows[1][3] < rows[2][3],
         "{rows:?}"
@@ -94,12 +90,7 @@ fn beyond_the_convex_hull_the_uncertainty_follows_the_error() {
 #[test]
 fn the_report_holds_the_terms_of_the_stability_theorem() {
     let report = Folder::new().train(&example("k5_convex"), &["training.tolerance=1e-3"]);
-    let number = |pointer: &str| {
-        report
-            .pointer(pointer)
-            .and_then(|value| value.as_f64())
-            .unwrap_or_else(|| panic!("{pointer}"))
-    };
+    let number = |pointer: &str| number(&report, pointer);
     let parts = number("/errors/B/gradient_absolute") + 5.0 * number("/errors/B/l2_absolute");
     assert!((number("/errors/B/e_g") / parts - 1.0).abs() < 1e-12);
     // On omega the fresh residual and the error are two quadratures of one integral.
@@ -107,9 +98,8 @@ fn the_report_holds_the_terms_of_the_stability_theorem() {
         (number("/residuals/data.0/fresh/l2") / number("/errors/omega/l2_absolute") - 1.0).abs()
             < 0.05
     );
-    assert!((0.3..3.0).contains(
-        &(number("/residuals/equation/fresh/l2") / number("/residuals/equation/training/l2"))
-    ));
+    let ratio = number("/residuals/equation/fresh/l2") / number("/residuals/equation/training/l2");
+    assert!((0.3..3.0).contains(&ratio), "{ratio}");
 }
 
 #[test]
@@ -123,7 +113,7 @@ fn a_field_that_the_problem_does_not_determine_is_unreliable() {
     Folder::new().try_train(LAPLACE, &resonant).failed(1, "undetermined");
     let one_point = ["boundary=[]", "exact=1"];
     Folder::new()
-        .try_train(&LAPLACE.replace("exact:", "data: [Sample(points: 1)], exact:"), &one_point)
+        .try_train(&laplace_with("data: [Sample(points: 1)]"), &one_point)
         .failed(1, "undetermined");
 }
 
