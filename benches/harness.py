@@ -41,6 +41,11 @@ class Run:
             sys.exit(ran.output)
         return cls(folder, json.loads((folder / "report.json").read_text()))
 
+    @classmethod
+    def read_sweep(cls, folder: Path, ran: Ran, seeds: int) -> list["Run"]:
+        """The seeds from 1 up."""
+        return [cls.read(folder / "runs" / f"seed_{n + 1}", ran) for n in range(seeds)]
+
     def error(self, region: str = "domain", norm: str = "l2") -> float:
         return float(self.report["errors"][region][norm])
 
@@ -56,7 +61,11 @@ class Run:
         return path
 
     def table(self, name: str) -> list[dict[str, str]]:
-        return list(csv.DictReader((self.folder / name).read_text().splitlines()))
+        return read_table(self.folder / name)
+
+
+def read_table(path: Path) -> list[dict[str, str]]:
+    return list(csv.DictReader(path.read_text().splitlines()))
 
 
 def execute(
@@ -110,8 +119,7 @@ def sweep(
 ) -> list[Run]:
     """The seeds from 1 up. Timed runs take turns, so that each has all the cores."""
     options = ["--seed=1", f"--seeds={seeds}", *["--jobs=1"] * timed]
-    out, ran = gpupinn("sweep", scenario, settings, options)
-    return [Run.read(out / "runs" / f"seed_{n + 1}", ran) for n in range(seeds)]
+    return Run.read_sweep(*gpupinn("sweep", scenario, settings, options), seeds)
 
 
 def parser(description: str | None, seeds: int) -> argparse.ArgumentParser:
@@ -146,11 +154,19 @@ MEDIANS = ("L2", "estimated", "seconds", "status")
 
 def medians(runs: list[Run]) -> list[str]:
     return [
-        short(median(run.error() for run in runs)),
+        median_error(runs),
         short(median(run.report["estimated_error"] for run in runs)),
-        f"{median(run.seconds for run in runs):.1f}",
+        median_seconds(runs),
         statuses(runs),
     ]
+
+
+def median_error(runs: list[Run], region: str = "domain", norm: str = "l2") -> str:
+    return short(median(run.error(region, norm) for run in runs))
+
+
+def median_seconds(runs: list[Run]) -> str:
+    return f"{median(run.seconds for run in runs):.1f}"
 
 
 def statuses(runs: list[Run]) -> str:

@@ -5,7 +5,6 @@ method, its recipe, and classical solvers. Every figure is a median over seeds.
 """
 
 from pathlib import Path
-from statistics import median
 
 import numpy as np
 from harness import (
@@ -13,13 +12,15 @@ from harness import (
     Run,
     footer,
     header,
+    median_error,
+    median_seconds,
     medians,
     parser,
     row,
     short,
     sweep,
 )
-from meshes import solvers
+from meshes import exact, solvers
 
 CASES = [
     *[(f"ib1_{domain}", []) for domain in ("square", "disc", "river")],
@@ -52,19 +53,23 @@ RESOLUTIONS = {
 }
 
 
+def label(name: str, settings: list[str]) -> str:
+    return ", ".join([f"`{name}`", *settings])
+
+
 def errors_on_grid(run: Run, cells: int) -> tuple[float, float]:
     """Example 4's errors as the paper takes them: relative L2, and the largest."""
     path = run.grid(cells + 1)
     x, y, u = np.loadtxt(path, delimiter=",", skiprows=1, usecols=(0, 1, 2)).T
-    exact = 1 + np.log(2 * np.maximum(np.hypot(x, y), 0.5))
-    return float(np.linalg.norm(u - exact) / np.linalg.norm(exact)), max(abs(u - exact))
+    truth = exact(4, x, y)
+    return float(np.linalg.norm(u - truth) / np.linalg.norm(truth)), max(abs(u - truth))
 
 
 def defaults(seeds: int, comsol: Path | None) -> Run:
     header("scenario", *MEDIANS)
     for name, settings in CASES:
         runs = sweep(name, settings, seeds)
-        row(", ".join([f"`{name}`", *settings]), *medians(runs))
+        row(label(name, settings), *medians(runs))
     if comsol:
         reference = f'reference=File(path: "{comsol.resolve()}")'
         runs = sweep("four_holes", [reference], seeds)
@@ -78,14 +83,14 @@ def smeared(seeds: int) -> None:
         runs = sweep("ib4_smeared", [f"N={cells}"], seeds)
         l2, largest = np.median([errors_on_grid(run, cells) for run in runs], axis=0)
         figures = [f"{value:.2e}" for value in (l2, l2_floor, largest, max_floor)]
-        row(cells, *figures, f"{median(run.seconds for run in runs):.1f}")
+        row(cells, *figures, median_seconds(runs))
 
 
 def recipes(seeds: int) -> None:
     header("the paper's recipe", "paper, L2", *MEDIANS)
     for name, settings, published in RECIPES:
-        label = ", ".join([f"`{name}`", *settings])
-        row(label, short(published), *medians(sweep(name, settings, seeds)))
+        runs = sweep(name, settings, seeds)
+        row(label(name, settings), short(published), *medians(runs))
 
 
 def classical(seeds: int) -> None:
@@ -100,7 +105,7 @@ def classical(seeds: int) -> None:
             runs = sweep(
                 f"ib{example}_square", [f"training.tolerance={tolerance}"], seeds
             )
-            cells.append("{0} in {2}".format(*medians(runs)))
+            cells.append(f"{median_error(runs)} in {median_seconds(runs)}")
         row(example, "gpupinn, to 1e-3, 1e-6 and 1e-8", *cells)
 
 

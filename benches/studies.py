@@ -1,9 +1,8 @@
 """A sweep beside as many `train` commands, and the search beside a random one."""
 
-import csv
-from statistics import median
+from statistics import mean, median
 
-from harness import Run, footer, gpupinn, header, parser, row, short, train
+from harness import Run, footer, gpupinn, header, parser, read_table, row, short, train
 
 SWEEPS = {
     "`k5_convex`, N = 400": ("k5_convex", ["data.0.points=400"]),
@@ -21,14 +20,13 @@ def sweeps(seeds: int) -> None:
         train(name, settings)  # Fills the driver's cache of shaders for both.
         out, ran = gpupinn("sweep", name, settings, ["--seed=1", f"--seeds={seeds}"])
         alone = [train(name, settings, n + 1) for n in range(seeds)]
-        together = [Run.read(out / "runs" / f"seed_{n + 1}", ran) for n in range(seeds)]
+        together = Run.read_sweep(out, ran, seeds)
         if [run.error() for run in together] != [run.error() for run, _ in alone]:
             raise ValueError("a seed gave another error in the sweep than alone")
-        mean = sum(run.error() for run in together) / seeds
         total = sum(each.seconds for _, each in alone)
         row(
             label,
-            short(mean),
+            short(mean(run.error() for run in together)),
             f"{ran.seconds:.0f}",
             f"{total:.0f}",
             f"{total / ran.seconds:.2f}",
@@ -45,7 +43,7 @@ def searches(repeats: int, trials: int, steps: int) -> None:
         for seed in range(1, repeats + 1):
             budget = [f"--trials={trials}", f"--steps={steps}", f"--seed={seed}"]
             out, _ = gpupinn("search", "k5_convex", settings, SPACE + budget + options)
-            rows = csv.DictReader((out / "trials.csv").read_text().splitlines())
+            rows = read_table(out / "trials.csv")
             scores.append(min(float(trial["score"] or "inf") for trial in rows))
         row(label, ", ".join(map(short, scores)), short(median(scores)))
 

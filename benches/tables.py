@@ -11,7 +11,18 @@ from statistics import median
 
 import numpy as np
 from fourier_bessel import Floats, continue_field
-from harness import ROOT, Run, footer, header, parser, row, short, sweep
+from harness import (
+    ROOT,
+    Run,
+    footer,
+    header,
+    median_error,
+    median_seconds,
+    parser,
+    row,
+    short,
+    sweep,
+)
 from published import TABLES
 from scipy.special import y0
 
@@ -19,7 +30,6 @@ Field = Callable[[Floats, Floats], Floats]
 
 CENTRES = (np.arange(100) + 0.5) / 100
 GRID = np.array([(x, y) for x in CENTRES for y in CENTRES])
-SEEDS = parser(__doc__, 3).parse_args().seeds
 
 
 def hadamard(k: float, n: float) -> Field:
@@ -45,7 +55,7 @@ def variable_k_field(x: Floats, y: Floats) -> Floats:
     return np.asarray(np.sin(7 * x + 2 * y**2) * np.cos(5 * y) + x * np.exp(y))
 
 
-def classical_error(run: Run, k: float, exact: Field, region: str = "domain") -> float:
+def classical_error(run: Run, k: float, exact: Field, region: str) -> float:
     x, y = GRID.T
     at = GRID[(x > 0.125) | (abs(y - 0.5) > 0.375)] if region == "B" else GRID
     truth = exact(*at.T)
@@ -57,45 +67,52 @@ def classical_error(run: Run, k: float, exact: Field, region: str = "domain") ->
     return float(np.linalg.norm(found - truth) / np.linalg.norm(truth))
 
 
-@cache
-def runs_of(scenario: str, *settings: str) -> list[Run]:
-    return sweep(scenario, settings, SEEDS)
+FIGURES = ("L2", "H1", "seconds", "Fourier-Bessel, L2")
 
 
-def figures(runs: list[Run], k: float, exact: Field, region: str) -> list[str]:
+def figures(
+    runs: list[Run], k: float, exact: Field, region: str = "domain"
+) -> list[str]:
     return [
-        short(median(run.error(region) for run in runs)),
-        short(median(run.error(region, "h1") for run in runs)),
-        f"{median(run.seconds for run in runs):.1f}",
+        median_error(runs, region),
+        median_error(runs, region, "h1"),
+        median_seconds(runs),
         short(median(classical_error(run, k, exact, region) for run in runs)),
     ]
 
 
-def main() -> None:
-    ours = ("L2", "H1", "seconds", "Fourier-Bessel, L2")
-    header("table", "N", "paper, L2", "paper, H1", *ours)
+def paper_tables(seeds: int) -> None:
+    @cache  # Tables 1 and 2 score the same runs.
+    def runs_of(scenario: str, points: int) -> list[Run]:
+        return sweep(scenario, [f"data.0.points={points}"], seeds)
+
+    header("table", "N", "paper, L2", "paper, H1", *FIGURES)
     for number, table in TABLES.items():
         k, n = (5, 7) if table.scenario == "k5_convex" else (1, 5)
         for points, published in table.errors.items():
-            runs = runs_of(table.scenario, f"data.0.points={points}")
+            runs = runs_of(table.scenario, points)
             found = figures(runs, k, hadamard(k, n), table.region)
             row(number, points, *map(short, published), *found)
 
-    header("convex, N = 1600", "k", *ours)
+
+def short_waves(seeds: int) -> Run:
+    header("convex, N = 1600", "k", *FIGURES)
     for k in (20, 50, 100):
-        runs = runs_of(f"k{k}_bessel")
-        row("Bessel Y0", k, *figures(runs, k, point_source(k), "domain"))
+        runs = sweep(f"k{k}_bessel", [], seeds)
+        row("Bessel Y0", k, *figures(runs, k, point_source(k)))
     for k in (20, 50, 100):
-        runs = runs_of("random_waves", f"k={k}")
-        row("40 random plane waves", k, *figures(runs, k, random_waves(k), "domain"))
+        runs = sweep("random_waves", [f"k={k}"], seeds)
+        row("40 random plane waves", k, *figures(runs, k, random_waves(k)))
     # The series has no room for a source or a varying k. It gets k's mean.
-    runs = runs_of("variable_k")
-    row(
-        "variable k, a source",
-        "8 to 12",
-        *figures(runs, 9.7, variable_k_field, "domain"),
-    )
-    footer(runs[0])
+    runs = sweep("variable_k", [], seeds)
+    row("variable k, a source", "8 to 12", *figures(runs, 9.7, variable_k_field))
+    return runs[0]
+
+
+def main() -> None:
+    seeds = parser(__doc__, 3).parse_args().seeds
+    paper_tables(seeds)
+    footer(short_waves(seeds))
 
 
 if __name__ == "__main__":

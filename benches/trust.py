@@ -6,7 +6,16 @@ written afterwards, and has not been tuned on.
 
 from statistics import median
 
-from harness import NONCONVEX, footer, header, parser, row, short, statuses, sweep
+from harness import (
+    NONCONVEX,
+    footer,
+    header,
+    median_error,
+    parser,
+    row,
+    statuses,
+    sweep,
+)
 
 
 def noise(level: float) -> str:
@@ -78,7 +87,7 @@ def main() -> None:
             least = min(least, *ratios)
             row(
                 name,
-                short(median(run.error() for run in runs)),
+                median_error(runs),
                 f"{median(ratios):.2f}",
                 f"{min(ratios):.2f} to {max(ratios):.2f}",
                 statuses(runs),
