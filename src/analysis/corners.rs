@@ -144,7 +144,9 @@ fn junction(problem: &Problem, fan: &[Ray], highest: f64, unit: f64) -> Option<J
     }
     let roots = roots(|power| determinant(&ties, &sectors, power), highest);
     let powers = values_jump(&ties, unit).then_some(0.0).into_iter().chain(roots).collect();
-    Some(Junction { point: fan[0].end.point, sectors, powers })
+    // An outline ends a rounding away from the interface that cuts it.
+    let exact = fan.iter().find(|ray| ray.border.is_interface()).unwrap_or(&fan[0]);
+    Some(Junction { point: exact.end.point, sectors, powers })
 }
 
 /// The sectors between the rays of a fan, and the flanks of each ray.

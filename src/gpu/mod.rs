@@ -26,7 +26,6 @@ pub(crate) use faults::Fault;
 pub use gradient::Gradient;
 pub use gram::Gram;
 pub use session::Session;
-pub use spread::Smear;
 
 use serde::{Deserialize, Serialize};
 

@@ -157,7 +157,7 @@ pub(super) fn of_run(
         pictures.push(uncertainty(model, &maps, coarseness)?);
     }
     if !problem.sources.smeared.is_empty() {
-        let source = fine(&|points| problem.sources.spread(gpu, points))?.real_parts();
+        let source = fine(&|points| gpu.spread(problem.sources.smears(), points))?.real_parts();
         pictures.push(Picture::new(
             "source",
             &real_part("smeared force", problem.complex),

@@ -4,7 +4,7 @@ use serde::Serialize;
 
 use super::norm::norm;
 use crate::network::Solution;
-use crate::rows::{Block, Samples};
+use crate::rows::{Block, Cover, Samples};
 use crate::scenario::Problem;
 use crate::train::Trained;
 
@@ -50,12 +50,12 @@ fn norms<'a>(
 ) -> Option<Norms> {
     let (mut points, mut total, mut l2) = (0, 0f64, Some(0f64));
     for block in blocks.filter(|block| block.name == name) {
-        let own = norm(&block.residuals(solution));
+        let residuals = block.residuals(solution);
         points += if block.part == 0 { block.points.len() } else { 0 };
-        total = total.hypot(own);
-        l2 = l2
-            .zip(block.measure)
-            .map(|(l2, measure)| l2.hypot(own * (measure / block.points.len() as f64).sqrt()));
+        total = total.hypot(norm(&residuals));
+        l2 = l2.zip(block.cover).map(|(l2, Cover { points, measure })| {
+            l2.hypot(norm(&residuals[..points]) * (measure / points as f64).sqrt())
+        });
     }
     (points > 0).then(|| Norms { points, rms: total / (points as f64).sqrt(), l2 })
 }

@@ -30,8 +30,8 @@ pub struct Block {
     pub sides: [usize; 2],
     /// Whether the scenario sets the points, so that training may not add any.
     pub fixed: bool,
-    /// The volume, area or length that the points stand for, where that is known.
-    pub measure: Option<f64>,
+    /// `None` where it is not known.
+    pub cover: Option<Cover>,
     pub statement: Arc<Statement>,
     pub points: Vec<DVec3>,
     /// What each row should equal: a measured value, or a smeared source. Empty for zeros.
@@ -39,6 +39,14 @@ pub struct Block {
     /// The standard deviation of each measured value, if that is stated.
     pub sigmas: Vec<f64>,
     inputs: Vec<f64>,
+}
+
+/// A block's first `points` are spread evenly over this volume, area or length. Later ones are
+/// drawn where they are needed.
+#[derive(Clone, Copy, Debug)]
+pub struct Cover {
+    pub points: usize,
+    pub measure: f64,
 }
 
 /// A block to first order around a solution.
@@ -68,7 +76,7 @@ impl Block {
                 part,
                 sides,
                 fixed: true,
-                measure: None,
+                cover: None,
                 statement: statement.clone(),
                 points: sites.iter().map(|site| site.point).collect(),
                 targets: Vec::new(),
@@ -91,6 +99,7 @@ impl Block {
             targets: Vec::new(),
             sigmas: Vec::new(),
             inputs: Vec::new(),
+            cover: None,
             name: self.name.clone(),
             statement: self.statement.clone(),
             ..*self
@@ -154,6 +163,10 @@ impl Block {
         })
     }
 
+    pub(super) fn parts_of(&self, function: Slot) -> impl Iterator<Item = (usize, Slot, Part)> {
+        self.parts().filter(move |(_, slot, _)| Slot { output: 0, ..*slot } == function)
+    }
+
     /// The values of the variables, row after row.
     fn values(&self, solution: &Solution) -> Vec<f64> {
         let constant = |variable: &Variable| match *variable {
@@ -163,8 +176,7 @@ impl Block {
         let row: Vec<f64> = self.statement.variables.iter().map(constant).collect();
         let mut values = row.repeat(self.points.len());
         for function in self.functions() {
-            let own =
-                || self.parts().filter(move |(_, slot, _)| Slot { output: 0, ..*slot } == function);
+            let own = || self.parts_of(function);
             let patch = &solution.patches[self.patch(function, solution.sides)];
             let taylors =
                 patch.taylors(&self.points, &own().map(|part| part.2).collect::<Vec<_>>());
@@ -234,9 +246,7 @@ impl Linear<'_> {
     /// What a row applies to each output of one function.
     pub fn operators(&self, row: usize, function: Slot) -> [Taylor; MAX_OUTPUTS] {
         let mut operators = [Taylor::ZERO; MAX_OUTPUTS];
-        for (ix, slot, part) in
-            self.block.parts().filter(|(_, slot, _)| Slot { output: 0, ..*slot } == function)
-        {
+        for (ix, slot, part) in self.block.parts_of(function) {
             operators[slot.output].add_factor(part, self.factors(row)[ix]);
         }
         operators

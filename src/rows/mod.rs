@@ -6,6 +6,6 @@ mod samples;
 mod system;
 
 pub use balance::{Balance, Gauge};
-pub use block::{Block, Role};
+pub use block::{Block, Cover, Role};
 pub use samples::{Counts, Samples};
 pub use system::{BlockRows, System};

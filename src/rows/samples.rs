@@ -9,7 +9,7 @@ use rand::RngExt;
 use rand_distr::StandardNormal;
 use rayon::prelude::*;
 
-use super::block::{Block, Role};
+use super::block::{Block, Cover, Role};
 use crate::error::{Fault, Result};
 use crate::formula::Site;
 use crate::geometry::{Region, Sampler};
@@ -57,26 +57,7 @@ const OFF_CENTER: f64 = 0.49;
 impl Samples {
     /// The points to train on. Smeared sources are not yet in their rows.
     pub fn new(problem: &Problem, counts: &Counts, seed: u64) -> Result<Self> {
-        let asked = |(data, _): &(Data, _)| match data {
-            Data::Sample { points, .. } => *points,
-            Data::Measured(rows) => rows.points.len(),
-        };
-        let on_borders: BTreeMap<_, _> = (problem.borders.iter())
-            .map(|border| (&border.name, border.points.unwrap_or(0) * border.holds.len()))
-            .collect();
-        let inside = problem.training.points.iter().map(|points| match points {
-            Points::Count(count) => *count,
-            Points::Listed(points) => points.len(),
-        });
-        let asked: usize =
-            problem.data.iter().map(asked).chain(on_borders.into_values()).chain(inside).sum();
-        if asked > limits::ROWS {
-            let message = format!(
-                "the scenario asks for {asked} points in all, past the limit of {}",
-                limits::ROWS
-            );
-            return Err(problem.source.general_error(message));
-        }
+        check_count(problem)?;
         let mut blocks = Vec::new();
         for (ix, (data, _)) in problem.data.iter().enumerate() {
             let found = data_blocks(problem, ix, data, &mut seed::stream(seed, Purpose::Data(ix)));
@@ -123,7 +104,7 @@ impl Samples {
     pub fn spread(mut self, problem: &Problem, gpu: &Gpu) -> Result<Self> {
         let smeared = self.blocks.iter_mut().filter(|_| !problem.sources.smeared.is_empty());
         for block in smeared.filter(|block| block.role == Role::Equation).map(Arc::make_mut) {
-            let source = problem.sources.spread(gpu, &block.points)?;
+            let source = gpu.spread(problem.sources.smears(), &block.points)?;
             block.targets = source.iter().map(|value| [value.re, value.im][block.part]).collect();
         }
         Ok(self)
@@ -141,6 +122,29 @@ impl Samples {
     pub fn equation(&self, side: usize) -> Option<&Arc<Block>> {
         self.with_role(Role::Equation).find(|block| block.sides[0] == side)
     }
+}
+
+/// Refuses a scenario that asks for too many points.
+fn check_count(problem: &Problem) -> Result<()> {
+    let in_data = problem.data.iter().map(|(data, _)| match data {
+        Data::Sample { points, .. } => *points,
+        Data::Measured(rows) => rows.points.len(),
+    });
+    let on_borders: BTreeMap<_, _> = (problem.borders.iter())
+        .map(|border| (&border.name, border.points.unwrap_or(0) * border.holds.len()))
+        .collect();
+    let inside = problem.training.points.iter().map(|points| match points {
+        Points::Count(count) => *count,
+        Points::Listed(points) => points.len(),
+    });
+    let asked: usize = in_data.chain(on_borders.into_values()).chain(inside).sum();
+    if asked > limits::ROWS {
+        return Err(problem.source.general_error(format!(
+            "the scenario asks for {asked} points in all, past the limit of {}",
+            limits::ROWS
+        )));
+    }
+    Ok(())
 }
 
 /// The numbers of the points on each side.
@@ -164,23 +168,23 @@ fn equation_blocks(
         Some(&Points::Count(count)) => problem.domain.sample(sampler, count, rng),
         None => {
             let each = problem.parts.iter().zip(&counts.interior);
-            let mut points: Vec<DVec3> =
-                each.flat_map(|(part, &count)| part.sample(sampler, count, rng)).collect();
-            if problem.training.points.is_none() {
-                points.extend(near_markers(problem, points.len(), rng));
-            }
-            points
+            each.flat_map(|(part, &count)| part.sample(sampler, count, rng)).collect()
         }
     };
+    let is_fixed = problem.training.points.is_some();
+    let clustered = if is_fixed { Vec::new() } else { near_markers(problem, points.len(), rng) };
     points.retain(|&point| !problem.sides.is_doubtful(point));
+    let even = points.len();
+    points.extend(clustered.into_iter().filter(|&point| !problem.sides.is_doubtful(point)));
     let mut blocks = Vec::new();
     for (side, rows) in by_side(problem, &points) {
+        let points_on_side = rows.partition_point(|&row| row < even);
+        let cover = Cover { points: points_on_side, measure: problem.parts[side].measure };
         let sites: Vec<Site> = rows.into_iter().map(|row| points[row].into()).collect();
         for mut block in
             Block::all(problem, (Role::Equation, "equation"), &problem.equation, [side; 2], &sites)?
         {
-            (block.fixed, block.measure) =
-                (problem.training.points.is_some(), Some(problem.parts[side].measure));
+            (block.fixed, block.cover) = (is_fixed, (cover.points > 0).then_some(cover));
             blocks.push(block);
         }
     }
@@ -190,7 +194,7 @@ fn equation_blocks(
 /// About `count` more points, within reach of the markers of smeared sources.
 fn near_markers(problem: &Problem, count: usize, rng: &mut Stream) -> Vec<DVec3> {
     let mut points = Vec::new();
-    for smear in problem.sources.smeared.iter().map(|smeared| &smeared.smear) {
+    for smear in problem.sources.smears() {
         let (count, around) = (count / problem.sources.smeared.len(), smear.support(rng));
         let offsets = around.take(count).enumerate();
         points.extend(
@@ -234,8 +238,9 @@ fn border_blocks(
             for mut block in
                 Block::all(problem, (Role::Boundary, &name), condition, border.sides, &sites)?
             {
-                (block.fixed, block.measure) =
-                    (border.points.is_some(), Some(border.outline.measure()));
+                block.fixed = border.points.is_some();
+                block.cover =
+                    Some(Cover { points: sites.len(), measure: border.outline.measure() });
                 blocks.push(block);
             }
         }
@@ -284,7 +289,8 @@ fn data_blocks(
             [side; 2],
             &sites,
         )? {
-            block.measure = measure.map(|each| each * sites.len() as f64);
+            block.cover = measure
+                .map(|each| Cover { points: sites.len(), measure: each * sites.len() as f64 });
             block.targets = numbers
                 .iter()
                 .map(|&row| [rows.values[row].re, rows.values[row].im][block.part])

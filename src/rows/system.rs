@@ -13,7 +13,7 @@ use super::balance::Balance;
 use super::block::{Block, Linear, Role};
 use super::samples::Samples;
 use crate::formula::{Part, Slot, Variable};
-use crate::network::{Row, Solution, Taylor};
+use crate::network::{Patch, Row, Solution, Taylor};
 
 /// What one network adds to each row of a block.
 pub struct Entry {
@@ -56,17 +56,7 @@ impl System {
 
         let mut system = Self { blocks: Vec::new() };
         for ((block, linear), mut scales) in samples.blocks.iter().zip(linears).zip(scales) {
-            let is_peer = |other: &&Arc<Block>| {
-                other.part == 0
-                    && if balance.is_some() {
-                        other.role == block.role
-                    } else {
-                        other.name == block.name
-                    }
-            };
-            let peers: usize =
-                samples.blocks.iter().filter(is_peer).map(|peer| peer.points.len()).sum();
-            let share = (peers as f64).sqrt().recip();
+            let share = (peers(samples, block, balance.is_some()) as f64).sqrt().recip();
             let weight = share
                 * balance
                     .filter(|_| block.role == Role::Equation)
@@ -152,6 +142,14 @@ impl System {
     }
 }
 
+/// The points whose mean square a block is part of: those of its role, or of its statement.
+fn peers(samples: &Samples, block: &Block, by_role: bool) -> usize {
+    let is_peer = |other: &&Arc<Block>| {
+        other.part == 0 && if by_role { other.role == block.role } else { other.name == block.name }
+    };
+    samples.blocks.iter().filter(is_peer).map(|peer| peer.points.len()).sum()
+}
+
 /// Weighs rows that state a standard deviation by its inverse, and keeps their mean square weight.
 fn follow_sigmas(samples: &Samples, scales: &mut [Vec<f64>]) {
     let stated = || {
@@ -173,53 +171,23 @@ fn follow_sigmas(samples: &Samples, scales: &mut [Vec<f64>]) {
 
 impl BlockRows {
     fn fill(&mut self, linear: &Linear, solution: &Solution) {
-        let (block, order, count) = (&*self.block, self.block.order(), self.scales.len());
+        let (block, count) = (&*self.block, self.scales.len());
         let mut targets: Vec<f64> = (0..count).map(|row| linear.target(row)).collect();
         (self.entries, self.dense) = (Vec::new(), Vec::new());
         for function in block.functions() {
             let ix = block.patch(function, solution.sides);
-            let (patch, start) = (&solution.patches[ix], solution.start(ix));
-            let operators = |row: usize| linear.operators(row, function);
+            let patch = &solution.patches[ix];
             targets.par_iter_mut().with_min_len(64).enumerate().for_each(|(row, target)| {
-                let fixed = patch.fixed_part(block.points[row], order);
-                *target -= operators(row)
-                    .iter()
-                    .zip(&fixed)
-                    .map(|(operator, part)| operator.apply(part))
-                    .sum::<f64>();
+                let fixed = patch.fixed_part(block.points[row], block.order());
+                let parts = linear.operators(row, function).into_iter().zip(&fixed);
+                *target -= parts.map(|(operator, part)| operator.apply(part)).sum::<f64>();
             });
-
-            // A row has one metric, so second derivatives of both outputs need a row each.
-            let has_second = |output: usize| {
-                block.parts().any(|(_, slot, part)| {
-                    slot == Slot { output, ..function } && matches!(part, Part::Second(..))
-                })
-            };
-            let left_out =
-                if has_second(0) && has_second(1) { vec![Some(1), Some(0)] } else { vec![None] };
-            for left_out in left_out {
-                let row = |row: usize| {
-                    let mut operators = operators(row);
-                    left_out.into_iter().for_each(|output| operators[output] = Taylor::ZERO);
-                    patch.frame.row(block.points[row], &operators, order).times(self.scales[row])
-                };
-                self.entries.push(Entry {
-                    patch: ix,
-                    rows: (0..count).into_par_iter().with_min_len(256).map(row).collect(),
-                });
+            for rows in self.network_rows(linear, function, patch) {
+                self.entries.push(Entry { patch: ix, rows });
             }
-
             if !patch.amplitudes.is_empty() {
-                let mut slopes = Mat::zeros(patch.amplitudes.len(), count);
-                slopes.par_col_iter_mut().enumerate().for_each(|(row, column)| {
-                    let column = column
-                        .try_as_col_major_mut()
-                        .expect("a column is contiguous")
-                        .as_slice_mut();
-                    patch.add_term_slopes(block.points[row], &operators(row), order, column);
-                    column.iter_mut().for_each(|slope| *slope *= self.scales[row]);
-                });
-                self.dense.push((start + patch.network.weights.len(), slopes));
+                let start = solution.start(ix) + patch.network.weights.len();
+                self.dense.push((start, self.term_slopes(linear, function, patch)));
             }
         }
         for (at, variable) in block.statement.variables.iter().enumerate() {
@@ -233,6 +201,41 @@ impl BlockRows {
         {
             row.target = scale * target;
         }
+    }
+
+    /// A row has one metric, so second derivatives of both outputs need a set of rows each.
+    fn network_rows(&self, linear: &Linear, function: Slot, patch: &Patch) -> Vec<Vec<Row>> {
+        let (block, order) = (&*self.block, self.block.order());
+        let has_second = |output: usize| {
+            let mut parts = block.parts_of(function);
+            parts.any(|(_, slot, part)| slot.output == output && matches!(part, Part::Second(..)))
+        };
+        let without = |left_out: Option<usize>| {
+            let row = |row: usize| {
+                let mut operators = linear.operators(row, function);
+                left_out.into_iter().for_each(|output| operators[output] = Taylor::ZERO);
+                patch.frame.row(block.points[row], &operators, order).times(self.scales[row])
+            };
+            (0..self.scales.len()).into_par_iter().with_min_len(256).map(row).collect()
+        };
+        match has_second(0) && has_second(1) {
+            true => vec![without(Some(1)), without(Some(0))],
+            false => vec![without(None)],
+        }
+    }
+
+    /// The rows' derivatives by a patch's amplitudes, a column a row.
+    fn term_slopes(&self, linear: &Linear, function: Slot, patch: &Patch) -> Mat<f64> {
+        let (mut slopes, order) =
+            (Mat::zeros(patch.amplitudes.len(), self.scales.len()), self.block.order());
+        slopes.par_col_iter_mut().enumerate().for_each(|(row, column)| {
+            let column =
+                column.try_as_col_major_mut().expect("a column is contiguous").as_slice_mut();
+            let operators = linear.operators(row, function);
+            patch.add_term_slopes(self.block.points[row], &operators, order, column);
+            column.iter_mut().for_each(|slope| *slope *= self.scales[row]);
+        });
+        slopes
     }
 
     fn linear_residuals(&self, solution: &Solution, parameters: &[f64]) -> Vec<f64> {

@@ -17,9 +17,8 @@ use super::syntax::{self, Method};
 use crate::error::{Fault, Result};
 use crate::formula::Context;
 use crate::geometry::{Mark, Shape};
-use crate::gpu::{Gpu, Smear};
 use crate::limits;
-use crate::network::{Blur, Charge, Charges, Green, Potential};
+use crate::network::{Blur, Charge, Charges, Green, Potential, Smear};
 use layers::Jumps;
 
 /// The h of a delta that has to be smeared, as a share of the domain's size.
@@ -78,15 +77,8 @@ impl Problem {
 }
 
 impl Sources {
-    /// The sum of the smeared sources at each point.
-    pub fn spread(&self, gpu: &Gpu, points: &[DVec3]) -> Result<Vec<C>> {
-        let mut sums = vec![C::ZERO; points.len()];
-        for smeared in &self.smeared {
-            sums.iter_mut()
-                .zip(smeared.smear.spread(gpu, points)?)
-                .for_each(|(sum, part)| *sum += part);
-        }
-        Ok(sums)
+    pub fn smears(&self) -> impl Iterator<Item = &Smear> {
+        self.smeared.iter().map(|smeared| &smeared.smear)
     }
 
     pub(super) fn read(

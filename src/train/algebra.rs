@@ -1,7 +1,8 @@
 //! The normal equations of a linearised solution, formed on the host or on the device.
 
+use faer::linalg::matmul::triangular::{self, BlockStructure};
 use faer::linalg::triangular_inverse::invert_lower_triangular;
-use faer::{Mat, MatRef};
+use faer::{Accum, Mat, MatRef};
 
 use super::jacobian::Jacobian;
 use super::normal::{Normal, Space, add_square, mirror};
@@ -82,7 +83,7 @@ fn on_device(gram: &mut Gram, damping: f64) -> Result<Normal> {
     if damping < ONE_PASS_DAMPING * normal.trace
         && let Some(basis) = whitening(&normal)
     {
-        let (square, metric) = (gram.square(Some(basis.as_ref()))?, basis.transpose() * &basis);
+        let (square, metric) = (gram.square(Some(basis.as_ref()))?, metric(&basis));
         return Ok(Normal { square, space: Space::Basis(basis, metric), ..normal });
     }
     Ok(normal)
@@ -95,4 +96,22 @@ fn whitening(normal: &Normal) -> Option<Mat<f64>> {
     let mut inverse = Mat::zeros(count, count);
     invert_lower_triangular(inverse.as_mut(), factor.L(), faer::get_global_parallelism());
     Some(Mat::from_fn(count, count, |row, column| f64::from(inverse[(column, row)] as f32)))
+}
+
+/// The lower half of T'T. T is upper triangular, so that is a sixth of a full product's work.
+fn metric(basis: &Mat<f64>) -> Mat<f64> {
+    use BlockStructure::{TriangularLower, TriangularUpper};
+    let mut metric = Mat::zeros(basis.nrows(), basis.ncols());
+    triangular::matmul(
+        &mut metric,
+        TriangularLower,
+        Accum::Replace,
+        basis.transpose(),
+        TriangularLower,
+        basis,
+        TriangularUpper,
+        1.0,
+        faer::get_global_parallelism(),
+    );
+    metric
 }

@@ -153,7 +153,7 @@ impl Journal {
     pub(super) fn write(&mut self) -> Result<()> {
         let (Some(path), start) = (&self.path, Instant::now()) else { return Ok(()) };
         let bytes = serde_json::to_vec(&self.contents).expect("a checkpoint is plain data");
-        files::write_together(&[(path, bytes)])?;
+        files::write(path, bytes)?;
         self.due = Instant::now() + PAUSE.0.max(PAUSE.1 * start.elapsed());
         Ok(())
     }

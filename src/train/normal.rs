@@ -18,7 +18,7 @@ pub struct Normal {
 pub enum Space {
     /// J'J and J'r.
     Parameters,
-    /// Q'Q and Q'r, for Q = J T. It holds T and T'T.
+    /// Q'Q and Q'r, for Q = J T. It holds T, and at least the lower half of T'T.
     Basis(Mat<f64>, Mat<f64>),
     /// J J' and r itself, which are smaller if rows are fewer than parameters. It holds J'.
     Rows(Mat<f64>),

@@ -1,6 +1,8 @@
 //! Sharp and smeared interfaces.
 
-use crate::support::{Folder, assert_solves, assert_values, example, l2, number, numbers, rows};
+use crate::support::{
+    Folder, assert_solves, assert_values, example, l2, laplace_with, number, numbers, rows,
+};
 
 const QUICK: &str = "training.tolerance=1e-5";
 
@@ -125,6 +127,26 @@ fn a_smeared_force_has_the_error_of_its_delta_and_reports_it() {
     let rows = folder.values_at(&[(0.5, 0.0), (0.0, 0.0)]);
     assert!(near(rows[0][3], 9.3e-2) && rows[1][3] < 1e-2, "{rows:?}");
     assert!(folder.has("out/s/source.png"));
+}
+
+#[test]
+fn points_round_the_markers_do_not_inflate_a_residuals_norm() {
+    let norm = |points: &[&str]| {
+        let folder = Folder::new();
+        let untrained =
+            ["N=80", "training.stages=[Adam(steps: 1, rate: 1e-12)]", "network.depth=2"];
+        folder.try_train(&example("ib4_smeared"), &[&untrained, points].concat());
+        number(&folder.report("out/s"), "/residuals/equation/fresh/l2")
+    };
+    let (clustered, even) = (norm(&[]), norm(&["training.points=1000"]));
+    assert!((clustered / even - 1.0).abs() < 0.01, "{clustered} and {even}");
+}
+
+#[test]
+fn a_corner_lies_exactly_where_an_interface_ends() {
+    let interface = r#"interfaces: [(shape: Polyline([(0.5, -1), (0.5, 1)]), force: 1)]"#;
+    let ran = Folder::with(&laplace_with(interface)).run(&["check", "s.ron"]).succeeded();
+    assert!(ran.stdout.contains("(0.5, 1)") && !ran.stdout.contains("0.50000"), "{}", ran.stdout);
 }
 
 #[test]

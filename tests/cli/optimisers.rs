@@ -1,6 +1,6 @@
 //! Each optimiser and each place of work, end to end, and how they stop.
 
-use crate::support::{Folder, LAPLACE, Ran, example, l2, number, reason};
+use crate::support::{Folder, LAPLACE, Ran, assert_solves, example, l2, number, reason};
 
 const SMALL: [&str; 2] = ["network.depth=2", "network.width=8"];
 
@@ -47,6 +47,27 @@ fn lm_solves_the_main_job_with_its_algebra_on_the_device() {
     let report = Folder::new().train(&example("k5_convex"), &settings);
     assert!(l2(&report) < 2e-4, "{report:#}");
     assert_eq!(report["stages"][0]["algebra"], "device");
+}
+
+#[test]
+fn lm_solves_with_fewer_rows_than_parameters() {
+    let lm = ["training.stages=[Lm(steps: 45)]", "network.depth=4", "network.width=16"];
+    let points = ["training.points=300", "data.0.points=300"];
+    assert_solves(&example("k5_convex"), &[&lm[..], &points].concat(), 1e-4);
+    // Singular terms, and rows that change at every step.
+    assert_solves(&example("bratu"), &[&lm[..], &points[..1]].concat(), 1e-4);
+}
+
+/// Early rounds see a thousand rows of the data, whose noise alone would leave more than this.
+#[test]
+fn many_rows_all_count_in_the_end() {
+    let noisy = ["data.0.points=12000", "data.0.noise=0.01"];
+    assert_solves(&example("k5_convex"), &noisy, 7e-4);
+    assert_solves(
+        &example("k5_convex"),
+        &["training.points=10000", "training.tolerance=3e-5"],
+        1e-4,
+    );
 }
 
 #[test]

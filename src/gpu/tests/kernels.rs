@@ -6,9 +6,9 @@ use std::sync::LazyLock;
 use faer::Mat;
 use rand::RngExt;
 
-use crate::gpu::{Adam, AdamState, Gpu, Gradient, Gram, Purpose, Schedule, Session, Smear};
+use crate::gpu::{Adam, AdamState, Gpu, Gradient, Gram, Purpose, Schedule, Session};
 use crate::network::Activation::{self, Sin, Tanh};
-use crate::network::{Architecture, Network, Order, Row, reference};
+use crate::network::{Architecture, Network, Order, Row, Smear, reference};
 use crate::seed;
 
 static GPU: LazyLock<Gpu> = LazyLock::new(|| Gpu::open(None).expect("the tests need an adapter"));
@@ -345,7 +345,7 @@ fn the_spread_force_is_the_sum_of_cosine_deltas() {
         };
         let expected = parts(expected.collect());
         assert_close(
-            &parts(Smear { dims, h, markers }.spread(&GPU, &points).unwrap()),
+            &parts(GPU.spread([&Smear { dims, h, markers }], &points).unwrap()),
             &expected,
             1e-5,
             "source",
