@@ -82,12 +82,9 @@ impl<'a> Shapes<'a> {
         let shape = Resolver { reader, entries: &mut self.entries, depth: 0 }.entry(ix)?;
         let (Entry { title, span, .. }, bounds) = (&self.entries[ix], shape.rough_bounds());
         let reach = bounds.min.abs().max(bounds.max.abs()).max_element();
-        if bounds.size() > 0.0
-            && !(bounds.size() > 1e-8 * reach && (1e-100..1e100).contains(&reach))
-        {
+        if bounds.size() > 0.0 && bounds.size() <= 1e-8 * reach {
             let message = format!("{title} is past the limit of what its coordinates can resolve");
-            let help =
-                "keep sizes within 1e-100 to 1e100, and above 1e-8 of the distance from the origin";
+            let help = "keep sizes above 1e-8 of the distance from the origin";
             return Err(Fault::new(*span, message).help(help));
         }
         let help = "a shape under 1e-6 as wide as it is long counts as empty, and so does a curve traced twice";

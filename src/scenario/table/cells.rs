@@ -54,12 +54,16 @@ fn drop_empty_end(cells: &mut Vec<&str>) {
     while cells.pop_if(|cell| cell.is_empty()).is_some() {}
 }
 
-/// Cuts off a `# note` that follows the start of the cell number `last`. An earlier `#` may be
-/// part of a label.
+/// Cuts off a `# note` that follows the start of the cell number `last`. Its `#` stands alone, unlike
+/// that of a label such as `#1`, or of the `1.#INF` that Windows prints.
 pub(super) fn drop_note(cells: &mut Vec<&str>, last: usize) {
     let note = (last..cells.len()).find_map(|ix| {
-        let at = cells[ix].find('#')?;
-        ((ix, at) != (last, 0) && is_comment(&cells[ix][at..])).then_some((ix, at))
+        let mut marks = cells[ix].match_indices('#').map(|(at, _)| at);
+        let at = marks.find(|&at| {
+            let beside = [cells[ix][..at].chars().next_back(), cells[ix][at + 1..].chars().next()];
+            (ix, at) != (last, 0) && beside.into_iter().flatten().all(char::is_whitespace)
+        })?;
+        Some((ix, at))
     });
     if let Some((ix, at)) = note {
         cells.truncate(ix + 1);

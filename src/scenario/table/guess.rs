@@ -18,15 +18,19 @@ impl Table {
         };
         let message = if below > 0 && numbers_the_columns(&first, rows().skip(1)) {
             "this may be a row, or the numbers of the columns; put a header with x and y above it, or in its place".into()
-        } else if below > 1 && states_the_size(&first, below, self.dims) {
+        } else if states_the_size(&first, below, self.dims)
+            && rows().flatten().any(|cell| !is_whole(&cell))
+        {
             "this may be a row, or the size of the table; put a header with x and y above it, or in its place".into()
         } else if !has_spare {
             return Ok(());
         } else if layout.separator == b',' && may_have_decimal_commas(text, layout) {
             no_header("some of its commas may be decimal ones")
+        } else if self.points.len() < 3 {
+            return Ok(());
         } else if self.counts_its_rows() {
             no_header("its first column counts the rows")
-        } else if self.values.len() > 1 && self.values.iter().all(|z| z.re == self.values[0].re) {
+        } else if !self.values.is_empty() && self.values.iter().all(|z| z.re == self.values[0].re) {
             no_header("the column after the coordinates is constant")
         } else {
             return Ok(());
@@ -34,12 +38,9 @@ impl Table {
         Err(Fault::new(self.spans[0], message))
     }
 
-    /// A lone row shows an index only as a whole number before one that is not.
     fn counts_its_rows(&self) -> bool {
-        let first = self.points[0];
-        (first.x == 0.0 || first.x == 1.0)
+        [0.0, 1.0].contains(&self.points[0].x)
             && self.points.windows(2).all(|pair| pair[1].x == pair[0].x + 1.0)
-            && (self.points.len() > 1 || first.y.fract() != 0.0)
     }
 }
 
@@ -54,16 +55,26 @@ fn numbers_the_columns(first: &[String], mut others: impl Iterator<Item = Vec<St
 fn states_the_size(first: &[String], rows: usize, dims: usize) -> bool {
     let counts: Option<Vec<usize>> = first.iter().map(|cell| cell.parse().ok()).collect();
     let Some(counts @ &[a, b, ..]) = counts.as_deref() else { return false };
-    let is_shape = |down, across| down == rows && (dims..=counts.len()).contains(&across);
-    let is_grid = |sides: &[usize]| sides.iter().copied().fold(1, usize::saturating_mul) == rows;
+    let is_shape =
+        |down, across| down == rows && rows > 1 && (dims..=counts.len()).contains(&across);
+    let is_grid = |sides: &[usize]| {
+        a.min(b) > 1 && sides.iter().copied().fold(1, usize::saturating_mul) == rows
+    };
     is_shape(a, b) || is_shape(b, a) || is_grid(&counts[..2]) || is_grid(counts)
 }
 
-/// Whether a comma of the first row stands between digits, and no cell has a decimal mark.
+/// Whether no cell has a decimal mark, and some column could hold the digits after one.
 fn may_have_decimal_commas(text: &str, layout: &Layout) -> bool {
     let joins = |bytes: &[u8]| matches!(bytes, [b'0'..=b'9', b',', b'0'..=b'9']);
-    let is_whole = |cell: &String| starts_as_number(cell) && !cell.contains(['.', ',']);
+    let is_fraction = |cell: &String| cell != "0" && !cell.starts_with('-');
     let mut rows = layout.rows(text).peekable();
     rows.peek().is_some_and(|(span, _)| text.as_bytes()[span.start..span.end].windows(3).any(joins))
-        && rows.all(|(_, cells)| cells.iter().all(is_whole))
+        && rows.all(|(_, cells)| cells.iter().all(|cell| is_whole(cell)))
+        && (1..layout.width).any(|column| {
+            layout.rows(text).all(|(_, cells)| cells.get(column).is_none_or(is_fraction))
+        })
+}
+
+fn is_whole(cell: &str) -> bool {
+    starts_as_number(cell) && !cell.contains(['.', ','])
 }

@@ -143,7 +143,9 @@ impl Layout {
         let may_count = self.rows(text).nth(1).is_some()
             && (self.separator != b',' || text[self.start..].contains('.'));
         self.rows(text).zip(1..).all(|((span, cells), count)| {
-            let is_quoted = text[span.start..].starts_with('"');
+            // Other programs quote every cell.
+            let line = &text[span.start..span.end];
+            let is_quoted = line.starts_with('"') && line.matches('"').count() < 2 * cells.len();
             let is_name = match cells[0].parse::<usize>() {
                 Ok(number) => is_quoted || (is_first_read && may_count && number == count),
                 Err(_) => !starts_as_number(&cells[0]) && (is_quoted || is_first_read),

@@ -51,7 +51,8 @@ fn the_ways_that_people_save_a_table_read_the_same() {
         "x,y,u\nleft,0.5,-1,0.002\nright,1,0.25,4\n",
         // Notes after the numbers, and labels that are none.
         "0.5 -1 0.002 # first, of 2\n1 0.25 4\n",
-        "0.5,-1,0.002,# first\n1,0.25,4#last\n",
+        "0.5,-1,0.002,# first\n1,0.25,4 # last\n",
+        "x y u tag run\n0.5 -1 0.002 #3 1\n1 0.25 4 s#3 #ff0000\n",
         "x;y;u\n0,5;-1;0,002 # a; b\n1;0,25;4\t# 5\n",
         "x,y,probe,u\n0.5,-1,#1,0.002\n1,0.25,no #2,4 # again\n",
         // Header cells of two lines, and a quote that opens none.
@@ -113,12 +114,18 @@ fn points_with_no_header_are_refused_if_they_read_in_two_ways() {
         ("3,2\n0.5,1\n0.2,1\n0.1,1\n", "the size of the table"),
         ("2 2\n0 0\n0.5 0\n0 0.5\n0.5 0.5\n", "the size of the table"),
         ("0,5,1,5\n2,3\n", "decimal"),
-        ("1 0.5 0.25\n2 0.2 0.75\n", "counts the rows"),
     ] {
         let error = parse(text, false).unwrap_err();
         assert!(error.starts_with("t.csv:1:") && error.contains(says), "{text:?}: {error}");
     }
-    for text in ["2 0\n0 1\n0 0\n", "2.0 2.0\n0.5 1\n0.2 1\n", "0,5\n1,5\n2,3\n"] {
+    for text in [
+        "2 0\n0 1\n0 0\n",
+        "2.0 2.0\n0.5 1\n0.2 1\n",
+        "0,5\n1,5\n2,3\n",
+        "0,0,0\n1,0,0\n1,1,0\n",
+        "2,2\n0,2\n0,0\n",
+        "1,2\n0.5,0.5\n0.2,0.1\n",
+    ] {
         assert_eq!(parse(text, false).unwrap().points.len(), 3, "{text:?}");
     }
 }
@@ -163,8 +170,8 @@ fn a_bad_or_ambiguous_table_names_its_line_and_cause() {
         ("0,1,2\n0.5,1,3\n", 1, "the numbers of the columns"),
         ("0,0.5,1,3\n1,0.2,1,4\n2,0.1,1,5\n", 1, "counts the rows"),
         ("0.5,1,7,3\n0.2,1,7,4\n0.1,1,7,5\n", 1, "is constant"),
-        ("0,0.5,1,3\n1,0.2,1,4\n", 1, "counts the rows"),
-        ("0,0.5,1,3\n", 1, "counts the rows"),
+        ("x,y,u\n0.5,0.5,1.#INF\n", 2, "1.#INF"),
+        ("x,y,u\n\"0\",\"1\",\"0.3\",\"0.9\"\n\"1\",\"0\",\"0.4\",\"0.8\"\n", 2, "4 cells"),
         ("2 3 1\n0.5 1 3\n0.2 1 4\n", 1, "the size of the table"),
         ("0,5,1,3\n0,25,2,4\n", 1, "decimal"),
         ("x,y,u\n1,5,0,3\n2,5,0,4\n", 2, "4 cells"),
