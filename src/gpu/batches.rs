@@ -20,7 +20,7 @@ const GRAM_WORK: usize = 10 * WORK;
 pub(super) const TRIPS: usize = 30_000;
 const BUFFER_BYTES: usize = 64 << 20;
 /// Workgroups that fill a GPU.
-const GPU_GROUPS: usize = 512;
+pub(super) const GPU_GROUPS: usize = 512;
 
 /// What a set of batches is for, which decides how large they may be.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

@@ -16,7 +16,7 @@ pub struct Gpu {
     pub(super) device: wgpu::Device,
     pub(super) queue: wgpu::Queue,
     adapter: AdapterSummary,
-    software: bool,
+    pub(super) software: bool,
     /// Whether kernels can read storage textures.
     has_textures: bool,
     /// The smallest subgroup that the adapter may use, if it has subgroups.
@@ -121,6 +121,11 @@ impl Gpu {
     /// Whether the adapter runs on the host's own processor.
     pub fn is_software(&self) -> bool {
         self.software
+    }
+
+    /// On GL, a thread that waits a few seconds for another's turn at the device panics in wgpu.
+    pub fn takes_threads(&self) -> bool {
+        self.device.adapter_info().backend != wgpu::Backend::Gl
     }
 
     /// The size of a team for the subgroup schedule, if the device has shown that it can run it.

@@ -57,6 +57,13 @@ impl Gpu {
         self.injected.fault.get_or_init(|| fault);
     }
 
+    /// It makes the choices that a GPU would.
+    pub(crate) fn posing_as_hardware() -> Self {
+        let mut gpu = Self::open(None).expect("the tests need an adapter");
+        gpu.software = false;
+        gpu
+    }
+
     pub(crate) fn without_optional_features() -> Self {
         Self::open_with(None, wgpu::Features::empty()).expect("the tests need an adapter")
     }

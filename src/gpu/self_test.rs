@@ -1,7 +1,7 @@
 //! Chooses a schedule, among those whose kernels this driver has just shown to be right.
 //!
 //! The network's kernels, as training will use them, run once on random rows against the f64
-//! reference. A wrong update or a wrong sum of shares only spoils the descent, which the host judges.
+//! reference. A wrong update only spoils the descent, which the host judges.
 
 use std::collections::HashMap;
 use std::sync::Mutex;
@@ -9,7 +9,7 @@ use std::sync::Mutex;
 use faer::Mat;
 use rand::RngExt;
 
-use super::batches::Purpose;
+use super::batches::{GPU_GROUPS, Purpose};
 use super::device::Gpu;
 use super::gradient::Gradient;
 use super::gram::Gram;
@@ -137,9 +137,22 @@ fn run(gpu: &Gpu, layout: Layout, test: Test) -> Result<bool> {
     };
     Ok(match test {
         Test::Of(Purpose::Gradient) => {
-            let (loss, gradient) = Gradient::new(&session).at(&network.weights)?;
-            near(loss, r * r, r * r)
-                && near(dot(&gradient, &direction), 2.0 * dot(&residuals, &slopes), r * s)
+            let is_right = |session: &Session, repeats: f64| -> Result<bool> {
+                let (loss, gradient) = Gradient::new(session).at(&network.weights)?;
+                let slope = dot(&gradient, &direction) / repeats;
+                Ok(near(loss / repeats, r * r, r * r)
+                    && near(slope, 2.0 * dot(&residuals, &slopes), r * s))
+            };
+            // On a GPU it takes many rows to reach a workgroup's second tile, and the sum of many shares.
+            let with_many = || {
+                let repeats = GPU_GROUPS * layout.tile() / ROWS + 1;
+                let [full, value] = runs.each_ref().map(|rows| rows.repeat(repeats));
+                is_right(
+                    &Session::with_layout(gpu, layout, &[vec![&full, &value]], purpose),
+                    repeats as f64,
+                )
+            };
+            is_right(&session, 1.0)? && (gpu.is_software() || with_many()?)
         }
         Test::Of(Purpose::Jacobian) => {
             let mut found = Vec::new();

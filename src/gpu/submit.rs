@@ -4,6 +4,7 @@
 //! Metal reports a command buffer that the system killed as a success, and each compute pass is a
 //! command buffer. So each pass ends by counting itself on a receipt, which comes back with the result.
 
+use std::collections::VecDeque;
 use std::iter::once;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::atomic::{AtomicU32, Ordering};
@@ -21,6 +22,8 @@ const RECEIPT: u64 = 16;
 /// Each receipt starts from a number of its own, so an old one never passes for it.
 static NEXT_RECEIPT: AtomicU32 = AtomicU32::new(1);
 const MOST_PASSES: u32 = 16;
+/// Each submit holds buffers and a pool of commands until the host has waited for it.
+const IN_FLIGHT: usize = 8;
 
 /// Commands that are not yet submitted.
 pub(super) struct Work {
@@ -104,13 +107,14 @@ impl Gpu {
         staging: &Staging,
         take: impl FnOnce(&[T]) -> R,
     ) -> Result<R> {
-        let earlier: Vec<Pending> = (1..pieces.len())
-            .zip(&mut pieces)
-            .map(|(_, work)| self.submit(work, &self.staging::<u8>(0), 0))
-            .collect();
+        let (mut earlier, wait) = (VecDeque::new(), |pending| self.finish(pending, |_: &[u8]| ()));
+        for (_, work) in (1..pieces.len()).zip(&mut pieces) {
+            earlier.push_back(self.submit(work, &self.staging::<u8>(0), 0));
+            earlier.drain(..earlier.len().saturating_sub(IN_FLIGHT)).try_for_each(wait)?;
+        }
         let last = pieces.next().expect("there is work");
         let last = self.submit_reading::<T>(last, from, count, staging);
-        earlier.into_iter().try_for_each(|pending| self.finish(pending, |_: &[u8]| ()))?;
+        earlier.into_iter().try_for_each(wait)?;
         self.finish(last, take)
     }
 

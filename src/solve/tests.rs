@@ -38,6 +38,23 @@ fn the_main_job_needs_no_optional_feature() {
 }
 
 #[test]
+fn a_gpus_own_choices_solve_and_its_sum_of_many_shares_is_tested() {
+    let stages = "training.stages=[Adam(steps: 5, rate: 1e-3), Lm(steps: 30)]";
+    let problem =
+        problem("ib1_square", &[stages, "network=(depth: 2, width: 8)", "training.points=200"]);
+    let results = solve(&problem, &Gpu::posing_as_hardware(), 1).unwrap();
+    for stage in &results.report.stages {
+        assert_eq!((stage.kernels, stage.algebra), (Some(Schedule::Portable), Place::Device));
+    }
+    assert!(error(&results) < 1e-4, "{}", error(&results));
+
+    let gpu = Gpu::posing_as_hardware();
+    gpu.inject(Fault::Miscompiled("reduce", ["slice = 1u", "slice = 2u"]));
+    let kernels = solve(&problem, &gpu, 1).map(|results| results.report.stages[0].kernels);
+    assert_ne!(kernels.ok(), Some(Some(Schedule::Portable)));
+}
+
+#[test]
 fn a_schedule_that_is_wrong_or_refused_gives_way_to_another() {
     for stages in [SHORT_ADAM, "training.stages=[Lm(steps: 2)]"] {
         let problem = problem("ib1_square", &[stages, "network=(depth: 2, width: 8)"]);
@@ -118,5 +135,6 @@ fn a_device_that_fails_midway_is_named_and_the_run_resumes_to_the_same_result() 
         );
         let resumed = train(&sound, journal().resume(&path).unwrap(), &|_| ()).unwrap();
         assert_eq!(error(&resumed), expected, "{fault:?} in the stage of {limit} steps");
+        assert!(resumed.report.stages.iter().all(|stage| stage.ran_on == Place::Device));
     }
 }

@@ -80,8 +80,9 @@ pub fn run(plan: &Plan, found: &[Summary], options: &Options) -> Result<()> {
         Ok(())
     };
     (options.progress)(0, total);
+    let jobs = if gpu.takes_threads() { options.jobs.min(total) } else { 1 };
     std::thread::scope(|scope| {
-        let threads: Vec<_> = (0..options.jobs.min(total)).map(|_| scope.spawn(work)).collect();
+        let threads: Vec<_> = (0..jobs).map(|_| scope.spawn(work)).collect();
         threads.into_iter().try_for_each(|thread| thread.join().expect("a run does not panic"))
     })
 }
