@@ -30,6 +30,8 @@ pub struct Block {
     pub sides: [usize; 2],
     /// Whether the scenario sets the points, so that training may not add any.
     pub fixed: bool,
+    /// The points that each row stands for in the loss.
+    pub multiplicity: f64,
     /// `None` where it is not known.
     pub cover: Option<Cover>,
     pub statement: Arc<Statement>,
@@ -76,6 +78,7 @@ impl Block {
                 part,
                 sides,
                 fixed: true,
+                multiplicity: 1.0,
                 cover: None,
                 statement: statement.clone(),
                 points: sites.iter().map(|site| site.point).collect(),

@@ -110,6 +110,19 @@ impl Samples {
         Ok(self)
     }
 
+    /// Nearly the same loss, from `most` rows of each block that the scenario has made over twice
+    /// as large. `None` if there is no such block.
+    pub fn abridged(&self, most: usize) -> Option<Self> {
+        let is_large = |block: &Arc<Block>| block.fixed && block.points.len() > 2 * most;
+        let mut few = self.clone();
+        for block in few.blocks.iter_mut().filter(|block| is_large(block)) {
+            let mut thinned = block.thinned(most);
+            thinned.multiplicity = block.points.len() as f64 / most as f64;
+            *block = Arc::new(thinned);
+        }
+        self.blocks.iter().any(is_large).then_some(few)
+    }
+
     pub fn with_role(&self, role: Role) -> impl Iterator<Item = &Arc<Block>> {
         self.blocks.iter().filter(move |block| block.role == role)
     }

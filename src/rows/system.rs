@@ -56,7 +56,8 @@ impl System {
 
         let mut system = Self { blocks: Vec::new() };
         for ((block, linear), mut scales) in samples.blocks.iter().zip(linears).zip(scales) {
-            let share = (peers(samples, block, balance.is_some()) as f64).sqrt().recip();
+            let share =
+                (peers(samples, block, balance.is_some()) / block.multiplicity).sqrt().recip();
             let weight = share
                 * balance
                     .filter(|_| block.role == Role::Equation)
@@ -143,11 +144,16 @@ impl System {
 }
 
 /// The points whose mean square a block is part of: those of its role, or of its statement.
-fn peers(samples: &Samples, block: &Block, by_role: bool) -> usize {
+fn peers(samples: &Samples, block: &Block, by_role: bool) -> f64 {
     let is_peer = |other: &&Arc<Block>| {
         other.part == 0 && if by_role { other.role == block.role } else { other.name == block.name }
     };
-    samples.blocks.iter().filter(is_peer).map(|peer| peer.points.len()).sum()
+    samples
+        .blocks
+        .iter()
+        .filter(is_peer)
+        .map(|peer| peer.multiplicity * peer.points.len() as f64)
+        .sum()
 }
 
 /// Weighs rows that state a standard deviation by its inverse, and keeps their mean square weight.

@@ -8,6 +8,7 @@ use std::time::{Duration, Instant};
 use serde::{Deserialize, Serialize};
 
 use crate::error::{Error, Result};
+use crate::gpu::Schedule;
 use crate::scenario::Problem;
 use crate::{files, limits};
 
@@ -39,6 +40,8 @@ pub(super) struct Piece {
     pub steps: usize,
     /// Whether the optimiser ended by itself.
     pub ended: bool,
+    /// The kernels that it ran, and whether its algebra was on the device too.
+    pub ran: Option<(Schedule, bool)>,
 }
 
 impl Piece {

@@ -66,12 +66,12 @@ impl Fit {
         Self::from_rows(task, solution, &system, &system.residuals(solution))
     }
 
-    /// Judges a solution whose weights were all trained.
-    pub fn with_uncertainty(task: &Task, solution: &Solution) -> Result<Self> {
+    /// Judges a solution whose weights were all trained. It `is_early` if that was on some of the rows.
+    pub fn with_uncertainty(task: &Task, solution: &Solution, is_early: bool) -> Result<Self> {
         let system = System::new(&task.samples, solution, Some(&task.balance()));
         let residuals = system.residuals(solution);
         let mut fit = Self::from_rows(task, solution, &system, &residuals);
-        posterior::of_networks(task, &mut fit, &system, &residuals)?;
+        posterior::of_networks(task, &mut fit, &system, &residuals, is_early)?;
         Ok(fit)
     }
 

@@ -114,6 +114,9 @@ impl<'a> Monitor<'a> {
     pub fn recall(&mut self, parameters: usize) -> Option<Piece> {
         self.piece = (self.steps, self.history.len());
         let piece = self.control.journal.as_mut()?.recall(parameters)?;
+        if let Some((kernels, on_device)) = piece.ran {
+            self.on_device(kernels, if on_device { Place::Device } else { Place::Host });
+        }
         let mut losses = piece.losses.iter().peekable();
         for step in 1..=piece.steps.min(self.limit) {
             self.step(
@@ -142,6 +145,10 @@ impl<'a> Monitor<'a> {
             losses: losses.collect(),
             steps: self.steps - steps,
             ended,
+            ran: self
+                .stages
+                .last()
+                .and_then(|stage| Some((stage.kernels?, stage.algebra == Place::Device))),
         };
         journal.keep(piece, seconds, urgent)
     }

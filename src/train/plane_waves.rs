@@ -183,6 +183,7 @@ fn judge(task: &Task, mut design: Design, solved: Solved, flawed: bool) -> Resul
         decay: solved.ridge,
         data_factor: cancellation,
         least_damping: LEAST_RIDGE / 10.0,
+        is_at_minimum: fit.is_noisy(),
         // The prior is the size of the amplitudes that the rows determine (MacKay, 1992).
         prior: cancellation * (solved.norm / solved.determined.max(1.0)).sqrt().max(1e-3),
     };

@@ -51,6 +51,8 @@ pub(super) struct Linearised<'a> {
     pub data_factor: f64,
     /// The share of the trace below which damping no longer hides the rounding of `normal`.
     pub least_damping: f64,
+    /// Whether more training could only fit noise.
+    pub is_at_minimum: bool,
 }
 
 /// Gives its uncertainty to a fit whose weights were all trained. One that is too large for dense
@@ -60,6 +62,7 @@ pub(super) fn of_networks(
     fit: &mut Fit,
     system: &System,
     residuals: &[f64],
+    is_early: bool,
 ) -> Result<()> {
     let solution = &fit.field.solution;
     if solution.count() > limits::LM_PARAMETERS {
@@ -72,6 +75,7 @@ pub(super) fn of_networks(
         decay: if fit.is_noisy() { lm::decay(system, residuals) } else { 0.0 },
         data_factor: if fit.is_noisy() { 1.0 } else { DATA_FACTOR },
         least_damping: LEAST_DAMPING,
+        is_at_minimum: fit.is_noisy() && !is_early,
         system,
         residuals,
         normal: &normal,
@@ -153,7 +157,7 @@ impl Linearised<'_> {
             }
         }
         // A fit that is not yet at its minimum is also off by the step that would take it there.
-        if !fit.is_noisy() {
+        if !self.is_at_minimum {
             for (ix, mut draw) in errors.col_iter_mut().enumerate() {
                 draw += if ix % 2 == 0 { 1.0 } else { -1.0 } * column(self.residuals).col(0);
             }

@@ -1,7 +1,5 @@
 //! Levenberg-Marquardt in rounds, on one size of network, with a look at the fit after each.
 
-use std::sync::Arc;
-
 use super::judge::Fit;
 use super::lm::Descent;
 use super::monitor::Monitor;
@@ -9,7 +7,7 @@ use super::refine;
 use super::task::Task;
 use super::verdict::Stop;
 use crate::error::Result;
-use crate::rows::{Block, Role, Samples};
+use crate::rows::Role;
 
 /// Iterations between two looks at the fit.
 pub(super) const ROUND: usize = 15;
@@ -44,12 +42,11 @@ pub(super) fn descend(
         .then(|| (EARLY_ROWS * descent.solution.count()).max(LEAST_EARLY_ROWS));
     loop {
         let left = steps - round * ROUND;
-        let few =
-            early_rows.filter(|_| left > ROUND).and_then(|most| few_rows(&task.samples, most));
+        let few = early_rows.filter(|_| left > ROUND).and_then(|most| task.samples.abridged(most));
         let run =
             descent.run(task, few.as_ref().unwrap_or(&task.samples), ROUND.min(left), monitor)?;
         round += 1;
-        let fit = Fit::with_uncertainty(task, &descent.solution)?;
+        let fit = Fit::with_uncertainty(task, &descent.solution, few.is_some())?;
         let refined = refine::add_points(task, &fit, descent.solution.count() + round)?;
         rescale(task, &fit, descent);
         let at_noise = fit.is_noisy();
@@ -65,14 +62,13 @@ pub(super) fn descend(
             STALLED
         };
         let is_slow = gain > limit || gain.is_nan();
-        slow_rounds = if is_slow && !reweighted { slow_rounds + 1 } else { 0 };
-        let growth = if fit.loss > OVERFIT * run.after { 3 } else { 1 };
-        early_rows = early_rows
-            .filter(|_| few.is_some() && !(is_slow || at_noise))
-            .map(|most| growth * most);
-        // The estimate takes noise to have averaged out over all rows.
-        let is_judged = !(few.is_some() && at_noise);
-        let stop = if let Some(stop) = fit.is_good_enough(task, tolerance).filter(|_| is_judged) {
+        slow_rounds = if is_slow && !reweighted && few.is_none() { slow_rounds + 1 } else { 0 };
+        early_rows = early_rows.filter(|_| few.is_some() && !(is_slow || at_noise));
+        if few.is_some() && fit.loss > OVERFIT * run.after {
+            early_rows = early_rows.map(|most| 3 * most);
+            descent.damping = descent.damping.map(|damping| damping * fit.loss / run.after);
+        }
+        let stop = if let Some(stop) = fit.is_good_enough(task, tolerance) {
             Some(stop)
         } else if monitor.out_of_time() {
             Some(Stop::Time)
@@ -92,17 +88,6 @@ pub(super) fn descend(
             None => best = Some(kept),
         }
     }
-}
-
-/// The samples with `most` rows of each block that the scenario has made far larger. `None` if there
-/// is no such block.
-fn few_rows(samples: &Samples, most: usize) -> Option<Samples> {
-    let is_large = |block: &Arc<Block>| block.fixed && block.points.len() > 2 * most;
-    let mut few = samples.clone();
-    for block in few.blocks.iter_mut().filter(|block| is_large(block)) {
-        *block = Arc::new(block.thinned(most));
-    }
-    samples.blocks.iter().any(is_large).then_some(few)
 }
 
 /// Corrects the guesses at the sizes of u and of the unknown constants, once a fit shows them to

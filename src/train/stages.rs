@@ -21,7 +21,7 @@ use crate::scenario::{Decay, Stage};
 
 pub(super) fn run(task: &mut Task, stages: &[Stage], monitor: &mut Monitor) -> Result<(Fit, Stop)> {
     let (solution, judged, stop) = descend(task, stages, monitor)?;
-    Ok((judged.map_or_else(|| Fit::with_uncertainty(task, &solution), Ok)?, stop))
+    Ok((judged.map_or_else(|| Fit::with_uncertainty(task, &solution, false), Ok)?, stop))
 }
 
 /// The last solution, and its fit if the last stage has judged it.

@@ -81,6 +81,7 @@ pub fn adam_together(
                     losses,
                     steps,
                     ended: diverged.is_some(),
+                    ran: None,
                 },
                 problem,
                 seed,

@@ -1,6 +1,8 @@
 //! Each optimiser and each place of work, end to end, and how they stop.
 
-use crate::support::{Folder, LAPLACE, Ran, assert_solves, example, l2, number, reason};
+use crate::support::{
+    Folder, LAPLACE, Ran, assert_solves, csv, example, l2, laplace_with, number, numbers, reason,
+};
 
 const SMALL: [&str; 2] = ["network.depth=2", "network.width=8"];
 
@@ -68,6 +70,22 @@ fn many_rows_all_count_in_the_end() {
         &["training.points=10000", "training.tolerance=3e-5"],
         1e-4,
     );
+}
+
+/// The one wrong row is most likely not among those of the early rounds.
+#[test]
+fn a_row_that_early_rounds_leave_out_still_counts() {
+    let row = |ix: i32| {
+        let (x, y) = (f64::from(ix % 60) / 30.0 - 1.0, f64::from(ix / 60) / 30.0 - 1.0);
+        format!("{x},{y},{}", x.exp() * y.cos() + if ix == 1234 { 0.1 } else { 0.0 })
+    };
+    let folder = Folder::new();
+    folder.write("u.csv", csv("x,y,u", (0..3600).map(row)));
+    let report = folder.train(&laplace_with(r#"data: [File(path: "u.csv")]"#), &SMALL);
+    let losses = numbers(&folder.table("out/s/history.csv"), "loss");
+    assert!(losses[14] < losses[losses.len() - 1] / 2.0, "{losses:?}");
+    assert!((1e-6..1e-3).contains(&l2(&report)), "{report:#}");
+    assert!(number(&report, "/estimated_error") > l2(&report) / 5.0, "{report:#}");
 }
 
 #[test]
