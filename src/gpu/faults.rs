@@ -1,10 +1,11 @@
-//! Faults of a driver, for the tests to inject.
+//! Faults of a driver for the tests to inject, and devices that pose as others.
 
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use wgpu::CommandEncoder;
 
+use super::Schedule;
 use super::device::Gpu;
 use super::kernel::Kernel;
 
@@ -55,6 +56,15 @@ impl Gpu {
     /// The first such call counts. It strikes the next submit, or all later kernels.
     pub(crate) fn inject(&self, fault: Fault) {
         self.injected.fault.get_or_init(|| fault);
+    }
+
+    /// Whether it has the features that a schedule needs.
+    pub(crate) fn offers(&self, schedule: Schedule) -> bool {
+        match schedule {
+            Schedule::Portable => true,
+            Schedule::Subgroup => self.lanes().is_some(),
+            Schedule::Layered => self.has_layers(),
+        }
     }
 
     /// It makes the choices that a GPU would.

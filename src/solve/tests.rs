@@ -58,12 +58,13 @@ fn a_gpus_own_choices_solve_and_its_sum_of_many_shares_is_tested() {
 fn a_schedule_that_is_wrong_or_refused_gives_way_to_another() {
     for stages in [SHORT_ADAM, "training.stages=[Lm(steps: 2)]"] {
         let problem = problem("ib1_square", &[stages, "network=(depth: 2, width: 8)"]);
-        let schedule =
-            |gpu: &Gpu| solve(&problem, gpu, 1).unwrap().report.stages[0].kernels.unwrap();
-        let first = schedule(&Gpu::open(None).unwrap());
-        let file = if first == Schedule::Subgroup { "subgroup" } else { "portable" };
+        let schedule = |gpu: &Gpu| solve(&problem, gpu, 1).ok()?.report.stages[0].kernels;
+        let sound = Gpu::open(None).unwrap();
+        let first = schedule(&sound);
+        let file = if first.unwrap() == Schedule::Subgroup { "subgroup" } else { "portable" };
         for slip in [WRONG_CURVATURE, ["fn main", "fn mane"]] {
-            assert_ne!(schedule(&faulty(Fault::Miscompiled(file, slip))), first);
+            let second = schedule(&faulty(Fault::Miscompiled(file, slip)));
+            assert!(second != first && second.is_some() == sound.offers(Schedule::Subgroup));
         }
     }
 }

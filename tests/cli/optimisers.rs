@@ -12,18 +12,20 @@ fn small<'a>(settings: &[&'a str]) -> Vec<&'a str> {
 }
 
 #[test]
-fn adam_alone_solves_under_both_schedules() {
+fn adam_alone_solves_under_the_usual_schedule_and_the_portable_one() {
     let stages = "training.stages=[Adam(steps: 2000, rate: 3e-2, decay: Cosine(to: 1e-4))]";
-    for kernels in ["training.kernels=Portable", "training.kernels=Subgroup"] {
-        let report =
-            Folder::new().train(LAPLACE, &small(&[stages, kernels, "training.points=100"]));
+    let kernels = |settings: &[&'static str]| {
+        let settings = small(&[&[stages, "training.points=100"], settings].concat());
+        let report = Folder::new().train(LAPLACE, &settings);
         assert!(l2(&report) < 1e-2, "{report:#}");
         assert_eq!(
             (&report["status"], &report["stages"][0]["steps"]),
             (&"budget".into(), &2000.into())
         );
-        assert!(kernels.ends_with(report["stages"][0]["kernels"].as_str().unwrap()));
-    }
+        report["stages"][0]["kernels"].clone()
+    };
+    assert!(kernels(&[]).is_string());
+    assert_eq!(kernels(&["training.kernels=Portable"]), "Portable");
 }
 
 #[test]

@@ -15,6 +15,16 @@ static GPU: LazyLock<Gpu> = LazyLock::new(|| Gpu::open(None).expect("the tests n
 
 const SCHEDULES: [Schedule; 3] = [Schedule::Portable, Schedule::Subgroup, Schedule::Layered];
 
+/// Those that the adapter has the features for. It has those of the portable one.
+fn offered(schedules: &[Schedule]) -> impl Iterator<Item = Schedule> + Clone {
+    schedules.iter().copied().filter(|&schedule| GPU.offers(schedule))
+}
+
+#[test]
+fn every_schedule_is_tested_on_vulkan() {
+    assert!(GPU.adapter().backend != "Vulkan" || offered(&SCHEDULES).eq(SCHEDULES));
+}
+
 fn shape(
     dims: usize,
     outputs: usize,
@@ -97,7 +107,7 @@ fn check_products(architecture: Architecture, count: usize, schedules: &[Schedul
     let gradient =
         2.0 * jacobian.transpose() * Mat::from_fn(rows.len(), 1, |row, _| residuals[row]);
 
-    for &schedule in schedules {
+    for schedule in offered(schedules) {
         let what = |product: &str| format!("{product} of {architecture:?} under {schedule:?}");
         let by_rows = session(&network, &rows, Purpose::Jacobian, schedule);
         assert_close(&by_rows.residuals().unwrap(), &residuals, 1e-5, &what("residuals"));
@@ -178,7 +188,7 @@ fn activations_hold_far_from_zero() {
 fn many_rows_are_all_counted_and_the_bits_repeat() {
     let (network, rows) = case(shape(2, 1, 3, 11, Sin), 250_000);
     let expected: f64 = network.residuals(&rows).iter().map(|r| r * r).sum();
-    for schedule in SCHEDULES {
+    for schedule in offered(&SCHEDULES) {
         let session = session(&network, &rows, Purpose::Gradient, schedule);
         assert!(session.batches().len() > 2);
         let gradient = Gradient::new(&session);
@@ -193,7 +203,7 @@ fn adam_follows_its_definition_and_keeps_the_best_weights() {
     const STEPS: usize = 40;
     let (start, rows) = case(shape(2, 1, 3, 11, Sin), 37);
     let rate = |step: usize| 0.02 / (1.0 + step as f64 / 20.0);
-    for schedule in SCHEDULES {
+    for schedule in offered(&SCHEDULES) {
         let session = session(&start, &rows, Purpose::Gradient, schedule);
         let (mut weights, mut moments) =
             (start.weights.clone(), vec![(0.0, 0.0); start.weights.len()]);
@@ -253,7 +263,7 @@ fn copies_in_one_dispatch_each_give_the_bits_that_they_would_alone() {
     let starts: Vec<AdamState> = (0..3)
         .map(|_| AdamState::new(reference::random_network(architecture, rng).weights))
         .collect();
-    for schedule in [Schedule::Portable, Schedule::Subgroup] {
+    for schedule in offered(&SCHEDULES[..2]) {
         let train = |copies: &[Vec<&[Row]>], starts: &[AdamState]| {
             let session =
                 Session::with_copies(&GPU, architecture, copies, Purpose::Gradient, Some(schedule))
@@ -272,7 +282,7 @@ fn copies_in_one_dispatch_each_give_the_bits_that_they_would_alone() {
 #[test]
 fn adam_that_diverges_returns_its_best_finite_weights() {
     let (start, rows) = case(shape(2, 1, 3, 11, Sin), 37);
-    let session = session(&start, &rows, Purpose::Gradient, Schedule::Subgroup);
+    let session = session(&start, &rows, Purpose::Gradient, Schedule::Portable);
     let mut last = 0.0;
     let observe = |loss: &[f64]| {
         last = loss[0];
@@ -296,7 +306,7 @@ fn the_device_forms_the_gram_matrix_and_projects() {
     let residuals = Mat::from_fn(rows.len(), 5, |_, _| rng.random_range(-1.0..1.0));
     let jacobian =
         Mat::from_fn(rows.len(), count, |row, ix| reference::slope(&network, &rows[row], ix));
-    for (schedule, kept_bytes) in SCHEDULES.into_iter().zip([0, usize::MAX]) {
+    for (kept_bytes, schedule) in [0, usize::MAX].into_iter().zip(offered(&SCHEDULES).cycle()) {
         let session = session(&network, &rows, Purpose::Jacobian, schedule);
         let mut gram = Gram::keeping(&session, kept_bytes);
         for basis in [Some(&basis), None] {
