@@ -1,6 +1,7 @@
 //! Optimisers, and the schedule that picks and stops them.
 
 mod algebra;
+mod early;
 mod jacobian;
 mod journal;
 mod judge;

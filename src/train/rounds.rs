@@ -1,5 +1,6 @@
 //! Levenberg-Marquardt in rounds, on one size of network, with a look at the fit after each.
 
+use super::early::Early;
 use super::judge::Fit;
 use super::lm::Descent;
 use super::monitor::Monitor;
@@ -16,13 +17,6 @@ pub(super) const ROUND: usize = 15;
 const SLOW: f64 = 0.6;
 const STALLED: f64 = 0.8;
 
-/// Early rounds take this many rows of a block for each parameter. They end at the first that is
-/// slow or meets noise.
-const EARLY_ROWS: usize = 3;
-const LEAST_EARLY_ROWS: usize = 1000;
-/// They take more once the loss on all rows is this many times theirs.
-const OVERFIT: f64 = 1.5;
-
 /// `has_next` says whether a larger network would follow a fit.
 pub(super) fn descend(
     task: &mut Task,
@@ -33,16 +27,10 @@ pub(super) fn descend(
     monitor: &mut Monitor,
 ) -> Result<(Fit, Stop)> {
     let mut best: Option<Fit> = None;
-    let (mut round, mut slow_rounds) = (0, 0);
-    let mut early_rows = task
-        .problem
-        .training
-        .stages
-        .is_none()
-        .then(|| (EARLY_ROWS * descent.solution.count()).max(LEAST_EARLY_ROWS));
+    let (mut round, mut slow_rounds, mut early) = (0, 0, Early::new(task, descent));
     loop {
         let left = steps - round * ROUND;
-        let few = early_rows.filter(|_| left > ROUND).and_then(|most| task.samples.abridged(most));
+        let few = early.samples(task).filter(|_| left > ROUND);
         let run =
             descent.run(task, few.as_ref().unwrap_or(&task.samples), ROUND.min(left), monitor)?;
         round += 1;
@@ -53,20 +41,10 @@ pub(super) fn descend(
         let reweighted = at_noise && task.trust_the_equation();
 
         let gain = run.after / run.before;
-        let data = task.samples.count(Role::Data) as f64;
-        let limit = if at_noise {
-            1.0 - 2.0 / data
-        } else if has_next(task, &fit) {
-            SLOW
-        } else {
-            STALLED
-        };
-        let is_slow = gain > limit || gain.is_nan();
+        let is_slow = gain > slow_gain(task, at_noise, has_next(task, &fit)) || gain.is_nan();
         slow_rounds = if is_slow && !reweighted && few.is_none() { slow_rounds + 1 } else { 0 };
-        early_rows = early_rows.filter(|_| few.is_some() && !(is_slow || at_noise));
-        if few.is_some() && fit.loss > OVERFIT * run.after {
-            early_rows = early_rows.map(|most| 3 * most);
-            descent.damping = descent.damping.map(|damping| damping * fit.loss / run.after);
+        if few.is_some() {
+            early.review(fit.loss / run.after, is_slow || at_noise, descent);
         }
         let stop = if let Some(stop) = fit.is_good_enough(task, tolerance) {
             Some(stop)
@@ -87,6 +65,15 @@ pub(super) fn descend(
             Some(stop) => return Ok((kept, stop)),
             None => best = Some(kept),
         }
+    }
+}
+
+/// A round is slow if it multiplies the loss by more than this.
+fn slow_gain(task: &Task, at_noise: bool, has_next: bool) -> f64 {
+    match (at_noise, has_next) {
+        (true, _) => 1.0 - 2.0 / task.samples.count(Role::Data) as f64,
+        (false, true) => SLOW,
+        (false, false) => STALLED,
     }
 }
 
