@@ -4,13 +4,16 @@
 mod blank;
 mod contrast;
 mod corners;
+mod poles;
 mod scales;
+mod side;
 mod size;
 mod terms;
 mod uniqueness;
 mod waves;
 
 pub use blank::blank;
+pub use poles::{poles_beside, poles_of_waves};
 pub use scales::Scales;
 pub use terms::terms;
 pub use uniqueness::check_pinned;

@@ -3,10 +3,10 @@
 use std::f64::consts::TAU;
 
 use glam::{DVec2, DVec3};
-use num_complex::Complex64 as C;
 
-use super::corners::{self, Junction, Sector, along, isotropic_axes};
-use crate::geometry::Region;
+use super::corners::{self, Junction, Sector, along};
+use super::side::Side;
+use crate::geometry::Mark;
 use crate::network::{Charges, Family, Terms};
 use crate::scenario::Problem;
 
@@ -18,27 +18,14 @@ const MOST_AT_HOLES: usize = 400;
 const HOLE_ORDERS: usize = 8;
 const SOURCE_DEGREE: u8 = 4;
 
-/// One side, with points of its outline.
-struct Side<'a> {
-    region: &'a Region,
-    rim: Vec<DVec3>,
-    /// Whether the equation has constant factors here and no first-order term; and whether it
-    /// also has no term in u itself.
-    uniform: bool,
-    pure: bool,
-}
-
 /// For each side. `unit` is the size of u.
 pub fn terms(problem: &Problem, unit: f64) -> Vec<Vec<Terms>> {
-    if problem.dims == 3 || !problem.network.terms {
-        return vec![Vec::new(); problem.parts.len()];
-    }
-    let sides: Vec<Side> = problem.parts.iter().map(|region| Side::new(problem, region)).collect();
-    let mut terms = vec![Vec::new(); sides.len()];
-    let families =
-        [at_corners(problem, &sides, unit), at_holes(problem, &sides), at_sources(problem, &sides)];
-    for (side, family) in families.into_iter().flatten() {
-        terms[side].push(family);
+    let sides = Side::all(problem);
+    let mut terms = vec![Vec::new(); problem.parts.len()];
+    if !sides.is_empty() {
+        let families =
+            [at_corners(problem, &sides, unit), at_holes(&sides), at_sources(problem, &sides)];
+        families.into_iter().flatten().for_each(|(side, family)| terms[side].push(family));
     }
     terms
 }
@@ -58,15 +45,14 @@ fn at_corners(problem: &Problem, sides: &[Side], unit: f64) -> Families {
     families
 }
 
-fn at_holes(problem: &Problem, sides: &[Side]) -> Families {
+fn at_holes(sides: &[Side]) -> Families {
     let holes: Vec<(usize, DVec3)> = (sides.iter().enumerate())
         .flat_map(|(ix, side)| side.holes().into_iter().map(move |(center, _)| (ix, center)))
         .take(MOST_AT_HOLES / 3)
         .collect();
-    let orders = ((MOST_AT_HOLES / holes.len().max(1) - 1) / 2).min(HOLE_ORDERS) as u8;
-    let terms = |(side, center): (usize, DVec3)| {
-        Some((side, sides[side].around(problem, center, Family::Hole { orders }, f64::min)?))
-    };
+    let orders = ((MOST_AT_HOLES / holes.len().max(1) - 1) / 2).min(HOLE_ORDERS);
+    let terms =
+        |(side, center): (usize, DVec3)| Some((side, sides[side].multipole(center, orders)?));
     holes.into_iter().filter_map(terms).collect()
 }
 
@@ -76,7 +62,7 @@ fn at_sources(problem: &Problem, sides: &[Side]) -> Families {
     for (side, known) in problem.sources.known.iter().filter(|(side, _)| !sides[*side].uniform) {
         let Charges::Point(charge) = known.charges else { continue };
         let family = Family::Source { degree: SOURCE_DEGREE };
-        let terms = sides[*side].around(problem, charge.point, family, f64::max);
+        let terms = sides[*side].around(charge.point, f64::max, |_| family);
         families.extend(terms.map(|terms| (*side, terms)));
     }
     families
@@ -107,47 +93,7 @@ fn keep_the_most_singular(families: &mut Families) {
     families.retain(|(_, terms)| terms.count() > 0);
 }
 
-impl<'a> Side<'a> {
-    fn new(problem: &Problem, region: &'a Region) -> Self {
-        let marks = region.outline.marks(2048, region.bounds.size(), || 0.5);
-        let forms: Vec<_> = region
-            .cell_centers(32.0)
-            .into_iter()
-            .filter_map(|point| problem.equation_at(point).ok())
-            .collect();
-        let uniform = !problem.equation[0].varies()
-            && forms.iter().all(|form| *form == forms[0] && form.drift() == 0.0);
-        let pure = uniform && forms.iter().all(|form| form.value() == C::ZERO);
-        Self { region, rim: marks.iter().map(|mark| mark.point).collect(), uniform, pure }
-    }
-
-    fn clearance(&self, point: DVec3) -> f64 {
-        self.rim
-            .iter()
-            .map(|mark| mark.distance_squared(point))
-            .fold(f64::INFINITY, f64::min)
-            .sqrt()
-    }
-
-    /// A family centred on a point. z has size 1 at the distance that `pick` leaves of those to
-    /// the outline.
-    fn around(
-        &self,
-        problem: &Problem,
-        center: DVec3,
-        family: Family,
-        pick: fn(f64, f64) -> f64,
-    ) -> Option<Terms> {
-        let near =
-            self.rim.iter().min_by(|a, b| a.distance(center).total_cmp(&b.distance(center)))?;
-        let inside =
-            if self.region.shape.contains(center) { center } else { center.lerp(*near, 1.01) };
-        let axes = isotropic_axes(problem, inside)?;
-        let distance = |point: &DVec3| along(axes, (point - center).truncate()).norm();
-        let length = self.rim.iter().map(distance).reduce(pick)?;
-        Some(Terms { center: center.truncate(), axes: axes.map(|axis| axis / length), family })
-    }
-
+impl Side<'_> {
     /// The terms of one sector. Their branch cut runs through the gap that follows it.
     fn corner(&self, junction: &Junction, sector: &Sector) -> Option<Terms> {
         let own = junction.sectors.iter().filter(|other| other.side == sector.side);
@@ -157,8 +103,8 @@ impl<'a> Side<'a> {
         let way = DVec2::from_angle(sector.from + sector.opening + gap / 2.0);
         let end = self.cut_length(junction.point, way)?;
         let axes = sector.axes.map(|axis| -axis / along(sector.axes, way));
-        let w = |point: &DVec3| {
-            let z = along(axes, (point - junction.point).truncate());
+        let w = |mark: &Mark| {
+            let z = along(axes, (mark.point - junction.point).truncate());
             (z / (1.0 + z / end)).norm()
         };
         let size = self.rim.iter().map(w).fold(0.0, f64::max);

@@ -101,6 +101,7 @@ impl Header {
         sides > 0
             && domain.is_in_range()
             && regions.iter().all(|(_, shape)| shape.is_in_range())
+            && self.sides.interfaces.iter().all(Shape::is_in_range)
             && unknowns.iter().all(is_word)
             && patches.len() == sides + unknowns.len()
             && patches.iter().all(|patch| patch.is_sound(domain.dims()))

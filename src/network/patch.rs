@@ -88,6 +88,15 @@ impl Patch {
         self.amplitudes.len() / self.network.architecture.outputs
     }
 
+    /// Puts more terms before its own, and keeps the field.
+    pub fn add_terms(&mut self, terms: &[Terms]) {
+        let (old, new) = (self.term_count(), vec![0.0; terms.iter().map(Terms::count).sum()]);
+        let outputs = 0..self.network.architecture.outputs;
+        self.amplitudes =
+            outputs.flat_map(|ix| [&new, &self.amplitudes[ix * old..][..old]].concat()).collect();
+        self.terms = [terms, &self.terms].concat().into();
+    }
+
     /// Changes the frame's scale, and keeps the field.
     pub fn rescale(&mut self, factor: f64) {
         self.frame.scale *= factor;

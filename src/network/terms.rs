@@ -1,9 +1,11 @@
 //! Fixed functions that are added to a network, each with an amplitude that is trained. They
-//! carry what a network learns badly: the field at corners, round holes and at point sources.
+//! carry what a network learns badly: the field at corners, round holes, near poles and at point
+//! sources.
 
 mod number;
 
 use std::fmt;
+use std::sync::Arc;
 
 use glam::{DVec2, DVec3};
 use num_complex::Complex64 as C;
@@ -32,11 +34,29 @@ pub enum Family {
     Corner { bend: f64, powers: Vec<(f64, u8)> },
     /// ln |z|, then z^-n from n = 1 up.
     Hole { orders: u8 },
+    /// Y_n(`wavenumber` |z|) (z / |z|)^n / `sizes[n]`, from n = 0 up. The first is real.
+    Waves { wavenumber: f64, sizes: Vec<f64> },
     /// z^a conj(z)^b ln |z| for 1 <= a + b <= `degree` and b <= a. With a = b it is real.
     Source { degree: u8 },
 }
 
+impl Family {
+    /// Waves up to this order. Where |z| = 1, those that radiate have about size 1, and each
+    /// higher order less, as in the field of sources within |z| = `FADE`.
+    pub fn waves(wavenumber: f64, orders: usize) -> Self {
+        const FADE: f64 = 0.6;
+        let size = |order: i32| {
+            libm::jn(order, wavenumber).hypot(libm::yn(order, wavenumber))
+                / FADE.powf((f64::from(order) - wavenumber).max(0.0))
+        };
+        Self::Waves { wavenumber, sizes: (0..=orders as i32).map(size).collect() }
+    }
+}
+
 impl Terms {
+    /// The terms of a pole shape the field out to this |z|.
+    pub const REACH: f64 = 1.5;
+
     pub fn constant(value: f64) -> Self {
         Self { center: DVec2::ZERO, axes: [C::ZERO; 2], family: Family::Constant(value) }
     }
@@ -45,6 +65,20 @@ impl Terms {
         let mut count = 0;
         self.each::<C>(DVec3::ZERO, |_| count += 1);
         count
+    }
+
+    /// The count of all sides' terms.
+    pub fn count_all(sides: &[Arc<[Terms]>]) -> usize {
+        sides.iter().flat_map(|terms| terms.iter()).map(Terms::count).sum()
+    }
+
+    pub fn is_pole(&self) -> bool {
+        matches!(self.family, Family::Hole { .. } | Family::Waves { .. })
+    }
+
+    /// Whether the point is within [`Terms::REACH`].
+    pub fn reaches(&self, point: DVec3) -> bool {
+        self.z(point).norm_sqr() < Self::REACH * Self::REACH
     }
 
     /// The point as the complex number z. At the centre itself, the terms get their limits along
@@ -95,6 +129,11 @@ impl Terms {
                     parts(z.compose([term, slope, -(order + 1.0) * slope * inverse]), [true; 2]);
                 }
             }
+            Family::Waves { wavenumber, ref sizes } => {
+                for (order, (wave, size)) in cylindrical(z, wavenumber).zip(sizes).enumerate() {
+                    parts(wave.each(|part| part / size), [true, order > 0]);
+                }
+            }
             Family::Source { degree } => {
                 let mut term = z.log().each(|part| part.re.into());
                 for a in 1..=degree {
@@ -117,10 +156,28 @@ impl fmt::Display for Terms {
                 let lowest = powers.first().map_or(0.0, |first| first.0);
                 write!(f, "a corner with powers from {lowest:.4}")
             }
-            Family::Hole { .. } => f.write_str("a hole"),
+            Family::Hole { .. } | Family::Waves { .. } => f.write_str("a hole"),
             Family::Source { .. } => f.write_str("a point source"),
         }
     }
+}
+
+/// Y_n(k |z|) (z / |z|)^n from n = 0 up, by the recurrence, which is stable for Y.
+fn cylindrical<N: Number>(z: N, k: f64) -> impl Iterator<Item = N> {
+    let square = z.times_conjugates(z, 1);
+    let r = square.value().re.sqrt();
+    let radius = square.compose([r, 0.5 / r, -0.25 / r.powi(3)].map(C::from));
+    let turn = z * radius.compose([r.recip(), -r.powi(-2), 2.0 / r.powi(3)].map(C::from));
+    let (mut last, mut bessel) = (-libm::y1(k * r), libm::y0(k * r));
+    let mut turned = N::linear(C::ONE, [C::ZERO; 2]);
+    (0..).map(move |order| {
+        let rate = f64::from(order) / r;
+        let slope = k * last - rate * bessel;
+        let bend = (rate * rate - k * k) * bessel - slope / r;
+        let wave = radius.compose([bessel, slope, bend].map(C::from)) * turned;
+        (last, bessel, turned) = (bessel, 2.0 * rate / k * bessel - last, turned * turn);
+        wave
+    })
 }
 
 /// The power that [`Family::Corner`] describes, and its two derivatives.

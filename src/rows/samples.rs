@@ -1,5 +1,6 @@
 //! The points of a problem's statements.
 
+use std::cell::LazyCell;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
@@ -12,26 +13,45 @@ use rayon::prelude::*;
 use super::block::{Block, Cover, Role};
 use crate::error::{Fault, Result};
 use crate::formula::Site;
-use crate::geometry::{Region, Sampler};
+use crate::geometry::{Mark, Region, Sampler};
 use crate::gpu::Gpu;
 use crate::limits;
-use crate::scenario::{Data, Measurements, Points, Problem};
+use crate::network::Terms;
+use crate::scenario::{Border, Data, Measurements, Points, Problem};
 use crate::seed::{self, Purpose, Stream};
 
 /// How many points to use inside each side, where the scenario does not say. Those of its outline
 /// follow from that.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug)]
 pub struct Counts {
     pub interior: Vec<usize>,
     /// A factor on the points of outlines.
     pub outline: usize,
+    /// The terms of each side, whose poles need points of their own; or none.
+    pub terms: Vec<Arc<[Terms]>>,
 }
 
 impl Counts {
-    /// Enough points to pin down this many parameters on each side.
-    pub fn for_parameters(parameters: impl IntoIterator<Item = usize>) -> Self {
+    /// Enough points to pin down this many parameters, and these terms, on each side.
+    pub fn pinning(parameters: impl IntoIterator<Item = usize>, terms: Vec<Arc<[Terms]>>) -> Self {
         let count = |parameters: usize| (2 * parameters).clamp(512.min(4 * parameters), 16_384);
-        Self { interior: parameters.into_iter().map(count).collect(), outline: 1 }
+        Self { interior: parameters.into_iter().map(count).collect(), outline: 1, terms }
+    }
+
+    /// More marks of a border, wherever `marks` are too few to pin down the terms of a pole.
+    fn near_poles(&self, border: &Border, marks: &[Mark], size: f64) -> Vec<Mark> {
+        const PER_TERM: usize = 3;
+        let fine = LazyCell::new(|| border.outline.marks(64 * marks.len(), size, || OFF_CENTER));
+        let sides = border.sides.iter().filter_map(|&side| self.terms.get(side));
+        let mut added = Vec::new();
+        for terms in sides.flat_map(|terms| terms.iter()).filter(|terms| terms.is_pole()) {
+            let is_near = |mark: &&Mark| terms.reaches(mark.point);
+            let near: Vec<&Mark> = fine.iter().filter(is_near).collect();
+            let present = marks.iter().chain(&added).filter(is_near).count();
+            let lacking = (PER_TERM * terms.count()).saturating_sub(present).min(near.len());
+            added.extend((0..lacking).map(|ix| near[(2 * ix + 1) * near.len() / (2 * lacking)]));
+        }
+        added
     }
 
     /// Points for each unit of [`crate::geometry::Outline::demand`] on a side's outline.
@@ -242,7 +262,11 @@ fn border_blocks(
         };
         let offset = || if fresh { rng.random_range(0.01..0.99) } else { OFF_CENTER };
         let marks = border.outline.marks(count, size(border.sides[0]), offset);
-        let sites: Vec<Site> = marks.into_iter().map(Site::from).collect();
+        let added = match border.points {
+            Some(_) => Vec::new(),
+            None => counts.near_poles(border, &marks, size(border.sides[0])),
+        };
+        let sites: Vec<Site> = marks.iter().chain(&added).map(|&mark| mark.into()).collect();
         for (number, condition) in border.holds.iter().enumerate() {
             let name = match border.holds.len() {
                 1 => border.name.clone(),
@@ -253,7 +277,7 @@ fn border_blocks(
             {
                 block.fixed = border.points.is_some();
                 block.cover =
-                    Some(Cover { points: sites.len(), measure: border.outline.measure() });
+                    Some(Cover { points: marks.len(), measure: border.outline.measure() });
                 blocks.push(block);
             }
         }

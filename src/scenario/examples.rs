@@ -48,6 +48,7 @@ pub const EXAMPLES: &[(&str, &str)] = examples![
     "bratu",
     "poisson_boltzmann",
     "duct",
+    "scatterer",
     "shell_to_ball",
     "sphere_interface",
     "unknown_k",

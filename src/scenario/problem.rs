@@ -236,6 +236,12 @@ impl Problem {
         reaching.map(|region| (region.name.clone(), region.shape.clone())).collect()
     }
 
+    /// Whether data or Cauchy data hold the field, and not only conditions all round.
+    pub(crate) fn is_continuation(&self) -> bool {
+        !self.data.is_empty()
+            || self.borders.iter().any(|border| !border.is_interface() && border.holds.len() > 1)
+    }
+
     pub(crate) fn has_exact(&self) -> bool {
         self.exact.is_some()
     }

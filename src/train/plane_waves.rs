@@ -10,8 +10,9 @@ use super::normal::{Normal, Space, column};
 use super::posterior::Linearised;
 use super::task::Task;
 use super::wave_layers;
+use crate::analysis;
 use crate::error::Result;
-use crate::network::Solution;
+use crate::network::{Family, Solution};
 use crate::rows::{Role, System};
 
 /// They pay from this wavenumber on, which is about 1.6 wavelengths across the domain.
@@ -33,6 +34,11 @@ pub(super) fn fit(
     if task.scales.wavenumber() < LEAST_WAVENUMBER {
         return Ok(None);
     }
+    let is_settled = |fit: &Fit, monitor: &Monitor| {
+        (fit.is_noisy() && !fit.flawed_data)
+            || fit.relative_score() < ENOUGH
+            || monitor.out_of_time()
+    };
     let mut best = None;
     // The rings fix the constants, which only a search for each alone can move.
     if let Some(rings) =
@@ -41,12 +47,14 @@ pub(super) fn fit(
         best = solve(task, rings, true, 1, monitor)?
             .map(|fit| Fit { constant_deviations: deviations, ..fit });
     }
-    let settled = |fit: &Fit| {
-        (fit.is_noisy() && !fit.flawed_data)
-            || fit.relative_score() < ENOUGH
-            || monitor.out_of_time()
-    };
-    if best.as_ref().is_some_and(settled) {
+    if let Some(plain) = best.as_ref().filter(|fit| !is_settled(fit, monitor))
+        && let Some(rings) = rings_with_poles(task)
+        && let Some(fit) = solve(task, rings, true, 1, monitor)?
+        && fit.score() < plain.score()
+    {
+        best = Some(fit);
+    }
+    if best.as_ref().is_some_and(|fit| is_settled(fit, monitor)) {
         return Ok(best);
     }
     // Data that stray from the equation are followed better by waves that may do so too.
@@ -103,7 +111,15 @@ pub(super) fn exact_rings(task: &Task) -> Option<Solution> {
         .for_each(|(patch, gauge)| patch.frame = gauge.frame);
     let system = System::new(&samples, &blank, Some(&task.balance()));
     let sources = system.unweighted(Role::Equation, &system.residuals(&blank));
-    wave_layers::rings(task).filter(|_| sources.iter().all(|source| source.abs() < 1e-7))
+    wave_layers::rings(task, &[]).filter(|_| sources.iter().all(|source| source.abs() < 1e-7))
+}
+
+/// The rings, and waves from poles that solve the equation as well, if there are any.
+fn rings_with_poles(task: &Task) -> Option<Solution> {
+    let poles = analysis::poles_of_waves(task.problem);
+    let mut all = poles.iter().flat_map(|terms| terms.iter()).peekable();
+    (all.peek().is_some() && all.all(|terms| matches!(terms.family, Family::Waves { .. })))
+        .then(|| wave_layers::rings(task, &poles))?
 }
 
 /// The task's rows. If the waves are `exact`, the equation's hold whatever the amplitudes. Left
@@ -116,12 +132,7 @@ pub(super) fn rows(task: &Task, solution: &Solution, exact: bool) -> System {
 
 /// Draws points for a layer of waves.
 pub(super) fn sample_for(task: &mut Task, layers: &Solution) -> Result<()> {
-    task.sample_for(
-        layers
-            .patches
-            .iter()
-            .map(|patch| 2 * patch.network.architecture.width + patch.amplitudes.len()),
-    )
+    task.sample_for(layers, |patch| 2 * patch.network.architecture.width + patch.amplitudes.len())
 }
 
 /// `exact` says that every one of the waves solves the equation. Steps past the first move the

@@ -1,5 +1,5 @@
-//! Adds points where residuals are large. A network that fits its own points far better than
-//! fresh ones has features between them, such as a peak or a thin layer.
+//! Adds what a fit lacks: poles, and points where residuals are large. A network that fits its own
+//! points far better than fresh ones has features between them, such as a peak or a thin layer.
 
 use std::sync::Arc;
 
@@ -8,8 +8,10 @@ use rand::seq::index::sample_weighted;
 use super::judge::{Fit, Residual};
 use super::task::Task;
 use crate::error::Result;
+use crate::network::{Patch, Solution, Terms};
 use crate::rows::{Counts, Role, System};
 use crate::seed::{self, Purpose};
+use crate::{analysis, limits};
 
 /// Points are added once fresh residuals are this many times those that training sees.
 const GAP: f64 = 2.0;
@@ -17,6 +19,30 @@ const GAP: f64 = 2.0;
 const GROWTH: f64 = 0.15;
 /// A role's rows for each parameter, past which none are added.
 const MOST_PER_PARAMETER: usize = 5;
+
+/// Gives the solution and all later ones the terms of poles, once. Returns whether it added any.
+/// Only conditions all round, with points of their own, pin them down. Listed stages keep their
+/// parameters.
+pub(super) fn add_poles(task: &mut Task, solution: &mut Solution) -> Result<bool> {
+    let problem = task.problem;
+    let is_wanted = !problem.is_continuation()
+        && problem.training.stages.is_none()
+        && problem.borders.iter().all(|border| border.points.is_none());
+    if !is_wanted || std::mem::replace(&mut task.sought_poles, true) {
+        return Ok(false);
+    }
+    let poles = analysis::poles_beside(problem, &task.terms);
+    let count = solution.largest().outputs * Terms::count_all(&poles);
+    if count == 0 || solution.count() + count > limits::LM_PARAMETERS {
+        return Ok(false);
+    }
+    for ((patch, terms), poles) in solution.patches.iter_mut().zip(&mut task.terms).zip(poles) {
+        patch.add_terms(&poles);
+        *terms = [&poles[..], terms].concat().into();
+    }
+    task.sample_for(solution, Patch::parameters)?;
+    Ok(true)
+}
 
 /// Returns whether it added any. `round` picks the candidates.
 pub(super) fn add_points(task: &mut Task, fit: &Fit, round: usize) -> Result<bool> {
@@ -39,6 +65,7 @@ pub(super) fn add_points(task: &mut Task, fit: &Fit, round: usize) -> Result<boo
     let counts = Counts {
         interior: (0..solution.sides).map(|side| 8 * inside(side).max(64)).collect(),
         outline: 3,
+        terms: Vec::new(),
     };
     let mut candidates =
         task.samples.elsewhere(task.problem, &counts, Purpose::Refinement(round))?;

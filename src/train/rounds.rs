@@ -16,6 +16,8 @@ pub(super) const ROUND: usize = 15;
 /// factor, if a larger one would follow. Otherwise it is the second factor.
 const SLOW: f64 = 0.6;
 const STALLED: f64 = 0.8;
+/// Rounds before poles are added.
+const PLAIN_ROUNDS: usize = 2;
 
 /// `has_next` says whether a larger network would follow a fit.
 pub(super) fn descend(
@@ -64,6 +66,12 @@ pub(super) fn descend(
         match stop {
             Some(stop) => return Ok((kept, stop)),
             None => best = Some(kept),
+        }
+        // Most fields need no poles, and are nearly done by now.
+        let is_far = round >= PLAIN_ROUNDS
+            && best.as_ref().is_some_and(|fit| fit.error() > 10.0 * tolerance);
+        if is_far && refine::add_poles(task, &mut descent.solution)? {
+            (best, slow_rounds) = (None, 0);
         }
     }
 }

@@ -51,6 +51,14 @@ const CARRIED: f64 = 10.0;
 const LOST: f64 = 0.1;
 
 impl Rung {
+    /// Whether dense algebra can take its parameters.
+    fn fits(&self, task: &Task) -> bool {
+        let networks = start::architectures(task.problem, self.size);
+        networks[0].outputs * Terms::count_all(&task.terms)
+            + networks.iter().map(|network| network.parameters()).sum::<usize>()
+            <= limits::LM_PARAMETERS
+    }
+
     fn is_worth(&self, task: &Task, fit: &Fit) -> bool {
         // An error that is large beside small residuals comes from the problem, not the network.
         let (error, score) = (fit.error(), fit.relative_score());
@@ -91,28 +99,20 @@ fn stop_after_waves(task: &Task, fit: &Fit, monitor: &Monitor) -> Option<Stop> {
     }
 }
 
-/// The rungs that the scenario allows, and whose parameters dense algebra can take.
+/// The rungs that the scenario allows.
 fn rungs(task: &Task) -> Vec<Rung> {
-    if let Some(size) = task.problem.network.size {
-        return vec![Rung { size, ..LADDER[0] }];
-    }
-    let terms: usize = task.terms.iter().flat_map(|terms| terms.iter()).map(Terms::count).sum();
-    let fits = |rung: &Rung| {
-        let networks = start::architectures(task.problem, rung.size);
-        networks[0].outputs * terms
-            + networks.iter().map(|network| network.parameters()).sum::<usize>()
-            <= limits::LM_PARAMETERS
-    };
-    [LADDER[0]].into_iter().chain(LADDER[1..].iter().copied().take_while(fits)).collect()
+    task.problem.network.size.map_or(LADDER.to_vec(), |size| vec![Rung { size, ..LADDER[0] }])
 }
 
 /// Trains one rung after another, while the next is worth its time. `best` is the fit to beat.
 fn climb(task: &mut Task, mut best: Option<Fit>, monitor: &mut Monitor) -> Result<(Fit, Stop)> {
     let (rungs, mut last) = (rungs(task), None::<Climbed>);
     for (ix, rung) in rungs.iter().enumerate() {
-        let (next, mut descent) = (rungs.get(ix + 1), rung.start(task, last.as_ref())?);
+        let mut descent = rung.start(task, last.as_ref())?;
         monitor.begin("LM", &descent.solution, rung.rounds * ROUND);
-        let has_next = |task: &Task, fit: &Fit| next.is_some_and(|next| next.is_worth(task, fit));
+        let next = |task: &Task| rungs.get(ix + 1).filter(|next| next.fits(task));
+        let has_next =
+            |task: &Task, fit: &Fit| next(task).is_some_and(|next| next.is_worth(task, fit));
         let tolerance = task.problem.training.tolerance.unwrap_or(rung.aim);
         let (fit, stop) = rounds::descend(
             task,
@@ -131,7 +131,7 @@ fn climb(task: &mut Task, mut best: Option<Fit>, monitor: &mut Monitor) -> Resul
             let stop = match leader.error() {
                 error
                     if error < GOOD
-                        && next.is_some()
+                        && next(task).is_some()
                         && task.problem.training.tolerance.is_none() =>
                 {
                     Stop::Enough

@@ -129,7 +129,7 @@ impl Search<'_, '_> {
     fn surprise(&mut self, value: f64, fine: bool) -> f64 {
         self.assume(value);
         let layers = if self.exact {
-            wave_layers::rings(self.task)
+            wave_layers::rings(self.task, &[])
         } else {
             wave_layers::lattices(self.task, true)
         };

@@ -70,9 +70,8 @@ impl Prepared<'_> {
         let parameters = networks.map(|(network, terms)| {
             network.parameters() + network.outputs * terms.iter().map(Terms::count).sum::<usize>()
         });
-        Ok(self
-            .thinning
-            .restored(self.samples.resampled(self.problem, &Counts::for_parameters(parameters))?))
+        let counts = Counts::pinning(parameters, self.terms.clone());
+        Ok(self.thinning.restored(self.samples.resampled(self.problem, &counts)?))
     }
 
     /// The terms that each side gets.
@@ -104,14 +103,10 @@ impl Task<'_> {
     pub fn solution(
         &self,
         networks: impl IntoIterator<Item = Network>,
-        with_terms: bool,
+        terms: &[Arc<[Terms]>],
     ) -> Solution {
         let patch = |(ix, network): (usize, Network)| {
-            let mut terms = self
-                .terms
-                .get(ix)
-                .filter(|_| with_terms)
-                .map_or(Vec::new(), |terms| terms.to_vec());
+            let mut terms = terms.get(ix).map_or(Vec::new(), |terms| terms.to_vec());
             // A floating side's network has the small scale of its variation, and this holds its level.
             let stiffness = self.scales.gauges[ix].stiffness();
             terms.extend(
@@ -135,8 +130,8 @@ impl Task<'_> {
         let architectures = architectures(self.problem, size).into_iter().enumerate();
         let networks: Vec<Network> =
             architectures.map(|(patch, architecture)| self.network(patch, architecture)).collect();
-        let mut solution = self.solution(networks, true);
-        self.sample_for(solution.patches[..solution.sides].iter().map(Patch::parameters))?;
+        let mut solution = self.solution(networks, &self.terms);
+        self.sample_for(&solution, Patch::parameters)?;
 
         // With no source and no values the field is zero, which descent would only approach.
         let mut silent = solution.clone();

@@ -10,7 +10,7 @@ use crate::analysis::{self, Scales};
 use crate::error::Result;
 use crate::geometry::Sampler;
 use crate::gpu::{Gpu, Place, Schedule};
-use crate::network::{Field, Solution, Terms};
+use crate::network::{Field, Patch, Solution, Terms};
 use crate::rows::{Balance, Counts, Samples, System};
 use crate::scenario::{Problem, Scaling};
 use crate::seed::{self, Purpose, Stream};
@@ -40,7 +40,11 @@ pub struct Prepared<'a> {
 impl<'a> Prepared<'a> {
     pub fn new(problem: &'a Problem, seed: u64) -> Result<Self> {
         let sides = problem.parts.len();
-        let survey = Counts { interior: vec![(SURVEY.0 / sides).max(SURVEY.1); sides], outline: 1 };
+        let survey = Counts {
+            interior: vec![(SURVEY.0 / sides).max(SURVEY.1); sides],
+            outline: 1,
+            terms: Vec::new(),
+        };
         let (mut samples, mut blank) =
             (Samples::new(problem, &survey, seed)?, analysis::blank(problem));
         let thinning = if problem.training.stages.is_none() {
@@ -71,6 +75,8 @@ pub(super) struct Task<'a> {
     pub blank: Solution,
     /// For each side.
     pub terms: Vec<Arc<[Terms]>>,
+    /// Whether poles have been looked for, and any added to the terms.
+    pub sought_poles: bool,
     pub samples: Samples,
     pub fresh: Samples,
     pub thinning: Thinning,
@@ -107,6 +113,7 @@ impl<'a> Task<'a> {
             scales,
             blank,
             terms,
+            sought_poles: false,
             thinning,
             samples,
             fresh: fresh.spread(problem, gpu)?,
@@ -139,9 +146,12 @@ impl<'a> Task<'a> {
         System::new(samples, solution, self.is_balanced().then(|| self.balance()).as_ref())
     }
 
-    /// Draws as many points as it takes to pin down these many parameters on each side.
-    pub fn sample_for(&mut self, parameters: impl IntoIterator<Item = usize>) -> Result<()> {
-        let samples = self.samples.resampled(self.problem, &Counts::for_parameters(parameters))?;
+    /// Draws as many points as it takes to pin down what is `free` of each side's patch.
+    pub fn sample_for(&mut self, solution: &Solution, free: fn(&Patch) -> usize) -> Result<()> {
+        let patches = solution.patches[..solution.sides].iter();
+        let terms = patches.clone().map(|patch| patch.terms.clone()).collect();
+        let counts = Counts::pinning(patches.map(free), terms);
+        let samples = self.samples.resampled(self.problem, &counts)?;
         self.samples = samples.spread(self.problem, self.gpu)?;
         Ok(())
     }

@@ -175,12 +175,7 @@ fn undetermined(task: &Task, fit: &Fit) -> Option<(String, &'static str)> {
             advice,
         ));
     }
-    let continues = !task.problem.data.is_empty()
-        || task
-            .problem
-            .borders
-            .iter()
-            .any(|border| !border.is_interface() && border.holds.len() > 1);
+    let continues = task.problem.is_continuation();
     let limit =
         if continues { 1.0 } else { RESONANT.0.max(RESONANT.1 * fit.relative_score()).min(1.0) };
     (fit.deviation.is_some() && fit.error() > limit && !fit.is_noisy()).then(|| {

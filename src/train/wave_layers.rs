@@ -1,13 +1,14 @@
 //! Layers of fixed plane waves.
 
 use std::f64::consts::{FRAC_PI_2, PI};
+use std::sync::Arc;
 
 use glam::{DMat3, DVec2, DVec3};
 
 use super::task::Task;
 use crate::geometry::sphere_points;
 use crate::limits;
-use crate::network::{Activation, Architecture, Network, Solution};
+use crate::network::{Activation, Architecture, Network, Solution, Terms};
 
 /// The spacing of a lattice of wave vectors. Its period is 1.7 times the domain's size.
 const SPACING: f64 = 1.85;
@@ -19,11 +20,11 @@ const MOST_IN_LATTICES: usize = 2800;
 const MANY_DIRECTIONS: f64 = 1100.0;
 
 /// Waves that solve the equation without its source. `None` unless each side has constant factors.
-pub(super) fn rings(task: &Task) -> Option<Solution> {
+pub(super) fn rings(task: &Task, terms: &[Arc<[Terms]>]) -> Option<Solution> {
     let rings: Vec<Vec<DVec3>> = (0..task.blank.sides).map(|side| ring(task, side)).collect();
     let count = 2 * rings.iter().map(Vec::len).sum::<usize>();
     (rings.iter().all(|ring| !ring.is_empty()) && count <= limits::PLANE_WAVES)
-        .then(|| layers(task, rings, false))
+        .then(|| layers(task, rings, terms))
 }
 
 /// The rings that there are, and waves of other lengths: for a source, a changing wavenumber or a
@@ -48,13 +49,13 @@ pub(super) fn lattices(task: &Task, source: bool) -> Option<Solution> {
         let fits = 2 * task.blank.largest().outputs * counts.iter().sum::<usize>()
             <= MOST_IN_LATTICES
             && 2 * vectors.iter().map(Vec::len).sum::<usize>() <= limits::PLANE_WAVES;
-        fits.then(|| layers(task, vectors, true))
+        fits.then(|| layers(task, vectors, &task.terms))
     };
     all(true).or_else(|| source.then(|| all(false))?)
 }
 
 /// For each side, a sine and a cosine of each wave vector.
-fn layers(task: &Task, vectors: Vec<Vec<DVec3>>, with_terms: bool) -> Solution {
+fn layers(task: &Task, vectors: Vec<Vec<DVec3>>, terms: &[Arc<[Terms]>]) -> Solution {
     let layer = |vectors: Vec<DVec3>| {
         let architecture = Architecture {
             depth: 1,
@@ -71,7 +72,7 @@ fn layers(task: &Task, vectors: Vec<Vec<DVec3>>, with_terms: bool) -> Solution {
         }
         network
     };
-    task.solution(vectors.into_iter().map(layer), with_terms)
+    task.solution(vectors.into_iter().map(layer), terms)
 }
 
 /// The corner of a side's box, in its network's coordinates.

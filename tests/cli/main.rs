@@ -8,6 +8,7 @@ mod interfaces;
 mod manual;
 mod measurements;
 mod optimisers;
+mod poles;
 mod resume;
 mod singular;
 mod studies;

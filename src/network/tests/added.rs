@@ -77,6 +77,7 @@ fn a_patchs_derivatives_match_differences() {
         Family::Constant(3.0),
         Family::Corner { bend: 0.4, powers },
         Family::Hole { orders: 3 },
+        Family::waves(2.5, 4),
         Family::Source { degree: 4 },
     ];
     let mut patches: Vec<Patch> =
