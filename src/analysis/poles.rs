@@ -1,8 +1,8 @@
 //! Terms for the places where a side's field would be singular, if it were continued past the
 //! outline: behind bends that bulge into the side, behind necks, and opposite point sources.
 //!
-//! As in the multiple multipole method (Hafner, 1990), poles lie at the centres of the largest
-//! discs that touch the outline from outside.
+//! As in the multiple multipole method, poles lie at the centres of the largest discs that
+//! touch the outline from outside.
 
 use std::f64::consts::TAU;
 use std::sync::Arc;
@@ -17,7 +17,7 @@ use crate::scenario::Problem;
 
 /// A network follows what is farther from its side than this share of the side's size.
 const FAR: f64 = 0.15;
-/// A pole stands in for another within these many of that one's depths from it, and from its foot.
+/// A pole stands in for another if it is this near to that one's centre and foot, in depths.
 const NEAR: f64 = 0.95;
 const NEAR_FOOT: f64 = 1.35;
 /// The terms of a corner stand in for a pole within this many times its depth.
