@@ -1,30 +1,37 @@
 // The network over a batch of rows, for any device: residuals, the loss's gradient, or the
 // Jacobian's rows. It needs no optional feature, and is shaped for a GPU.
 //
-// A workgroup takes TILE rows at a time, and an invocation owns one neuron of one of them. The
-// layer below and the layer's z_bar lie in workgroup memory; an invocation keeps its own
-// neuron of each layer for the way back. Neighbours read neighbouring quads of the weights.
+// A workgroup takes TILE rows at a time. It has TEAMS teams, which each take OWN of those, and an
+// invocation owns one neuron of its team's rows. The layer below and the layer's z_bar lie in
+// workgroup memory; an invocation keeps its own neuron of each layer for the way back. Neighbours
+// read neighbouring quads of the weights.
 //
-// Loop trips an invocation makes for one tile: under DEPTH * (3 * WIDTH + 4 * TILE + 32).
+// Loop trips an invocation makes for one tile: under DEPTH * (3 * WIDTH + 4 * TEAMS + 32).
 
 //# include "shared/batch.wgsl"
 //# include "shared/jet.wgsl"
 
 const TILE = {{ tile }}u;
-const THREADS = TILE * WIDTH;
+const OWN = {{ own }}u;
+const TEAMS = TILE / OWN;
+const THREADS = TEAMS * WIDTH;
+//# set owned = range(own)
 
 // Each is [row of the tile][neuron].
-var<workgroup> sh_h: array<Jet, THREADS>;
-var<workgroup> sh_z_bar: array<Jet, THREADS>;
+var<workgroup> sh_h: array<Jet, TILE * WIDTH>;
+var<workgroup> sh_z_bar: array<Jet, TILE * WIDTH>;
+// [team][neuron].
 var<workgroup> sh_sums: array<vec4f, THREADS>;
+
+alias Jets = array<Jet, OWN>;
 
 struct Seat {
     // The number of the workgroup's share, and of its copy's first plane and first row.
     group: u32,
     first_plane: u32,
     first_row: u32,
-    // The row within the tile, and within the batch. The last tile may reach past the batch.
-    tile_row: u32,
+    team: u32,
+    // The team's first row within the batch. The last tile may reach past the batch.
     row: u32,
     neuron: u32,
     thread: u32,
@@ -34,29 +41,42 @@ fn first_plane(layer: u32) -> u32 {
     return 1u + (layer - 1u) * (QUADS + 1u);
 }
 
-fn hidden_sum(seat: Seat, layer: u32) -> Jet {
-    let base = (seat.first_plane + first_plane(layer)) * WIDTH + seat.neuron;
-    var z = constant(weights[base + QUADS * WIDTH].x);
-    for (var quad = 0u; quad < QUADS; quad++) {
-        let w = weights[base + quad * WIDTH];
-        let at = seat.tile_row * WIDTH + 4u * quad;
-        z += w.x * sh_h[at] + w.y * sh_h[at + 1u] + w.z * sh_h[at + 2u] + w.w * sh_h[at + 3u];
-    }
-    return z;
+// Where a neuron of one of the team's rows lies in workgroup memory.
+fn place(seat: Seat, own: u32, neuron: u32) -> u32 {
+    return (seat.team * OWN + own) * WIDTH + neuron;
 }
 
-// The sum over the neurons of one row, as a tree. Every invocation of the row gets it.
-fn sum_over_neurons(seat: Seat, term: f32) -> f32 {
+fn times_inputs(w: vec4f, at: u32) -> Jet {
+    return w.x * sh_h[at] + w.y * sh_h[at + 1u] + w.z * sh_h[at + 2u] + w.w * sh_h[at + 3u];
+}
+
+fn hidden_sums(seat: Seat, layer: u32) -> Jets {
+    let base = (seat.first_plane + first_plane(layer)) * WIDTH + seat.neuron;
+    var z = Jets();
+    var w = weights[base];
+    for (var quad = 0u; quad < QUADS; quad++) {
+        // It loads while the sums are taken. After the last quad, it is the bias.
+        let next = weights[base + (quad + 1u) * WIDTH];
+//# for r in owned
+        z[{{ r }}] += times_inputs(w, place(seat, {{ r }}u, 4u * quad));
+//# endfor
+        w = next;
+    }
+    return Jets({% for r in owned %}z[{{ r }}] + constant(w.x), {% endfor %});
+}
+
+// The sums over the neurons of the team's rows, as a tree. Every invocation of the team gets them.
+fn sum_over_neurons(seat: Seat, terms: vec4f) -> vec4f {
     workgroupBarrier();
-    sh_sums[seat.thread].x = term;
+    sh_sums[seat.thread] = terms;
     for (var reach = 1u << firstLeadingBit(WIDTH - 1u); reach > 0u; reach >>= 1u) {
         workgroupBarrier();
         if seat.neuron < reach && seat.neuron + reach < WIDTH {
-            sh_sums[seat.thread].x += sh_sums[seat.thread + reach].x;
+            sh_sums[seat.thread] += sh_sums[seat.thread + reach];
         }
     }
     workgroupBarrier();
-    return sh_sums[seat.tile_row * WIDTH].x;
+    return sh_sums[seat.team * WIDTH];
 }
 
 //# if product != "residuals"
@@ -70,11 +90,18 @@ fn hidden_slopes(tile_row: u32, neuron: u32, quad: u32) -> vec4f {
     return vec4f(jet_dot(z_bar, sh_h[at]), jet_dot(z_bar, sh_h[at + 1u]), jet_dot(z_bar, sh_h[at + 2u]), jet_dot(z_bar, sh_h[at + 3u]));
 }
 
-fn h_bar_below(seat: Seat, layer: u32) -> Jet {
+fn h_bars_below(seat: Seat, layer: u32) -> Jets {
     let base = (seat.first_plane + first_plane(layer) + seat.neuron / 4u) * WIDTH;
-    var h_bar = Jet();
-    for (var above = 0u; above < WIDTH; above++) {
-        h_bar += weights[base + above][seat.neuron % 4u] * sh_z_bar[seat.tile_row * WIDTH + above];
+    var h_bar = Jets();
+    for (var above = 0u; above < WIDTH; above += 4u) {
+//# for k in range(4)
+        let w_{{ k }} = weights[base + above + {{ k }}u][seat.neuron % 4u];
+//# endfor
+//# for k in range(4)
+//# for r in owned
+        h_bar[{{ r }}] += w_{{ k }} * sh_z_bar[place(seat, {{ r }}u, above + {{ k }}u)];
+//# endfor
+//# endfor
     }
     return h_bar;
 }
@@ -86,25 +113,30 @@ fn emit(seat: Seat, plane: u32, slopes: vec4f) {
     workgroupBarrier();
     sh_sums[seat.thread] = slopes;
     workgroupBarrier();
-    if seat.tile_row == 0u {
+    if seat.team == 0u {
         var sum = vec4f();
-        for (var tile_row = 0u; tile_row < TILE; tile_row++) {
-            sum += sh_sums[tile_row * WIDTH + seat.neuron];
+        for (var team = 0u; team < TEAMS; team++) {
+            sum += sh_sums[team * WIDTH + seat.neuron];
         }
         shares[(seat.group * (PLANES + 1u) + plane) * WIDTH + seat.neuron] += sum;
     }
 }
 
 fn emit_hidden(seat: Seat, layer: u32) {
-    for (var quad = seat.tile_row; quad <= QUADS; quad += TILE) {
+    for (var quad = seat.team; quad <= QUADS; quad += TEAMS) {
+        let at = (seat.group * (PLANES + 1u) + first_plane(layer) + quad) * WIDTH + seat.neuron;
+        let earlier = shares[at];
         var sum = vec4f();
-        for (var tile_row = 0u; tile_row < TILE; tile_row++) {
-            sum += hidden_slopes(tile_row, seat.neuron, quad);
+        for (var team = 0u; team < TEAMS; team++) {
+//# for r in owned
+            sum += hidden_slopes(team * OWN + {{ r }}u, seat.neuron, quad);
+//# endfor
         }
-        shares[(seat.group * (PLANES + 1u) + first_plane(layer) + quad) * WIDTH + seat.neuron] += sum;
+        shares[at] = earlier + sum;
     }
 }
 //# elif product == "jacobian"
+// OWN is 1.
 fn emit(seat: Seat, plane: u32, slopes: vec4f) {
     if seat.row < batch.rows {
         jacobian[(seat.row * PLANES + plane) * WIDTH + seat.neuron] = slopes;
@@ -113,52 +145,71 @@ fn emit(seat: Seat, plane: u32, slopes: vec4f) {
 
 fn emit_hidden(seat: Seat, layer: u32) {
     for (var quad = 0u; quad <= QUADS; quad++) {
-        emit(seat, first_plane(layer) + quad, hidden_slopes(seat.tile_row, seat.neuron, quad));
+        emit(seat, first_plane(layer) + quad, hidden_slopes(seat.team, seat.neuron, quad));
     }
 }
 //# endif
 
 fn run_tile(seat: Seat) {
-    let row = rows[seat.first_row + min(seat.row, batch.rows - 1u)];
-    var neurons: array<Neuron, DEPTH>;
-    neurons[0] = neuron_at(first_sum(row, weights[seat.first_plane * WIDTH + seat.neuron]));
-    var h = fire(row, neurons[0]);
+    var neurons: array<array<Neuron, OWN>, DEPTH>;
+    let input = weights[seat.first_plane * WIDTH + seat.neuron];
+//# for r in owned
+    let row_{{ r }} = rows[seat.first_row + min(seat.row + {{ r }}u, batch.rows - 1u)];
+    neurons[0][{{ r }}] = neuron_at(first_sum(row_{{ r }}, input));
+//# endfor
     for (var layer = 1u; layer < DEPTH; layer++) {
         workgroupBarrier();
-        sh_h[seat.thread] = h;
+//# for r in owned
+        sh_h[place(seat, {{ r }}u, seat.neuron)] = fire(row_{{ r }}, neurons[layer - 1u][{{ r }}]);
+//# endfor
         workgroupBarrier();
-        let neuron = neuron_at(hidden_sum(seat, layer));
-        neurons[layer] = neuron;
-        h = fire(row, neuron);
+        let z = hidden_sums(seat, layer);
+//# for r in owned
+        neurons[layer][{{ r }}] = neuron_at(z[{{ r }}]);
+//# endfor
     }
     let output = weights[(seat.first_plane + OUTPUT_PLANE) * WIDTH + seat.neuron];
-    let slopes = output_slopes(row, h, seat.neuron == 0u);
+    // The team's rows are the first OWN parts of these.
+    var terms = vec4f();
+    var targets = vec4f();
+//# for r in owned
+    let slopes_{{ r }} = output_slopes(row_{{ r }}, fire(row_{{ r }}, neurons[DEPTH - 1u][{{ r }}]), seat.neuron == 0u);
+    terms[{{ r }}] = dot(output, slopes_{{ r }});
+    targets[{{ r }}] = row_{{ r }}.point.w;
+//# endfor
 
 //# if product == "jacobian"
-    let seed = 1.0;
+    let seeds = vec4f(1.0);
 //# else
-    let residual = sum_over_neurons(seat, dot(output, slopes)) - row.point.w;
+    let misses = sum_over_neurons(seat, terms) - targets;
 //# endif
 //# if product == "residuals"
+    // OWN is 1.
     if seat.neuron == 0u && seat.row < batch.rows {
-        residuals[batch.first_row + seat.row] = residual;
+        residuals[batch.first_row + seat.row] = misses.x;
     }
 //# else
 //# if product == "gradient"
-    let seed = select(0.0, 2.0 * residual, seat.row < batch.rows);
-    emit(seat, PLANES, vec4f(0.5 * seed * residual));
+    let seeds = select(vec4f(), 2.0 * misses, seat.row + vec4u(0u, 1u, 2u, 3u) < vec4u(batch.rows));
+    emit(seat, PLANES, vec4f(0.5 * dot(seeds, misses)));
 //# endif
-    emit(seat, OUTPUT_PLANE, seed * slopes);
-    var h_bar = seed * last_bar(row, output);
+    emit(seat, OUTPUT_PLANE, {% for r in owned %}{{ " + " if r else "" }}seeds[{{ r }}] * slopes_{{ r }}{% endfor %});
+    var h_bar = Jets({% for r in owned %}seeds[{{ r }}] * last_bar(row_{{ r }}, output), {% endfor %});
     for (var layer = DEPTH - 1u; layer > 0u; layer--) {
         workgroupBarrier();
-        sh_z_bar[seat.thread] = pull_back(row, neurons[layer], h_bar);
-        sh_h[seat.thread] = fire(row, neurons[layer - 1u]);
+//# for r in owned
+        sh_z_bar[place(seat, {{ r }}u, seat.neuron)] = pull_back(row_{{ r }}, neurons[layer][{{ r }}], h_bar[{{ r }}]);
+        sh_h[place(seat, {{ r }}u, seat.neuron)] = fire(row_{{ r }}, neurons[layer - 1u][{{ r }}]);
+//# endfor
         workgroupBarrier();
         emit_hidden(seat, layer);
-        h_bar = h_bar_below(seat, layer);
+        h_bar = h_bars_below(seat, layer);
     }
-    emit(seat, 0u, first_slopes(row, pull_back(row, neurons[0], h_bar)));
+    var slopes = vec4f();
+//# for r in owned
+    slopes += first_slopes(row_{{ r }}, pull_back(row_{{ r }}, neurons[0][{{ r }}], h_bar[{{ r }}]));
+//# endfor
+    emit(seat, 0u, slopes);
 //# endif
 }
 
@@ -167,8 +218,8 @@ fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) th
     let start = group.x * batch.rows_per_group;
     let end = min(start + batch.rows_per_group, batch.rows);
     for (var first = start; first < end; first += TILE) {
-        let tile_row = thread / WIDTH;
+        let team = thread / WIDTH;
         let share = group.y * batch.shares + group.x;
-        run_tile(Seat(share, group.y * PLANES, group.y * batch.rows, tile_row, first + tile_row, thread % WIDTH, thread));
+        run_tile(Seat(share, group.y * PLANES, group.y * batch.rows, team, first + team * OWN, thread % WIDTH, thread));
     }
 }

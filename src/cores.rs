@@ -4,17 +4,24 @@
 //! core that wakes them for seconds on end: on a two-core virtual machine, half of all runs of
 //! lavapipe's Adam step took twice as long for it.
 
+/// With this many cores, waking the workers takes longer than many a burst.
+const MANY_CORES: usize = 8;
+
 /// Starts the host's worker threads, a core each. Without this call they start unpinned.
-pub fn start_workers() {
+///
+/// If the caller `is_busy` itself, and does not wait for threads of its own, it may become one of
+/// the workers. It then starts on each burst while the others wake, and none is pinned.
+pub fn start_workers(is_busy: bool) {
     const PREFIX: &str = "gpupinn-";
     // faer cuts some sums into a piece a task. A fixed count keeps their order, and so the bits
     // of a result, the same on any number of cores.
     faer::set_global_parallelism(faer::Par::rayon(8));
-    if rayon::ThreadPoolBuilder::new()
-        .thread_name(|ix| format!("{PREFIX}{ix}"))
-        .build_global()
-        .is_ok()
+    let mut pool = rayon::ThreadPoolBuilder::new().thread_name(|ix| format!("{PREFIX}{ix}"));
+    if is_busy && std::thread::available_parallelism().is_ok_and(|cores| cores.get() >= MANY_CORES)
     {
+        pool = pool.use_current_thread();
+    }
+    if pool.build_global().is_ok() {
         // A thread has its name once it runs.
         rayon::broadcast(|_| ());
         spread(PREFIX, 0);

@@ -54,7 +54,7 @@ enum Command {
 
 pub fn run() -> ExitCode {
     let command = Arguments::parse().command;
-    cores::start_workers();
+    cores::start_workers(!matches!(command, Command::Sweep(_)));
     let done = match command {
         Command::Train(arguments) => train::run(&arguments),
         Command::Eval(arguments) => eval::run(&arguments),

@@ -91,7 +91,7 @@ impl<'a> Adam<'a> {
             .map(|&least| Record { least_bits: (least as f32).to_bits(), ..Record::zeroed() })
             .collect();
         gpu.write(&records, &first.repeat(RING));
-        let buffers = [&steps, &session.weights, &gradient.total, &state, &records];
+        let buffers = [&steps, &session.weights, &gradient.total.values, &state, &records];
         let update =
             gpu.dispatch(Kernel::Adam, &buffers, [(len / 4).div_ceil(THREADS), from.len()]);
         Self {

@@ -13,12 +13,14 @@ use crate::network::{Order, Row};
 
 /// Multiplications in one dispatch: about 50 ms on a weak integrated GPU. Windows resets a
 /// device after 2 s.
-const WORK: usize = 1 << 30;
-/// The same for the tiled products of J'J, which run ten times as fast.
-const GRAM_WORK: usize = 10 * WORK;
+pub(super) const WORK: usize = 1 << 30;
+/// The same for rows times columns squared in J'J, whose tiles run faster and skip half of it.
+pub(super) const GRAM_WORK: usize = 10 * WORK;
 /// Loop trips of one invocation. Mesa 22 silently ends all loops after 65,535.
 pub(super) const TRIPS: usize = 30_000;
 const BUFFER_BYTES: usize = 64 << 20;
+/// Shares of the gradient that stay in a large GPU's cache are worth having fewer workgroups.
+const CACHED_BYTES: usize = 32 << 20;
 /// Workgroups that fill a GPU.
 pub(super) const GPU_GROUPS: usize = 512;
 
@@ -90,7 +92,7 @@ impl Cut {
 pub(super) fn trips_per_tile(layout: &Layout) -> usize {
     match layout.schedule {
         Schedule::Portable | Schedule::Layered => {
-            layout.architecture.depth * (3 * layout.width() + 4 * layout.tile() + 32)
+            layout.architecture.depth * (3 * layout.width() + 4 * layout.teams + 32)
         }
         Schedule::Subgroup => 2 * layout.tile(),
     }
@@ -98,10 +100,17 @@ pub(super) fn trips_per_tile(layout: &Layout) -> usize {
 
 /// The rows that one workgroup may take, and the workgroups of one dispatch.
 fn most_in_groups(layout: &Layout) -> (usize, usize) {
+    let share = 4 * (layout.len() + 4 * layout.width());
+    let groups = (CACHED_BYTES / share).clamp(GPU_GROUPS / 4, GPU_GROUPS);
     (
         layout.tile() * (TRIPS / trips_per_tile(layout)).max(1),
-        (BUFFER_BYTES / (4 * (layout.len() + 4 * layout.width()))).clamp(1, GPU_GROUPS),
+        groups.min(BUFFER_BYTES / share).max(1),
     )
+}
+
+/// The multiplications for one row's derivatives.
+pub(super) fn work_per_row(layout: &Layout, order: Order) -> usize {
+    3 * layout.channels(order) * layout.len()
 }
 
 /// The rows of the largest batch.
@@ -110,7 +119,7 @@ pub(super) fn most_rows(layout: &Layout, order: Order, purpose: Purpose) -> usiz
     if (layout.schedule, purpose) == (Schedule::Layered, Purpose::Gradient) {
         return layered::most_rows(layout, order);
     }
-    let mut most = (WORK / (3 * layout.channels(order) * len))
+    let mut most = (WORK / work_per_row(layout, order))
         .min(most_groups * most_per_group)
         .min(BUFFER_BYTES / size_of::<DeviceRow>());
     if purpose == Purpose::Jacobian {

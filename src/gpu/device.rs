@@ -9,6 +9,7 @@ use wgpu::{BindGroup, BindingResource, Buffer, BufferUsages, ComputePass, Comput
 use super::adapters::{self, AdapterSummary};
 use super::kernel::{Kernel, QUADS};
 use super::self_test::Verdicts;
+use super::submit::Receipt;
 use crate::error::{Error, Result};
 
 /// A device that is open. It keeps the kernels that it has compiled, and threads may share it.
@@ -24,6 +25,8 @@ pub struct Gpu {
     lanes: OnceLock<Option<usize>>,
     pipelines: Mutex<HashMap<Kernel, ComputePipeline>>,
     pub(super) verdicts: Verdicts,
+    /// Those that no work is using.
+    pub(super) receipts: Mutex<Vec<Receipt>>,
     /// The first error that wgpu reported.
     pub(super) failure: Arc<OnceLock<String>>,
     #[cfg(test)]
@@ -31,18 +34,30 @@ pub struct Gpu {
 }
 
 /// Kernels with their buffers and their counts of workgroups, ready to dispatch in order.
-pub(super) struct Dispatch(Vec<(ComputePipeline, BindGroup, [u32; 2])>);
+#[derive(Clone, Default)]
+pub(super) struct Dispatch {
+    kernels: Vec<(ComputePipeline, BindGroup, [u32; 2])>,
+    /// In multiplications, if it is more than a trifle.
+    pub cost: usize,
+}
 
 impl FromIterator<Dispatch> for Dispatch {
     fn from_iter<I: IntoIterator<Item = Dispatch>>(all: I) -> Self {
-        Self(all.into_iter().flat_map(|dispatch| dispatch.0).collect())
+        all.into_iter().fold(Self::default(), |mut all, next| {
+            all.kernels.extend(next.kernels);
+            Self { cost: all.cost + next.cost, ..all }
+        })
     }
 }
 
 impl Dispatch {
+    pub fn costing(self, cost: usize) -> Self {
+        Self { cost, ..self }
+    }
+
     /// `offsets` holds the position of a stepped uniform, if the kernel has one.
     pub fn record(&self, pass: &mut ComputePass, offsets: &[u32]) {
-        for (pipeline, bindings, groups) in &self.0 {
+        for (pipeline, bindings, groups) in &self.kernels {
             pass.set_pipeline(pipeline);
             pass.set_bind_group(0, bindings, offsets);
             pass.dispatch_workgroups(groups[0], groups[1], 1);
@@ -53,19 +68,27 @@ impl Dispatch {
 impl Gpu {
     /// Opens the best adapter whose name holds `name`.
     pub fn open(name: Option<&str>) -> Result<Self> {
-        Self::open_with(name, wgpu::Features::SUBGROUP)
+        Self::open_with(
+            name,
+            wgpu::Features::SUBGROUP | wgpu::Features::SHADER_INT64,
+            Self::limits(),
+        )
     }
 
-    /// It takes those of the `optional` features that the adapter has.
-    pub(super) fn open_with(name: Option<&str>, optional: wgpu::Features) -> Result<Self> {
+    /// It takes those of the `optional` features, and as much of the `wanted` limits, as the adapter has.
+    pub(super) fn open_with(
+        name: Option<&str>,
+        optional: wgpu::Features,
+        wanted: wgpu::Limits,
+    ) -> Result<Self> {
         let adapter = adapters::choose(name)?;
         let (summary, info, limits) =
             (adapters::summary(&adapter), adapter.get_info(), adapter.limits());
-        let subgroups = adapter.features() & optional;
+        let features = adapter.features() & optional;
         let descriptor = wgpu::DeviceDescriptor {
             label: Some("gpupinn"),
-            required_features: subgroups,
-            required_limits: Self::limits().or_worse_values_from(&limits),
+            required_features: features,
+            required_limits: wanted.or_worse_values_from(&limits),
             ..Default::default()
         };
         let (device, queue) = pollster::block_on(adapter.request_device(&descriptor))
@@ -87,13 +110,16 @@ impl Gpu {
                     .flags
                     .contains(wgpu::TextureFormatFeatureFlags::STORAGE_READ_ONLY),
             verdicts: Verdicts::default(),
+            receipts: Mutex::default(),
             #[cfg(test)]
             injected: Default::default(),
             device,
             queue,
             adapter: summary,
             software: info.device_type == wgpu::DeviceType::Cpu,
-            subgroup_size: (!subgroups.is_empty()).then_some(info.subgroup_min_size),
+            subgroup_size: features
+                .contains(wgpu::Features::SUBGROUP)
+                .then_some(info.subgroup_min_size),
             lanes: OnceLock::new(),
             pipelines: Mutex::default(),
             failure,
@@ -104,11 +130,12 @@ impl Gpu {
         Ok(gpu)
     }
 
-    /// The smallest devices', but for the 32 bytes more that the widest network needs in space, and
-    /// for the textures of the layered schedule.
-    pub(super) fn limits() -> wgpu::Limits {
+    /// The smallest devices', but for what helps where a device has it: larger tiles, room for any
+    /// J'J, and the textures of the layered schedule.
+    fn limits() -> wgpu::Limits {
         wgpu::Limits {
-            max_compute_workgroup_storage_size: 16_384,
+            max_compute_workgroup_storage_size: 48 << 10,
+            max_storage_buffer_binding_size: 256 << 20,
             max_texture_dimension_2d: super::layered::SIDE as u32,
             ..wgpu::Limits::downlevel_defaults()
         }
@@ -150,6 +177,10 @@ impl Gpu {
         self.has_textures && self.lanes().is_some()
     }
 
+    pub(super) fn has_long_integers(&self) -> bool {
+        self.device.features().contains(wgpu::Features::SHADER_INT64)
+    }
+
     /// The schedule for short runs of many shapes, where the usual one would mostly compile.
     pub(crate) fn schedule_for_many_shapes(&self) -> Option<super::Schedule> {
         (self.software && self.has_layers()).then_some(super::Schedule::Layered)
@@ -158,6 +189,10 @@ impl Gpu {
     /// The largest buffer that a kernel can bind, in bytes.
     pub(super) fn binding_limit(&self) -> usize {
         self.device.limits().max_storage_buffer_binding_size as usize
+    }
+
+    pub(super) fn workgroup_memory(&self) -> usize {
+        self.device.limits().max_compute_workgroup_storage_size as usize
     }
 
     pub(super) fn buffer(&self, label: &str, bytes: usize, usage: BufferUsages) -> Buffer {
@@ -173,6 +208,12 @@ impl Gpu {
     /// A buffer of `count` zeros.
     pub(super) fn storage<T>(&self, label: &str, count: usize) -> Buffer {
         self.buffer(label, count * size_of::<T>(), BufferUsages::STORAGE | BufferUsages::COPY_SRC)
+    }
+
+    pub(super) fn holding<T: Pod>(&self, label: &str, contents: &[T]) -> Buffer {
+        let buffer = self.storage::<T>(label, contents.len());
+        self.write(&buffer, contents);
+        buffer
     }
 
     pub(super) fn uniform<T: Pod>(&self, label: &str, contents: &[T]) -> Buffer {
@@ -238,7 +279,7 @@ impl Gpu {
             layout: &pipeline.get_bind_group_layout(0),
             entries: &entries.collect::<Vec<_>>(),
         });
-        Dispatch(vec![(pipeline, bindings, groups.map(|count| count as u32))])
+        Dispatch { kernels: vec![(pipeline, bindings, groups.map(|count| count as u32))], cost: 0 }
     }
 
     fn compile(&self, kernel: Kernel) -> ComputePipeline {

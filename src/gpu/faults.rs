@@ -74,7 +74,9 @@ impl Gpu {
         gpu
     }
 
+    /// It also has the smallest devices' limits.
     pub(crate) fn without_optional_features() -> Self {
-        Self::open_with(None, wgpu::Features::empty()).expect("the tests need an adapter")
+        Self::open_with(None, wgpu::Features::empty(), wgpu::Limits::downlevel_defaults())
+            .expect("the tests need an adapter")
     }
 }

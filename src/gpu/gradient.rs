@@ -1,11 +1,9 @@
 //! The loss, which is the sum of the squared residuals, and its gradient.
 
-use wgpu::Buffer;
-
 use super::device::Dispatch;
 use super::kernel::{Kernel, Product};
 use super::session::Session;
-use super::submit::Staging;
+use super::submit::Output;
 use super::{Schedule, layered};
 use crate::error::Result;
 
@@ -23,8 +21,7 @@ pub struct Gradient<'a> {
     pub(super) batches: Vec<Dispatch>,
     pub(super) reduce: Dispatch,
     /// For each copy, the gradient in the weights' layout, then a plane that starts with the loss.
-    pub(super) total: Buffer,
-    staging: Staging,
+    pub(super) total: Output,
 }
 
 impl<'a> Gradient<'a> {
@@ -33,7 +30,7 @@ impl<'a> Gradient<'a> {
         let quads = (layout.planes() + 1) * layout.width();
         let (count, copies) = (session.shares, session.copies);
         let shares = gpu.storage::<[f32; 4]>("shares of the gradient", copies * count * quads);
-        let total = gpu.storage::<[f32; 4]>("gradient", copies * quads);
+        let total = gpu.output::<[f32; 4]>("gradient", copies * quads);
         let slices = if count >= MANY_SHARES { SLICES } else { 1 };
         Self {
             session,
@@ -43,11 +40,10 @@ impl<'a> Gradient<'a> {
             },
             reduce: gpu.dispatch(
                 Kernel::Reduce { slices },
-                &[&shares, &total],
+                &[&shares, &total.values],
                 [quads.div_ceil(columns(slices)), copies],
             ),
             total,
-            staging: gpu.staging::<f32>(layout.len() + 1),
         }
     }
 
@@ -55,17 +51,9 @@ impl<'a> Gradient<'a> {
     pub fn at(&self, weights: &[f64]) -> Result<(f64, Vec<f64>)> {
         let Session { gpu, layout, .. } = self.session;
         self.session.set_weights(weights);
-        let pieces = self.batches.iter().enumerate().map(|(ix, batch)| {
-            let mut work = gpu.work_of(batch);
-            if ix + 1 == self.batches.len() {
-                work.run(&self.reduce);
-            }
-            work
-        });
-        gpu.run_reading(
-            pieces,
+        gpu.run(
+            self.batches.iter().chain([&self.reduce]),
             (&self.total, layout.len() + 1),
-            &self.staging,
             |total: &[f32]| (total[layout.len()].into(), self.session.gather(total)),
         )
     }

@@ -1,194 +1,155 @@
-//! Q'Q and Q'r on the device, for Q = J or, given a basis T, Q = J T.
+//! J'J and J'R on the device, as exact sums of integers. `shaders/gram/sizes.wgsl` says how.
 
-use bytemuck::{Pod, Zeroable};
+mod pass;
+mod strip;
+
 use faer::{Mat, MatRef};
+use rayon::prelude::*;
 use wgpu::Buffer;
 
-use super::device::Dispatch;
-use super::kernel::{Kernel, Product};
+use super::device::Gpu;
 use super::self_test;
 use super::session::Session;
-use super::submit::{Staging, Work};
+use super::submit::Output;
 use crate::error::Result;
+pub(super) use pass::Pass;
+#[cfg(test)]
+pub(super) use pass::Sizes;
+pub use strip::Strip;
+use strip::{Builder, Loaded};
 
-/// Invocations along each side of a workgroup of `multiply.wgsl`.
-pub(super) const SIDE: usize = 8;
-/// Q is kept between calls up to this size. Past it, batches are computed again when needed.
+/// J is kept between calls up to this size. Past it, strips are computed again when needed.
 const KEPT_BYTES: usize = 512 << 20;
+/// A column counts as having at least this squared norm. Far below it, f32 loses the squares.
+const LEAST_SQUARE: f64 = 1e-30;
 
-/// Mirrors `Sizes` in `shaders/multiply.wgsl`.
-#[derive(Clone, Copy, Pod, Zeroable)]
-#[repr(C)]
-pub(super) struct Sizes {
-    pub rows: u32,
-    pub columns: u32,
-    pub inner: u32,
-    pub unused: u32,
-}
-
-/// The dispatches for one batch.
-struct Part {
-    jacobian: Dispatch,
-    change_basis: Dispatch,
-    square: Dispatch,
-    project: Dispatch,
-    q: Buffer,
-    /// Whether `q` is this batch's alone.
-    kept: bool,
-}
-
-/// All matrices here have their columns in the device's layout of the weights.
 pub struct Gram<'a> {
-    session: &'a Session<'a>,
-    parts: Vec<Part>,
-    jacobian: Buffer,
-    basis: Buffer,
-    has_basis: bool,
-    square: Buffer,
-    residuals: Buffer,
-    projection: Buffer,
-    staging: Staging,
+    gpu: &'a Gpu,
+    strips: Vec<Loaded>,
+    buffers: Buffers,
+    /// What each column of J was multiplied by.
+    scales: Vec<f64>,
 }
 
-/// A row of R or of Q'R.
-type Line = [f32; Gram::COLUMNS];
+/// What all strips work on.
+struct Buffers {
+    /// Those of J, and the columns of R.
+    rows: usize,
+    parameters: usize,
+    width: usize,
+    scales: Buffer,
+    residuals: Buffer,
+    norms: Output,
+    square: Output,
+    projection: Output,
+}
 
 impl<'a> Gram<'a> {
-    /// The width of a workgroup's tile, so fewer columns would cost the same.
-    pub const COLUMNS: usize = 4 * SIDE;
-
-    /// `None` if the square matrix is larger than a buffer may be, or the device gets it wrong.
-    pub fn new(session: &'a Session) -> Result<Option<Self>> {
-        let fits = 4 * session.layout.len().pow(2) <= session.gpu.binding_limit();
-        Ok((fits && self_test::trusts_algebra(session)?)
-            .then(|| Self::keeping(session, KEPT_BYTES)))
+    /// For the rows of the `strips`, one after another, and `width` columns of residuals.
+    /// `None` if the device lacks 64-bit integers, gets them wrong, or has no buffer large enough.
+    pub fn new(
+        gpu: &'a Gpu,
+        sessions: &[Session],
+        strips: &[Strip],
+        parameters: usize,
+        width: usize,
+    ) -> Result<Option<Self>> {
+        let rows: usize = strips.iter().map(|strip| strip.rows).sum();
+        let numbers = strips.iter().map(|strip| strip.rows * strip.parameters(sessions).len());
+        let fits = numbers
+            .chain([2 * triangle(parameters), rows * width])
+            .all(|numbers| 4 * numbers <= gpu.binding_limit());
+        Ok((fits && self_test::trusts_gram(gpu)?)
+            .then(|| Self::keeping(gpu, sessions, strips, [parameters, width], KEPT_BYTES)))
     }
 
-    pub(super) fn keeping(session: &'a Session, kept_bytes: usize) -> Self {
-        let (gpu, len, largest) = (session.gpu, session.layout.len(), session.largest_batch());
-        let [jacobian, spare] =
-            ["jacobian", "spare Q"].map(|label| gpu.storage::<f32>(label, largest * len));
-        let [basis, square] = ["basis", "Q'Q"].map(|label| gpu.storage::<f32>(label, len * len));
-        let residuals = gpu.storage::<Line>("residuals", largest);
-        let projection = gpu.storage::<Line>("Q'r", len);
-        let multiply = |transposed, [rows, columns, inner]: [usize; 3], [a, b, c]: [&Buffer; 3]| {
-            let sizes = Sizes {
-                rows: rows as u32,
-                columns: columns as u32,
-                inner: inner as u32,
-                unused: 0,
-            };
-            let groups = [columns, rows].map(|size| size.div_ceil(4 * SIDE));
-            gpu.dispatch(
-                Kernel::Multiply { transposed },
-                &[&gpu.uniform("sizes", &[sizes]), a, b, c],
-                groups,
-            )
+    pub(super) fn keeping(
+        gpu: &'a Gpu,
+        sessions: &[Session],
+        strips: &[Strip],
+        [parameters, width]: [usize; 2],
+        kept_bytes: usize,
+    ) -> Self {
+        let rows = strips.iter().map(|strip| strip.rows).sum();
+        let buffers = Buffers {
+            rows,
+            parameters,
+            width,
+            scales: gpu.storage::<f32>("scales", parameters),
+            residuals: gpu.storage::<i32>("residuals", rows * width),
+            norms: gpu.output::<f32>("norms", parameters),
+            square: gpu.output::<i64>("J'J", triangle(parameters)),
+            projection: gpu.output::<i64>("J'R", parameters * width),
         };
-        let part = |(dispatch, rows): (Dispatch, std::ops::Range<usize>)| {
-            let kept = 4 * rows.end * len <= kept_bytes;
-            let q = if kept { gpu.storage::<f32>("Q", rows.len() * len) } else { spare.clone() };
-            Part {
-                jacobian: dispatch,
-                change_basis: multiply(false, [rows.len(), len, len], [&jacobian, &basis, &q]),
-                square: multiply(true, [len, len, rows.len()], [&q, &q, &square]),
-                project: multiply(
-                    true,
-                    [len, Self::COLUMNS, rows.len()],
-                    [&q, &residuals, &projection],
-                ),
-                q,
-                kept,
-            }
-        };
-        let parts = session
-            .dispatches(Product::Jacobian, &jacobian)
-            .into_iter()
-            .zip(session.batches())
-            .map(part)
-            .collect();
-        let staging = gpu.staging::<f32>(len * len.max(Self::COLUMNS));
-        Self {
-            session,
-            parts,
-            jacobian,
-            basis,
-            has_basis: false,
-            square,
-            residuals,
-            projection,
-            staging,
+        let strips = Builder::new(gpu, sessions, &buffers).load_all(strips, kept_bytes);
+        Self { gpu, strips, buffers, scales: Vec::new() }
+    }
+
+    /// Sets the columns that a strip is given: for each run of them, a matrix with a column a row.
+    pub fn give<'b>(&self, strip: usize, slopes: impl Iterator<Item = MatRef<'b, f64>>) {
+        for (buffer, slopes) in self.strips[strip].given.iter().zip(slopes) {
+            let numbers = slopes.col_iter().flat_map(|row| row.iter().map(|&slope| slope as f32));
+            self.gpu.write(buffer, &numbers.collect::<Vec<_>>());
         }
     }
 
-    /// Q'Q at the session's weights.
-    pub fn square(&mut self, basis: Option<MatRef<f64>>) -> Result<Mat<f64>> {
-        let (gpu, len, places) =
-            (self.session.gpu, self.session.layout.len(), self.session.places());
-        self.has_basis = basis.is_some();
-        if let Some(basis) = basis {
-            let mut scattered = vec![0.0; len * len];
-            for (column, &across) in places.iter().enumerate() {
-                for (row, &down) in places.iter().enumerate() {
-                    scattered[down * len + across] = basis[(row, column)] as f32;
+    /// The lower half of J'J at the sessions' weights. It is NaN where J is not finite.
+    pub fn square(&mut self) -> Result<Mat<f64>> {
+        let (gpu, Buffers { parameters: count, scales, norms, square, .. }) =
+            (self.gpu, &self.buffers);
+        let measure = self.strips.iter().flat_map(|strip| [&strip.fill, &strip.norms]);
+        self.scales = gpu.sum(measure, norms, |squares: &[f32]| {
+            squares.iter().map(|&square| scale(f64::from(square) + LEAST_SQUARE)).collect()
+        })?;
+        gpu.write(scales, &self.scales.iter().map(|&scale| scale as f32).collect::<Vec<_>>());
+
+        let multiply = self.strips.iter().flat_map(|strip| {
+            let fill = (!strip.kept).then_some(&strip.fill);
+            fill.into_iter().chain([&strip.round]).chain(&strip.squares)
+        });
+        let units: Vec<f64> = self.scales.iter().map(|scale| scale.recip()).collect();
+        gpu.sum(multiply, square, |sums: &[i64]| {
+            let mut lower = Mat::zeros(*count, *count);
+            lower.par_col_iter_mut().with_min_len(128).enumerate().for_each(|(across, column)| {
+                let sums = &sums[triangle(*count) - triangle(count - across)..];
+                let entries = column.subrows_mut(across, count - across).iter_mut();
+                for ((entry, &sum), unit) in entries.zip(sums).zip(&units[across..]) {
+                    *entry = sum as f64 * unit * units[across];
                 }
-            }
-            gpu.write(&self.basis, &scattered);
-        }
-        let pieces = self.parts.iter().enumerate().map(|(ix, part)| {
-            let mut work = self.work_on(&self.square, ix);
-            self.encode_q(part, &mut work);
-            work.run(&part.square);
-            work
-        });
-        gpu.run_reading(pieces, (&self.square, len * len), &self.staging, |lower: &[f32]| {
-            Mat::from_fn(places.len(), places.len(), |row, column| {
-                let (a, b) = (places[row], places[column]);
-                lower[a.max(b) * len + a.min(b)].into()
-            })
+            });
+            lower
         })
     }
 
-    /// Q'R for the Q of the last [`Gram::square`], and up to [`Gram::COLUMNS`] columns of
-    /// residuals R. The session's weights must be as they were.
+    /// J'R for the J of the last [`Gram::square`]. The sessions' weights must be as they were.
     pub fn project(&self, residuals: MatRef<f64>) -> Result<Mat<f64>> {
-        let (gpu, len, places) =
-            (self.session.gpu, self.session.layout.len(), self.session.places());
-        let line = |row: usize| -> Line {
-            std::array::from_fn(|ix| {
-                if ix < residuals.ncols() { residuals[(row, ix)] as f32 } else { 0.0 }
-            })
-        };
-        let parts = self.parts.iter().zip(self.session.batches());
-        let pieces = parts.enumerate().map(|(ix, (part, rows))| {
-            let mut work = self.work_on(&self.projection, ix);
-            gpu.write(&self.residuals, &rows.map(line).collect::<Vec<_>>());
-            if !part.kept {
-                self.encode_q(part, &mut work);
-            }
-            work.run(&part.project);
-            work
+        let Buffers { rows, parameters, width, projection, .. } = &self.buffers;
+        assert_eq!(residuals.shape(), (*rows, *width));
+        let (mut scales, mut rounded) = (Vec::new(), Vec::with_capacity(rows * width));
+        for column in residuals.col_iter() {
+            let scale = scale(column.squared_norm_l2() + f64::MIN_POSITIVE);
+            rounded.extend(column.iter().map(|residual| (scale * residual).round() as i32));
+            scales.push(scale);
+        }
+        self.gpu.write(&self.buffers.residuals, &rounded);
+        let multiply = self.strips.iter().flat_map(|strip| {
+            let again = (!strip.kept).then_some([&strip.fill, &strip.round]);
+            again.into_iter().flatten().chain([&strip.project])
         });
-        gpu.run_reading(pieces, (&self.projection, len), &self.staging, |lines: &[Line]| {
-            Mat::from_fn(places.len(), residuals.ncols(), |row, ix| lines[places[row]][ix].into())
+        self.gpu.sum(multiply, projection, |sums: &[i64]| {
+            Mat::from_fn(*parameters, *width, |row, column| {
+                sums[column * parameters + row] as f64 / self.scales[row] / scales[column]
+            })
         })
     }
+}
 
-    /// Work for a part that adds to `sum`. The first part's empties it.
-    fn work_on(&self, sum: &Buffer, part: usize) -> Work {
-        let mut work = self.session.gpu.work();
-        if part == 0 {
-            work.encoder.clear_buffer(sum, 0, None);
-        }
-        work
-    }
+/// The entries of a symmetric matrix, from the diagonal down.
+fn triangle(side: usize) -> usize {
+    side * (side + 1) / 2
+}
 
-    fn encode_q(&self, part: &Part, work: &mut Work) {
-        work.run(&part.jacobian);
-        if self.has_basis {
-            work.run(&part.change_basis);
-        } else {
-            work.encoder.copy_buffer_to_buffer(&self.jacobian, 0, &part.q, 0, part.q.size());
-        }
-    }
+/// The power of two that takes a column of this squared norm to a norm of 2^30 to 2^31, or NaN.
+fn scale(square: f64) -> f64 {
+    if square.is_finite() { (30.0 - square.sqrt().log2().floor()).exp2() } else { f64::NAN }
 }

@@ -28,13 +28,17 @@ static TEMPLATES: LazyLock<Environment> = LazyLock::new(|| {
     templates.set_undefined_behavior(UndefinedBehavior::Strict);
     let files = shaders![
         "adam.wgsl",
+        "gram/columns.wgsl",
+        "gram/gather.wgsl",
+        "gram/round.wgsl",
+        "gram/sizes.wgsl",
+        "gram/square.wgsl",
         "layered/neurons.wgsl",
         "layered/gather.wgsl",
         "layered/product.wgsl",
         "layered/sizes.wgsl",
         "layered/slopes.wgsl",
         "layered/weights.wgsl",
-        "multiply.wgsl",
         "portable.wgsl",
         "probe.wgsl",
         "receipt.wgsl",
@@ -66,7 +70,7 @@ pub(super) enum Kernel {
     Layered { pass: Pass, lanes: usize },
     Reduce { slices: usize },
     Adam,
-    Multiply { transposed: bool },
+    Gram(gram::Pass),
     Probe { lanes: u32 },
     Receipt,
     Spread,
@@ -95,7 +99,7 @@ impl Kernel {
             Kernel::Layered { pass, .. } => pass.file(),
             Kernel::Reduce { .. } => "reduce.wgsl",
             Kernel::Adam => "adam.wgsl",
-            Kernel::Multiply { .. } => "multiply.wgsl",
+            Kernel::Gram(pass) => pass.file(),
             Kernel::Probe { .. } => "probe.wgsl",
             Kernel::Receipt => "receipt.wgsl",
             Kernel::Spread => "spread.wgsl",
@@ -105,7 +109,8 @@ impl Kernel {
     pub fn bindings(&self) -> &'static [Binding] {
         use Binding::{Read, Stepped, Uniform, Write};
         match self {
-            Kernel::Network { .. } | Kernel::Multiply { .. } => &[Uniform, Read, Read, Write],
+            Kernel::Network { .. } => &[Uniform, Read, Read, Write],
+            Kernel::Gram(pass) => pass.bindings(),
             Kernel::Layered { pass, .. } => pass.bindings(),
             Kernel::Reduce { .. } => &[Write, Write],
             Kernel::Adam => &[Stepped(size_of::<adam::Step>() as u64), Write, Read, Write, Write],
@@ -124,20 +129,21 @@ impl Kernel {
     fn values(&self) -> Value {
         match *self {
             Kernel::Network { layout, order, product } => context! {
-                depth => layout.architecture.depth,
-                width => layout.width(),
-                planes => layout.planes(),
-                tile => layout.tile(),
-                lanes => layout.lanes,
-                product => format!("{product:?}").to_lowercase(),
-                ..jet_values(layout.jets(order))
-            },
+                       depth => layout.architecture.depth,
+                       width => layout.width(),
+                       planes => layout.planes(),
+                       tile => layout.tile(),
+            own => layout.own,
+                       lanes => layout.lanes,
+                       product => format!("{product:?}").to_lowercase(),
+                       ..jet_values(layout.jets(order))
+                   },
             Kernel::Layered { pass, lanes } => pass.values(lanes),
             Kernel::Reduce { slices } => context! { slices, columns => gradient::columns(slices) },
             Kernel::Adam => {
                 context! { beta_1 => adam::BETA_1, beta_2 => adam::BETA_2, threads => adam::THREADS }
             }
-            Kernel::Multiply { transposed } => context! { transposed, side => gram::SIDE },
+            Kernel::Gram(pass) => pass.values(),
             Kernel::Probe { lanes } => context! { lanes },
             Kernel::Receipt => context! {},
             Kernel::Spread => context! { threads => spread::THREADS },

@@ -5,6 +5,7 @@ use bytemuck::{Pod, Zeroable};
 use minijinja::{Value, context};
 use wgpu::{BindingResource, Buffer, TextureView};
 
+use super::batches;
 use super::device::{Dispatch, Gpu};
 use super::kernel::{self, Binding, Kernel};
 use super::layout::Layout;
@@ -201,5 +202,5 @@ fn sequence(session: &Session, batch: &Batch, sheets: &Sheets, share: &Buffer) -
             add(Pass::Pull(jets), layer, &[rows(), view(z_bars), view(sums), view(h_bars)]);
         }
     }
-    all.into_iter().collect()
+    Dispatch::from_iter(all).costing(count * batches::work_per_row(layout, order))
 }

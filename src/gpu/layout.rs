@@ -19,8 +19,12 @@ use super::Schedule;
 use super::layered::Jets;
 use crate::network::{Architecture, Order};
 
-/// Invocations to aim for in a workgroup of the portable schedule.
-const THREADS: usize = 192;
+/// In the portable schedule: the most invocations of a workgroup, and the most teams.
+const THREADS: usize = 256;
+const TEAMS: usize = 8;
+/// The rows to aim for in a tile of the gradient, and the most that a team can take.
+const TILE: usize = 16;
+const OWN: usize = 4;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(super) struct Layout {
@@ -28,9 +32,24 @@ pub(super) struct Layout {
     pub schedule: Schedule,
     /// The size of a team in the subgroup schedule, and 1 in the others.
     pub lanes: usize,
+    /// The teams of a workgroup in the portable schedule, and the rows that each takes at a time.
+    pub teams: usize,
+    pub own: usize,
 }
 
 impl Layout {
+    /// For workgroups with this many bytes of `memory`. With `several` rows a team, a tile reads
+    /// each weight and adds to each slope less often. Only the gradient's kernel can do that.
+    pub fn portable(architecture: Architecture, memory: usize, several: bool) -> Self {
+        let least = Self { architecture, schedule: Schedule::Portable, lanes: 1, teams: 1, own: 1 };
+        let jet = if architecture.dims == 2 { 16 } else { 24 };
+        let fits = |it: &Self| it.teams * it.width() * (2 * it.own * jet + 16) <= memory;
+        let teams = (1..=TEAMS.min(THREADS / least.width())).map(|teams| Self { teams, ..least });
+        let single = teams.take_while(fits).last().unwrap_or(least);
+        let most = if several { OWN.min(TILE / single.teams) } else { 1 };
+        (1..=most).map(|own| Self { own, ..single }).take_while(fits).last().unwrap_or(single)
+    }
+
     pub fn jets(&self, order: Order) -> Jets {
         let Architecture { dims, outputs, activation, .. } = self.architecture;
         Jets { dims, outputs, activation, order }
@@ -61,7 +80,7 @@ impl Layout {
 
     /// The rows that a workgroup takes at a time.
     pub fn tile(&self) -> usize {
-        if self.lanes == 1 { (THREADS / self.width()).max(1) } else { self.lanes }
+        if self.lanes == 1 { self.teams * self.own } else { self.lanes }
     }
 
     /// The place on the device of each of the network's weights.

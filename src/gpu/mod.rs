@@ -24,7 +24,7 @@ pub use device::Gpu;
 #[cfg(test)]
 pub(crate) use faults::Fault;
 pub use gradient::Gradient;
-pub use gram::Gram;
+pub use gram::{Gram, Strip};
 pub use session::Session;
 
 use serde::{Deserialize, Serialize};

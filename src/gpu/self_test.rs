@@ -12,7 +12,8 @@ use rand::RngExt;
 use super::batches::{GPU_GROUPS, Purpose};
 use super::device::Gpu;
 use super::gradient::Gradient;
-use super::gram::Gram;
+use super::gram::{Gram, Strip};
+use super::kernel::Product;
 use super::layout::Layout;
 use super::session::Session;
 use super::{Schedule, layered};
@@ -32,14 +33,13 @@ const TOLERANCE: f64 = 1e-3;
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 enum Test {
-    Of(Purpose),
-    /// The residuals and the Gram matrix.
-    Algebra,
+    Network(Layout, Product),
+    Gram,
 }
 
 /// Which tests a device has passed or failed.
 #[derive(Default)]
-pub(super) struct Verdicts(Mutex<HashMap<(Layout, Test), bool>>);
+pub(super) struct Verdicts(Mutex<HashMap<Test, bool>>);
 
 /// With no `wanted` schedule, it is the fastest that passes.
 pub(super) fn choose_layout(
@@ -49,7 +49,7 @@ pub(super) fn choose_layout(
     wanted: Option<Schedule>,
 ) -> Result<Layout> {
     use Schedule::{Layered, Portable, Subgroup};
-    let layout = |schedule: Schedule| possible(gpu, architecture, schedule);
+    let layout = |schedule: Schedule| possible(gpu, architecture, purpose, schedule);
     let compiles_soon = || layout(Subgroup).is_some_and(|it| it.per_lane() <= GRADIENT_PER_LANE);
     let (Architecture { depth, width, .. }, name) = (architecture, &gpu.adapter().name);
     let order: &[Schedule] = match (wanted, purpose, gpu.is_software()) {
@@ -72,8 +72,12 @@ pub(super) fn choose_layout(
         (None, Purpose::Gradient, true) if compiles_soon() => &[Subgroup, Layered, Portable],
         (None, Purpose::Gradient, true) => &[Layered, Portable, Subgroup],
     };
+    let product = match purpose {
+        Purpose::Gradient => Product::Gradient,
+        Purpose::Jacobian => Product::Jacobian,
+    };
     for layout in order.iter().copied().filter_map(layout) {
-        if passes(gpu, layout, Test::Of(purpose))? {
+        if passes(gpu, Test::Network(layout, product))? {
             return Ok(layout);
         }
     }
@@ -81,8 +85,16 @@ pub(super) fn choose_layout(
 }
 
 /// `None` if the device lacks what the schedule needs, or the network is too large for it.
-fn possible(gpu: &Gpu, architecture: Architecture, schedule: Schedule) -> Option<Layout> {
-    let layout = Layout { architecture, schedule, lanes: 1 };
+fn possible(
+    gpu: &Gpu,
+    architecture: Architecture,
+    purpose: Purpose,
+    schedule: Schedule,
+) -> Option<Layout> {
+    // On a software adapter, several rows a team would mostly add to the compile time.
+    let several = purpose == Purpose::Gradient && !gpu.is_software();
+    let layout =
+        Layout { schedule, ..Layout::portable(architecture, gpu.workgroup_memory(), several) };
     match schedule {
         Schedule::Portable => Some(layout),
         Schedule::Subgroup => Some(Layout { lanes: gpu.lanes()?, ..layout })
@@ -100,23 +112,33 @@ pub(super) fn miscomputed(gpu: &Gpu, what: &str) -> Error {
     ))
 }
 
-/// Whether the device may form residuals and J'J.
-pub(super) fn trusts_algebra(session: &Session) -> Result<bool> {
-    passes(session.gpu, session.layout, Test::Algebra)
+impl Session<'_> {
+    /// Whether [`Session::residuals`] is right.
+    pub fn has_right_residuals(&self) -> Result<bool> {
+        passes(self.gpu, Test::Network(self.layout, Product::Residuals))
+    }
 }
 
-fn passes(gpu: &Gpu, layout: Layout, test: Test) -> Result<bool> {
+pub(super) fn trusts_gram(gpu: &Gpu) -> Result<bool> {
+    Ok(gpu.has_long_integers() && passes(gpu, Test::Gram)?)
+}
+
+fn passes(gpu: &Gpu, test: Test) -> Result<bool> {
     let mut verdicts = gpu.verdicts.0.lock().expect("the test does not panic");
-    if let Some(&verdict) = verdicts.get(&(layout, test)) {
+    if let Some(&verdict) = verdicts.get(&test) {
         return Ok(verdict);
     }
-    let verdict = gpu.attempt(|| run(gpu, layout, test)).unwrap_or(Ok(false))?;
-    verdicts.insert((layout, test), verdict);
+    let run = || match test {
+        Test::Network(layout, product) => network(gpu, layout, product),
+        Test::Gram => gram(gpu),
+    };
+    let verdict = gpu.attempt(run).unwrap_or(Ok(false))?;
+    verdicts.insert(test, verdict);
     Ok(verdict)
 }
 
 /// Derivatives are compared along one random direction, which every weight has a part in.
-fn run(gpu: &Gpu, layout: Layout, test: Test) -> Result<bool> {
+fn network(gpu: &Gpu, layout: Layout, product: Product) -> Result<bool> {
     let (architecture, rng) = (layout.architecture, &mut seed::stream(0, seed::Purpose::Probes));
     let network = reference::random_network(architecture, rng);
     let direction: Vec<f64> = network.weights.iter().map(|_| rng.random_range(-1.0..1.0)).collect();
@@ -125,7 +147,7 @@ fn run(gpu: &Gpu, layout: Layout, test: Test) -> Result<bool> {
     });
     let (residuals, slopes): (Vec<f64>, Vec<f64>) =
         runs.iter().flatten().map(|row| reference::along(&network, row, &direction)).unzip();
-    let purpose = if let Test::Of(purpose) = test { purpose } else { Purpose::Jacobian };
+    let purpose = if product == Product::Gradient { Purpose::Gradient } else { Purpose::Jacobian };
     let session = Session::with_layout(gpu, layout, &[vec![&runs[0], &runs[1]]], purpose);
     session.set_weights(&network.weights);
 
@@ -135,8 +157,8 @@ fn run(gpu: &Gpu, layout: Layout, test: Test) -> Result<bool> {
     let all_near = |found: &[f64], expected: &[f64], size: f64| {
         found.iter().zip(expected).all(|(&found, &expected)| near(found, expected, size))
     };
-    Ok(match test {
-        Test::Of(Purpose::Gradient) => {
+    Ok(match product {
+        Product::Gradient => {
             let is_right = |session: &Session, repeats: f64| -> Result<bool> {
                 let (loss, gradient) = Gradient::new(session).at(&network.weights)?;
                 let slope = dot(&gradient, &direction) / repeats;
@@ -154,7 +176,7 @@ fn run(gpu: &Gpu, layout: Layout, test: Test) -> Result<bool> {
             };
             is_right(&session, 1.0)? && (gpu.is_software() || with_many()?)
         }
-        Test::Of(Purpose::Jacobian) => {
+        Product::Jacobian => {
             let mut found = Vec::new();
             for batch in 0..session.batches.len() {
                 session.jacobian(batch, |rows| {
@@ -165,19 +187,25 @@ fn run(gpu: &Gpu, layout: Layout, test: Test) -> Result<bool> {
             }
             all_near(&found, &slopes, s)
         }
-        Test::Algebra => {
-            let (mut gram, count) = (Gram::keeping(&session, usize::MAX), direction.len());
-            // The basis's first column is the direction, so Q's is the slopes.
-            let basis = Mat::from_fn(
-                count,
-                count,
-                |row, column| if column == 0 { direction[row] } else { 0.0 },
-            );
-            let square = gram.square(Some(basis.as_ref()))?;
-            let projection = gram.project(faer::ColRef::from_slice(&residuals).as_mat())?;
-            all_near(&session.residuals()?, &residuals, r)
-                && near(square[(0, 0)], s * s, s * s)
-                && near(projection[(0, 0)], dot(&residuals, &slopes), r * s)
-        }
+        Product::Residuals => all_near(&session.residuals()?, &residuals, r),
     })
+}
+
+/// The factors are whole numbers, which no rounding changes, so every bit of the sums must be right.
+fn gram(gpu: &Gpu) -> Result<bool> {
+    let (rows, count, rng) = (4 * ROWS, 2 * ROWS, &mut seed::stream(0, seed::Purpose::Probes));
+    let mut random = |columns| {
+        Mat::from_fn(2 * rows, columns, |_, _| f64::from(rng.random_range(-1 << 22..1 << 22)))
+    };
+    let (slopes, residuals) = (random(count), random(2));
+    let strip = || Strip { rows, batches: Vec::new(), given: vec![0..ROWS, ROWS..count] };
+    let mut gram = Gram::keeping(gpu, &[], &[strip(), strip()], [count, 2], usize::MAX);
+    for strip in 0..2 {
+        let given = |first| slopes.submatrix(strip * rows, first, rows, ROWS).transpose();
+        gram.give(strip, [0, ROWS].map(given).into_iter());
+    }
+    let mut square = Mat::zeros(count, count);
+    square.copy_from_triangular_lower(slopes.transpose() * &slopes);
+    Ok(gram.square()? == square
+        && gram.project(residuals.as_ref())? == slopes.transpose() * &residuals)
 }

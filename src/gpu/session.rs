@@ -1,7 +1,6 @@
 //! One network shape and one set of rows on the device: their residuals and their Jacobian.
 
 use std::cell::OnceCell;
-use std::ops::Range;
 
 use wgpu::Buffer;
 
@@ -11,7 +10,7 @@ use super::device::{Dispatch, Gpu};
 use super::kernel::{Kernel, Product};
 use super::layout::Layout;
 use super::self_test::choose_layout;
-use super::submit::Staging;
+use super::submit::Output;
 use crate::error::Result;
 use crate::network::{Architecture, Order, Row};
 
@@ -30,16 +29,12 @@ pub struct Session<'a> {
     pub(super) batches: Vec<Batch>,
     pub(super) weights: Buffer,
     places: Vec<usize>,
-    residuals: OnceCell<Output>,
-    jacobian: OnceCell<Output>,
+    residuals: OnceCell<Made>,
+    jacobian: OnceCell<Made>,
 }
 
 /// A product that the host reads, with the dispatch for each batch.
-struct Output {
-    values: Buffer,
-    staging: Staging,
-    dispatches: Vec<Dispatch>,
-}
+type Made = (Output, Vec<Dispatch>);
 
 impl<'a> Session<'a> {
     /// The rows are those of the `runs`, each of which has one order and is not empty. A batch
@@ -87,8 +82,7 @@ impl<'a> Session<'a> {
         let batch = |cut: Cut| {
             let own =
                 rows.iter_mut().flat_map(|rows| rows.take(cut.rows.len())).map(DeviceRow::from);
-            let rows = gpu.storage::<DeviceRow>("rows", copies.len() * cut.rows.len());
-            gpu.write(&rows, &own.collect::<Vec<_>>());
+            let rows = gpu.holding("rows", &own.collect::<Vec<_>>());
             Batch { sizes: gpu.uniform("batch", &[cut.sizes(shares)]), rows, cut }
         };
         Self {
@@ -146,7 +140,8 @@ impl<'a> Session<'a> {
     }
 
     /// The rows of each batch.
-    pub fn batches(&self) -> Vec<Range<usize>> {
+    #[cfg(test)]
+    pub fn batches(&self) -> Vec<std::ops::Range<usize>> {
         self.batches.iter().map(|batch| batch.cut.rows.clone()).collect()
     }
 
@@ -161,8 +156,8 @@ impl<'a> Session<'a> {
 
     pub fn residuals(&self) -> Result<Vec<f64>> {
         let count = self.batches.last().map_or(0, |batch| batch.cut.rows.end);
-        let output = self.residuals.get_or_init(|| self.output(Product::Residuals, count));
-        self.read(output, 0..self.batches.len(), count, |residuals| {
+        let (output, batches) = self.residuals.get_or_init(|| self.made(Product::Residuals, count));
+        self.gpu.run(batches, (output, count), |residuals: &[f32]| {
             residuals.iter().map(|&residual| residual.into()).collect()
         })
     }
@@ -170,27 +165,15 @@ impl<'a> Session<'a> {
     /// Lends the Jacobian of one batch to `take`: its rows one after another, all of one length.
     pub fn jacobian<R>(&self, batch: usize, take: impl FnOnce(&[f32]) -> R) -> Result<R> {
         let (len, rows) = (self.layout.len(), self.batches[batch].cut.rows.len());
-        let output = self
-            .jacobian
-            .get_or_init(|| self.output(Product::Jacobian, self.largest_batch() * len));
-        self.read(output, batch..batch + 1, rows * len, take)
+        let (output, batches) =
+            self.jacobian.get_or_init(|| self.made(Product::Jacobian, self.largest_batch() * len));
+        self.gpu.run([&batches[batch]], (output, rows * len), take)
     }
 
-    fn output(&self, product: Product, count: usize) -> Output {
-        let values = self.gpu.storage::<f32>("output", count);
-        let dispatches = self.dispatches(product, &values);
-        Output { values, staging: self.gpu.staging::<f32>(count), dispatches }
-    }
-
-    fn read<R>(
-        &self,
-        output: &Output,
-        batches: Range<usize>,
-        count: usize,
-        take: impl FnOnce(&[f32]) -> R,
-    ) -> Result<R> {
-        let pieces = output.dispatches[batches].iter().map(|dispatch| self.gpu.work_of(dispatch));
-        self.gpu.run_reading(pieces, (&output.values, count), &output.staging, take)
+    fn made(&self, product: Product, count: usize) -> Made {
+        let output = self.gpu.output::<f32>("output", count);
+        let dispatches = self.dispatches(product, &output.values);
+        (output, dispatches)
     }
 
     pub(super) fn largest_batch(&self) -> usize {
@@ -201,11 +184,17 @@ impl<'a> Session<'a> {
     pub(super) fn dispatches(&self, product: Product, output: &Buffer) -> Vec<Dispatch> {
         let dispatch = |batch: &Batch| {
             let kernel = Kernel::Network { layout: self.layout, order: batch.cut.order, product };
-            self.gpu.dispatch(
-                kernel,
-                &[&batch.sizes, &self.weights, &batch.rows, output],
-                [batch.cut.groups(), self.copies],
-            )
+            self.gpu
+                .dispatch(
+                    kernel,
+                    &[&batch.sizes, &self.weights, &batch.rows, output],
+                    [batch.cut.groups(), self.copies],
+                )
+                .costing(
+                    self.copies
+                        * batch.cut.rows.len()
+                        * batches::work_per_row(&self.layout, batch.cut.order),
+                )
         };
         self.batches.iter().map(dispatch).collect()
     }

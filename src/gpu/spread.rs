@@ -49,14 +49,13 @@ impl Gpu {
             point: place(point),
             force: [force.re / unit, force.im / unit, 0.0, 0.0].map(|part| part as f32),
         };
-        let markers = self.storage::<Marker>("markers", smear.markers.len());
-        self.write(&markers, &smear.markers.iter().map(marker).collect::<Vec<_>>());
+        let markers =
+            self.holding("markers", &smear.markers.iter().map(marker).collect::<Vec<_>>());
 
         let factor = unit / (2.0 * smear.h).powi(smear.dims as i32);
         let mut sources = Vec::new();
         for points in points.chunks((WORK / smear.markers.len()).min(1 << 20)) {
-            let places = self.storage::<[f32; 4]>("points", points.len());
-            self.write(&places, &points.iter().map(place).collect::<Vec<_>>());
+            let places = self.holding("points", &points.iter().map(place).collect::<Vec<_>>());
             let source = self.storage::<[f32; 2]>("source", points.len());
             let groups = [points.len().div_ceil(THREADS), 1];
             let work =

@@ -13,25 +13,31 @@ use std::sync::mpsc;
 use bytemuck::Pod;
 use wgpu::{Buffer, BufferUsages, CommandEncoder, ComputePass};
 
+use super::batches::WORK;
 use super::device::{Dispatch, Gpu};
 use super::kernel::Kernel;
 use crate::error::{Error, Result};
 
 /// The bytes before a result, which hold its receipt and leave it aligned for any type.
 const RECEIPT: u64 = 16;
-/// Each receipt starts from a number of its own, so an old one never passes for it.
+/// Each receipt counts up from a number of its own, far from the others', so an old count never
+/// passes for a new one.
 static NEXT_RECEIPT: AtomicU32 = AtomicU32::new(1);
-const MOST_PASSES: u32 = 16;
+const RECEIPT_GAP: u32 = 0x9e37_79b9;
 /// Each submit holds buffers and a pool of commands until the host has waited for it.
 const IN_FLIGHT: usize = 8;
+
+pub(super) struct Receipt {
+    buffer: Buffer,
+    count: Dispatch,
+    /// What it should come to.
+    expected: u32,
+}
 
 /// Commands that are not yet submitted.
 pub(super) struct Work {
     pub encoder: CommandEncoder,
-    receipt: Buffer,
-    count: Dispatch,
-    /// What the receipt should come to.
-    expected: u32,
+    receipt: Receipt,
     #[cfg(test)]
     drops_passes: bool,
 }
@@ -39,10 +45,16 @@ pub(super) struct Work {
 /// Where results reach the host.
 pub(super) struct Staging(Buffer);
 
+/// A buffer that the host reads again and again.
+pub(super) struct Output {
+    pub values: Buffer,
+    staging: Staging,
+}
+
 /// Submitted work whose result is on its way to the host.
 pub(super) struct Pending {
     staging: Buffer,
-    expected: u32,
+    receipt: Receipt,
     bytes: u64,
     submission: Option<wgpu::SubmissionIndex>,
     mapped: mpsc::Receiver<Result<(), wgpu::BufferAsyncError>>,
@@ -50,33 +62,28 @@ pub(super) struct Pending {
 
 impl Work {
     pub fn pass(&mut self, record: impl FnOnce(&mut ComputePass)) {
-        self.expected = self.expected.wrapping_add(1);
+        self.receipt.expected = self.receipt.expected.wrapping_add(1);
         let mut pass = self.encoder.begin_compute_pass(&Default::default());
         record(&mut pass);
         #[cfg(test)]
         if self.drops_passes {
             return;
         }
-        self.count.record(&mut pass, &[]);
-    }
-
-    pub fn run(&mut self, dispatch: &Dispatch) {
-        self.pass(|pass| dispatch.record(pass, &[]));
+        self.receipt.count.record(&mut pass, &[]);
     }
 }
 
 impl Gpu {
     pub(super) fn work(&self) -> Work {
-        let (receipt, expected) = (
-            self.storage::<u32>("receipt", 1),
-            NEXT_RECEIPT.fetch_add(MOST_PASSES, Ordering::Relaxed),
-        );
-        self.write(&receipt, &[expected]);
+        let spare = self.receipts.lock().expect("nothing panics under it").pop();
+        let new = || {
+            let expected = NEXT_RECEIPT.fetch_add(RECEIPT_GAP, Ordering::Relaxed);
+            let buffer = self.holding("receipt", &[expected]);
+            Receipt { count: self.dispatch(Kernel::Receipt, &[&buffer], [1, 1]), buffer, expected }
+        };
         Work {
             encoder: self.device.create_command_encoder(&Default::default()),
-            count: self.dispatch(Kernel::Receipt, &[&receipt], [1, 1]),
-            receipt,
-            expected,
+            receipt: spare.unwrap_or_else(new),
             #[cfg(test)]
             drops_passes: self.injected.drops_passes(),
         }
@@ -85,8 +92,61 @@ impl Gpu {
     /// Work of one dispatch.
     pub(super) fn work_of(&self, dispatch: &Dispatch) -> Work {
         let mut work = self.work();
-        work.run(dispatch);
+        work.pass(|pass| dispatch.record(pass, &[]));
         work
+    }
+
+    pub(super) fn output<T>(&self, label: &str, count: usize) -> Output {
+        Output { values: self.storage::<T>(label, count), staging: self.staging::<T>(count) }
+    }
+
+    /// Runs the dispatches, and lends the first `count` items of `output` to `take`.
+    pub(super) fn run<'a, T: Pod, R>(
+        &self,
+        dispatches: impl IntoIterator<Item = &'a Dispatch>,
+        (output, count): (&Output, usize),
+        take: impl FnOnce(&[T]) -> R,
+    ) -> Result<R> {
+        let pieces = self.pieces(dispatches, None);
+        self.run_reading(pieces, (&output.values, count), &output.staging, take)
+    }
+
+    /// The same for dispatches that add to the `output`, which starts as zeros.
+    pub(super) fn sum<'a, T: Pod, R>(
+        &self,
+        dispatches: impl IntoIterator<Item = &'a Dispatch>,
+        Output { values, staging }: &'a Output,
+        take: impl FnOnce(&[T]) -> R,
+    ) -> Result<R> {
+        let count = values.size() as usize / size_of::<T>();
+        self.run_reading(self.pieces(dispatches, Some(values)), (values, count), staging, take)
+    }
+
+    /// The fewest pieces of work that are each short. The first starts by emptying a buffer.
+    fn pieces<'a>(
+        &self,
+        dispatches: impl IntoIterator<Item = &'a Dispatch>,
+        mut emptied: Option<&'a Buffer>,
+    ) -> impl ExactSizeIterator<Item = Work> {
+        let (mut pieces, mut cost) = (Vec::<Vec<&Dispatch>>::new(), 0);
+        for dispatch in dispatches {
+            cost += dispatch.cost;
+            match pieces.last_mut() {
+                Some(piece) if cost <= WORK => piece.push(dispatch),
+                _ => {
+                    pieces.push(vec![dispatch]);
+                    cost = dispatch.cost;
+                }
+            }
+        }
+        pieces.into_iter().map(move |piece| {
+            let mut work = self.work();
+            if let Some(buffer) = emptied.take() {
+                work.encoder.clear_buffer(buffer, 0, None);
+            }
+            work.pass(|pass| piece.iter().for_each(|dispatch| dispatch.record(pass, &[])));
+            work
+        })
     }
 
     /// Room for `count` items.
@@ -100,7 +160,7 @@ impl Gpu {
 
     /// Submits one piece of work after another, which keeps each submit short. Then it lends the
     /// first `count` items of `from` to `take`.
-    pub(super) fn run_reading<T: Pod, R>(
+    fn run_reading<T: Pod, R>(
         &self,
         mut pieces: impl ExactSizeIterator<Item = Work>,
         (from, count): (&Buffer, usize),
@@ -132,9 +192,9 @@ impl Gpu {
     }
 
     fn submit(&self, work: Work, staging: &Staging, bytes: u64) -> Pending {
-        let Work { mut encoder, receipt, expected, .. } = work;
+        let Work { mut encoder, receipt, .. } = work;
         let (staging, (sender, mapped)) = (staging.0.clone(), mpsc::channel());
-        encoder.copy_buffer_to_buffer(&receipt, 0, &staging, 0, receipt.size());
+        encoder.copy_buffer_to_buffer(&receipt.buffer, 0, &staging, 0, receipt.buffer.size());
         #[cfg(test)]
         let encoder = self.injected.submitted(self, encoder);
         encoder.map_buffer_on_submit(
@@ -145,7 +205,7 @@ impl Gpu {
         );
         Pending {
             staging,
-            expected,
+            receipt,
             bytes,
             submission: self.queue.submit([encoder.finish()]),
             mapped,
@@ -178,11 +238,13 @@ impl Gpu {
             .staging
             .get_mapped_range(..RECEIPT + pending.bytes)
             .map_err(|error| failed(&error))?;
-        let is_whole = view.starts_with(&pending.expected.to_ne_bytes());
+        let is_whole = view.starts_with(&pending.receipt.expected.to_ne_bytes());
         let result = is_whole.then(|| take(bytemuck::cast_slice(&view[RECEIPT as usize..])));
         drop(view);
         pending.staging.unmap();
-        result.ok_or_else(|| failed(&"it dropped a submit without an error"))
+        let result = result.ok_or_else(|| failed(&"it dropped a submit without an error"))?;
+        self.receipts.lock().expect("nothing panics under it").push(pending.receipt);
+        Ok(result)
     }
 
     /// Submits the work, and waits for the first `count` items of `from`.

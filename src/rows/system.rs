@@ -113,13 +113,14 @@ impl System {
                 .collect(),
             false => rows.linear_residuals(solution, &parameters),
         };
-        self.blocks.iter().flat_map(block).collect()
+        self.blocks.par_iter().flat_map_iter(block).collect()
     }
 
     /// The residuals of the rows as they were last linearised.
     pub fn linear_residuals(&self, solution: &Solution) -> Vec<f64> {
         let parameters = solution.parameters();
-        self.blocks.iter().flat_map(|rows| rows.linear_residuals(solution, &parameters)).collect()
+        let block = |rows: &BlockRows| rows.linear_residuals(solution, &parameters);
+        self.blocks.par_iter().flat_map_iter(block).collect()
     }
 
     pub fn with_role(&self, role: Role) -> impl Iterator<Item = &BlockRows> {
@@ -252,8 +253,9 @@ impl BlockRows {
         }
         for (start, slopes) in &self.dense {
             let parameters = ColRef::from_slice(&parameters[*start..][..slopes.nrows()]);
-            sums.iter_mut()
-                .zip(slopes.col_iter())
+            sums.par_iter_mut()
+                .zip(slopes.par_col_iter())
+                .with_min_len(128)
                 .for_each(|(sum, slopes)| *sum += slopes.transpose() * parameters);
         }
         sums

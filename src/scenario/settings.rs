@@ -105,9 +105,7 @@ pub(super) fn read(
     if let Some((size, raw)) = size.zip(network.width.or(network.depth)) {
         check_parameters(reader.dims, size, uses(Stage::is_dense), reader.span(raw))?;
     }
-    // The device forms J'J only for a network with nothing beside it.
-    let is_lone =
-        training.algebra == Some(Place::Device) || !stages.iter().flatten().all(Stage::is_lm);
+    let is_lone = !stages.iter().flatten().all(Stage::is_lm);
 
     let network = NetworkSettings {
         size,

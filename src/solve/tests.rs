@@ -76,12 +76,19 @@ fn a_wrong_gram_matrix_gives_way_to_the_host() {
         &[
             "training.stages=[Lm(steps: 2)]",
             "training.algebra=Device",
-            "network=(depth: 2, width: 8, terms: false)",
+            "network=(depth: 2, width: 8)",
         ],
     );
     let place = |gpu: &Gpu| solve(&problem, gpu, 1).unwrap().report.stages[0].algebra;
     assert_eq!(place(&Gpu::open(None).unwrap()), Place::Device);
-    assert_eq!(place(&faulty(Fault::Miscompiled("multiply", ["+=", "-="]))), Place::Host);
+    for (file, slip) in [
+        ("gram/square", ["+= sum", "= sum"]),
+        ("gram/columns", ["slice = 1u", "slice = 2u"]),
+        ("gram/round", ["i32(round(", "1 + i32(round("]),
+    ] {
+        assert_eq!(place(&faulty(Fault::Miscompiled(file, slip))), Place::Host, "{file}");
+    }
+    assert_eq!(place(&Gpu::without_optional_features()), Place::Host);
 }
 
 #[test]

@@ -1,68 +1,75 @@
 //! The normal equations of a linearised solution, formed on the host or on the device.
 
-use faer::linalg::matmul::triangular::{self, BlockStructure};
-use faer::linalg::triangular_inverse::invert_lower_triangular;
-use faer::{Accum, Mat, MatRef};
+use faer::{Mat, MatRef};
 
 use super::jacobian::Jacobian;
-use super::normal::{Normal, Space, add_square, mirror};
-use super::sessions::Sessions;
+use super::normal::{Normal, Space, add_square};
+use super::sessions::{Chunk, Sessions};
+use super::task::Task;
 use crate::error::Result;
-use crate::gpu::{Gram, Place};
+use crate::gpu::{Gram, Place, Strip};
 use crate::network::Solution;
 use crate::rows::System;
-
-/// Summed in f32, J'J serves only dampings above this share of its trace.
-const ONE_PASS_DAMPING: f64 = 1e-7;
-/// The shift, as a share of the trace, that makes the first pass safe to factor.
-const BASIS_SHIFT: f64 = 1e-8;
 
 pub enum Algebra<'a> {
     Host(Jacobian<'a>),
     /// On the host, in [`Space::Rows`].
     Rows(Jacobian<'a>),
-    Device(Box<Gram<'a>>),
+    Device(Box<Gram<'a>>, &'a [Chunk]),
 }
 
 impl<'a> Algebra<'a> {
-    /// The device takes the weights of one network, if their matrix fits its buffers. Otherwise
-    /// the host stands in.
+    /// It will project `width` columns at a time. Where the device cannot, the host stands in.
     pub(super) fn new(
+        task: &Task<'a>,
         sessions: &'a Sessions,
         system: &System,
         solution: &Solution,
-        place: Place,
+        width: usize,
     ) -> Result<Self> {
-        let on_device = place == Place::Device && system.is_one_network(solution);
+        let (rows, count) = (system.count_rows(), solution.count());
+        // A software adapter is the host's own processor, at a fraction of its speed. And with
+        // half as many rows as parameters, all of J J' takes less than factoring J'J.
+        let usual = match task.gpu.is_software() || 2 * rows < count {
+            true => Place::Host,
+            false => Place::Device,
+        };
+        if task.problem.training.algebra.unwrap_or(usual) == Place::Device {
+            let strips: Vec<Strip> =
+                sessions.chunks.iter().map(|chunk| strip(chunk, system, solution)).collect();
+            if let Some(gram) = Gram::new(task.gpu, &sessions.all, &strips, count, width)? {
+                give(&gram, &sessions.chunks, system, false);
+                return Ok(Algebra::Device(Box::new(gram), &sessions.chunks));
+            }
+        }
         // With several sides, most of J is zeros, which only J'J skips.
-        let has_few_rows = system.count_rows() * solution.sides.min(2) < solution.count();
-        Ok(match on_device.then(|| Gram::new(&sessions.all[0])).transpose()?.flatten() {
-            Some(gram) => Algebra::Device(Box::new(gram)),
-            None if has_few_rows => Algebra::Rows(Jacobian::new(sessions, solution)),
-            None => Algebra::Host(Jacobian::new(sessions, solution)),
-        })
+        let has_few_rows = rows * solution.sides.min(2) < count;
+        let jacobian = Jacobian::new(sessions, solution);
+        Ok(if has_few_rows { Algebra::Rows(jacobian) } else { Algebra::Host(jacobian) })
     }
 
     pub fn place(&self) -> Place {
         match self {
             Algebra::Host(_) | Algebra::Rows(_) => Place::Host,
-            Algebra::Device(_) => Place::Device,
+            Algebra::Device(..) => Place::Device,
         }
     }
 
-    /// Linearises at the sessions' weights, precisely enough for this much damping.
-    pub fn linearise(&mut self, system: &System, damping: f64) -> Result<Normal> {
-        match self {
-            Algebra::Host(jacobian) => Ok(Normal::new(jacobian.square(system)?, Space::Parameters)),
+    /// Linearises at the sessions' weights.
+    pub fn linearise(&mut self, system: &System) -> Result<Normal> {
+        Ok(match self {
+            Algebra::Host(jacobian) => Normal::new(jacobian.square(system)?, Space::Parameters),
             Algebra::Rows(jacobian) => {
                 let slopes = jacobian.whole(system)?;
                 let mut square = Mat::zeros(slopes.ncols(), slopes.ncols());
                 add_square(&mut square, &vec![(0, slopes.transpose())]);
-                mirror(&mut square);
-                Ok(Normal::new(square, Space::Rows(slopes)))
+                Normal::new(square, Space::Rows(slopes))
             }
-            Algebra::Device(gram) => on_device(gram, damping),
-        }
+            Algebra::Device(gram, chunks) => {
+                give(gram, chunks, system, true);
+                Normal::new(gram.square()?, Space::Parameters)
+            }
+        })
     }
 
     /// The projections of some columns of residuals, for the last linearisation. The sessions and
@@ -71,47 +78,28 @@ impl<'a> Algebra<'a> {
         match self {
             Algebra::Host(jacobian) => jacobian.project(system, residuals),
             Algebra::Rows(_) => Ok(residuals.to_owned()),
-            Algebra::Device(gram) => gram.project(residuals),
+            Algebra::Device(gram, _) => gram.project(residuals),
         }
     }
 }
 
-/// The f32 sums lose J's small directions. A second pass finds them again, in a basis that the
-/// first makes nearly orthonormal.
-fn on_device(gram: &mut Gram, damping: f64) -> Result<Normal> {
-    let normal = Normal::new(gram.square(None)?, Space::Parameters);
-    if damping < ONE_PASS_DAMPING * normal.trace
-        && let Some(basis) = whitening(&normal)
-    {
-        let (square, metric) = (gram.square(Some(basis.as_ref()))?, metric(&basis));
-        return Ok(Normal { square, space: Space::Basis(basis, metric), ..normal });
+fn strip(chunk: &Chunk, system: &System, solution: &Solution) -> Strip {
+    let entries = system.blocks[chunk.block].entries.iter().zip(&chunk.batches);
+    let dense = chunk.dense_parts(system).into_iter();
+    Strip {
+        rows: chunk.rows.len(),
+        batches: entries
+            .map(|(entry, &batch)| [entry.patch, batch, solution.start(entry.patch)])
+            .collect(),
+        given: dense.map(|(start, slopes)| start..start + slopes.nrows()).collect(),
     }
-    Ok(normal)
 }
 
-/// T with T'(J'J + shift I) T = I, rounded to f32 as the device will see it.
-fn whitening(normal: &Normal) -> Option<Mat<f64>> {
-    let factor = normal.damped_at_least(BASIS_SHIFT * normal.trace)?.factor;
-    let count = normal.square.nrows();
-    let mut inverse = Mat::zeros(count, count);
-    invert_lower_triangular(inverse.as_mut(), factor.L(), faer::get_global_parallelism());
-    Some(Mat::from_fn(count, count, |row, column| f64::from(inverse[(column, row)] as f32)))
-}
-
-/// The lower half of T'T. T is upper triangular, so that is a sixth of a full product's work.
-fn metric(basis: &Mat<f64>) -> Mat<f64> {
-    use BlockStructure::{TriangularLower, TriangularUpper};
-    let mut metric = Mat::zeros(basis.nrows(), basis.ncols());
-    triangular::matmul(
-        &mut metric,
-        TriangularLower,
-        Accum::Replace,
-        basis.transpose(),
-        TriangularLower,
-        basis,
-        TriangularUpper,
-        1.0,
-        faer::get_global_parallelism(),
-    );
-    metric
+/// Sends the derivatives by amplitudes and constants: those that vary, or the others.
+fn give(gram: &Gram, chunks: &[Chunk], system: &System, varying: bool) {
+    for (ix, chunk) in chunks.iter().enumerate() {
+        if system.blocks[chunk.block].block.statement.varies() == varying {
+            gram.give(ix, chunk.dense_parts(system).into_iter().map(|(_, slopes)| slopes));
+        }
+    }
 }

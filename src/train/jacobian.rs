@@ -3,7 +3,7 @@
 use faer::{Col, Mat, MatRef};
 use rayon::prelude::*;
 
-use super::normal::{Parts, add_projection, add_square, mirror};
+use super::normal::{Parts, add_projection, add_square};
 use super::sessions::{Chunk, Sessions};
 use crate::error::Result;
 use crate::network::Solution;
@@ -35,7 +35,7 @@ impl<'a> Jacobian<'a> {
         Self { sessions, starts, count: solution.count(), kept: Vec::new(), wide: Vec::new() }
     }
 
-    /// J'J at the sessions' weights.
+    /// The lower half of J'J at the sessions' weights.
     pub fn square(&mut self, system: &System) -> Result<Mat<f64>> {
         let mut kept = std::mem::take(&mut self.kept);
         kept.resize_with(self.chunks_to_keep(system), Fetched::new);
@@ -47,7 +47,6 @@ impl<'a> Jacobian<'a> {
             add_square(&mut square, &parts(system, chunk, &self.wide));
         }
         self.kept = kept;
-        mirror(&mut square);
         Ok(square)
     }
 
@@ -67,7 +66,7 @@ impl<'a> Jacobian<'a> {
                     let mut own = sum.col_mut(0).subrows_mut(*start, slopes.nrows());
                     own += times(slopes, residuals);
                 }
-                add_projection(&mut sum, &dense_parts(system, chunk), residuals);
+                add_projection(&mut sum, &chunk.dense_parts(system), residuals);
             } else {
                 widen(fetched, &mut wide);
                 add_projection(&mut sum, &parts(system, chunk, &wide), residuals);
@@ -137,15 +136,9 @@ impl<'a> Jacobian<'a> {
     }
 }
 
-/// The derivatives by amplitudes and constants.
-fn dense_parts<'a>(system: &'a System, chunk: &Chunk) -> Parts<'a> {
-    let dense = system.blocks[chunk.block].dense.iter();
-    dense.map(|(start, all)| (*start, all.subcols(chunk.rows.start, chunk.rows.len()))).collect()
-}
-
 fn parts<'a>(system: &'a System, chunk: &Chunk, fetched: &'a Fetched<f64>) -> Parts<'a> {
     let networks = fetched.iter().map(|(start, slopes)| (*start, slopes.as_ref()));
-    networks.chain(dense_parts(system, chunk)).collect()
+    networks.chain(chunk.dense_parts(system)).collect()
 }
 
 /// The product with one column, summed in f64.

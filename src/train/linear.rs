@@ -6,7 +6,7 @@ use std::ops::Range;
 use faer::linalg::solvers::Solve;
 use faer::{Col, Mat, MatRef, Side};
 
-use super::normal::{Parts, add_projection, add_square, column, mirror};
+use super::normal::{Parts, add_projection, add_square, column};
 use crate::network::{Jet, Solution};
 use crate::rows::{BlockRows, System};
 
@@ -26,6 +26,7 @@ pub(super) struct Design<'a> {
     /// Output by output, patch by patch, and then the constants.
     pub free: Vec<usize>,
     targets: Vec<f64>,
+    /// Its lower half.
     pub square: Mat<f64>,
     projection: Mat<f64>,
 }
@@ -74,7 +75,6 @@ impl<'a> Design<'a> {
             add_square(&mut square, parts);
             add_projection(&mut projection, parts, column(&design.targets[rows]));
         });
-        mirror(&mut square);
         (design.square, design.projection) = (square, projection);
         design
     }

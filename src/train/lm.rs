@@ -4,7 +4,7 @@ use faer::Mat;
 
 use super::algebra::Algebra;
 use super::monitor::Monitor;
-use super::normal::{Normal, Steps, column};
+use super::normal::{Damped, Steps, column};
 use super::sessions::Sessions;
 use super::task::Task;
 use crate::error::Result;
@@ -28,6 +28,8 @@ const MOST_CORRECTIONS: usize = 4;
 const CORRECTION_GAIN: f64 = 0.97;
 /// Below this loss, f32 residuals are too coarse to judge steps by, and the host takes over.
 const F32_LOSS: f64 = 1e-8;
+/// With fewer rows, the host has the residuals as soon as a device would.
+const MANY_ROWS: usize = 16_000;
 
 /// What one run of iterations hands to the next.
 pub(super) struct Descent {
@@ -63,12 +65,13 @@ impl Descent {
         }
         let system = task.system_of(samples, &self.solution);
         let sessions = Sessions::new(task, &system, &self.solution, Purpose::Jacobian)?;
-        let mut lm = Lm::new(&sessions, system, &self.solution, task.algebra())?;
+        let mut lm = Lm::new(task, &sessions, system, &self.solution)?;
         monitor.on_device(sessions.schedule(), lm.algebra.place());
         let before = lm.objective(&lm.state);
         let mut run = Run { before, after: before, stuck: false };
+        let mut factor = Mat::new();
         for _ in 0..steps {
-            run.stuck = !lm.step(&mut self.damping)?;
+            run.stuck = !lm.step(&mut self.damping, &mut factor)?;
             monitor.step(lm.state.loss);
             if lm.objective(&lm.state) < run.after {
                 run.after = lm.objective(&lm.state);
@@ -124,17 +127,21 @@ struct Lm<'a> {
 }
 
 impl<'a> Lm<'a> {
-    /// `place` is where J'J is formed and, while f32 is enough, the residuals.
     fn new(
+        task: &Task<'a>,
         sessions: &'a Sessions,
         system: System,
         solution: &Solution,
-        place: Place,
     ) -> Result<Self> {
         let state =
             State { solution: solution.clone(), residuals: Vec::new(), loss: f64::INFINITY };
-        let algebra = Algebra::new(sessions, &system, solution, place)?;
-        let residuals_at = if system.varies() { Place::Host } else { algebra.place() };
+        let algebra = Algebra::new(task, sessions, &system, solution, 1)?;
+        let on_device = algebra.place() == Place::Device
+            && system.count_rows() >= MANY_ROWS
+            && !system.varies()
+            && system.is_one_network(solution)
+            && sessions.all[0].has_right_residuals()?;
+        let residuals_at = if on_device { Place::Device } else { Place::Host };
         let mut lm = Self { sessions, system, residuals_at, algebra, state, decay: 0.0 };
         lm.settle(lm.evaluate(solution.clone())?)?;
         Ok(lm)
@@ -151,15 +158,13 @@ impl<'a> Lm<'a> {
     }
 
     /// One iteration. Returns false if no step would do.
-    fn step(&mut self, last_damping: &mut Option<f64>) -> Result<bool> {
+    fn step(&mut self, last_damping: &mut Option<f64>, factor: &mut Mat<f64>) -> Result<bool> {
         if self.system.varies() {
             self.system.relinearise(&self.state.solution);
             self.sessions.set_rows(&self.system);
         }
         self.sessions.set_weights(&self.state.solution);
-        let normal = self
-            .algebra
-            .linearise(&self.system, last_damping.unwrap_or(f64::INFINITY) + self.decay)?;
+        let normal = self.algebra.linearise(&self.system)?;
         let projection = self.algebra.project(&self.system, column(&self.state.residuals))?;
         let bold = self.system.count(Role::Data) == 0;
         let mut damping = last_damping
@@ -167,7 +172,8 @@ impl<'a> Lm<'a> {
             .max(LEAST_DAMPING * normal.trace);
         let current = self.objective(&self.state);
         for retry in 0..MOST_RETRIES {
-            match self.try_step(&normal, &projection, damping)? {
+            let damped = normal.damped(damping + self.decay, factor);
+            match damped.map(|damped| self.try_step(&damped, &projection)).transpose()? {
                 Some(state) if self.objective(&state) < UPHILL * current => {
                     *last_damping = Some(
                         damping
@@ -191,14 +197,7 @@ impl<'a> Lm<'a> {
     }
 
     /// The damped step, corrected for the curvature that the residuals at its end reveal.
-    /// `None` if the damped matrix is not positive definite.
-    fn try_step(
-        &self,
-        normal: &Normal,
-        projection: &Mat<f64>,
-        damping: f64,
-    ) -> Result<Option<State>> {
-        let Some(damped) = normal.damped(damping + self.decay) else { return Ok(None) };
+    fn try_step(&self, damped: &Damped, projection: &Mat<f64>) -> Result<State> {
         let parameters = self.state.solution.parameters();
         let pull = self.decay * column(&decaying(&self.state.solution));
         let after = |uphill: &Steps| {
@@ -226,7 +225,7 @@ impl<'a> Lm<'a> {
                 break;
             }
         }
-        Ok(Some(best))
+        Ok(best)
     }
 
     fn evaluate(&self, solution: Solution) -> Result<State> {

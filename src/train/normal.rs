@@ -1,13 +1,18 @@
 //! Normal equations: their sums, their damped factors, and a few helpers on columns.
 
+use faer::dyn_stack::{MemBuffer, MemStack};
+use faer::linalg::cholesky::llt;
 use faer::linalg::matmul::matmul;
 use faer::linalg::matmul::triangular::{self, BlockStructure};
-use faer::linalg::solvers::{Llt, Solve};
-use faer::{Accum, Mat, MatRef, Side};
+use faer::{Accum, Mat, MatRef, Par};
+use rayon::prelude::*;
 
-/// The equations (J'J + damping I) d = J'r + g, in one of three spaces.
+/// A matrix of fewer rows is factored in less time than it takes to share out the work.
+const SMALL: usize = 600;
+
+/// The equations (J'J + damping I) d = J'r + g, in one of two spaces.
 pub struct Normal {
-    /// Symmetric, with both halves filled.
+    /// Symmetric. Only its lower half is read.
     pub square: Mat<f64>,
     pub space: Space,
     /// The trace of J'J.
@@ -18,8 +23,6 @@ pub struct Normal {
 pub enum Space {
     /// J'J and J'r.
     Parameters,
-    /// Q'Q and Q'r, for Q = J T. It holds T, and at least the lower half of T'T.
-    Basis(Mat<f64>, Mat<f64>),
     /// J J' and r itself, which are smaller if rows are fewer than parameters. It holds J'.
     Rows(Mat<f64>),
 }
@@ -27,7 +30,8 @@ pub enum Space {
 /// A [`Normal`] with one damping, factored.
 pub struct Damped<'a> {
     normal: &'a Normal,
-    pub factor: Llt<f64>,
+    /// Cholesky's, in the lower half.
+    factor: MatRef<'a, f64>,
     pub damping: f64,
 }
 
@@ -39,7 +43,6 @@ pub struct Steps {
 }
 
 impl Normal {
-    /// `space` has no basis, so the trace is the square's.
     pub fn new(square: Mat<f64>, space: Space) -> Self {
         Self { trace: square.diagonal().column_vector().sum(), square, space }
     }
@@ -47,47 +50,71 @@ impl Normal {
     pub fn unknowns(&self) -> usize {
         match &self.space {
             Space::Rows(slopes) => slopes.nrows(),
-            _ => self.square.nrows(),
+            Space::Parameters => self.square.nrows(),
         }
     }
 
-    /// `None` unless rounding leaves it positive definite.
-    pub fn damped(&self, damping: f64) -> Option<Damped<'_>> {
-        let mut damped = self.square.clone();
-        match &self.space {
-            Space::Basis(_, metric) => damped += damping * metric,
-            _ => (0..damped.nrows()).for_each(|ix| damped[(ix, ix)] += damping),
-        }
-        Some(Damped { normal: self, factor: damped.llt(Side::Lower).ok()?, damping })
+    /// `None` unless rounding leaves it positive definite. A new `factor` each time would cost a
+    /// fifth more.
+    pub fn damped<'a>(&'a self, damping: f64, factor: &'a mut Mat<f64>) -> Option<Damped<'a>> {
+        self.factor(damping, factor).then(|| Damped {
+            normal: self,
+            factor: Mat::as_ref(factor),
+            damping,
+        })
+    }
+
+    fn factor(&self, damping: f64, factor: &mut Mat<f64>) -> bool {
+        let count = self.square.nrows();
+        factor.resize_with(count, count, |_, _| 0.0);
+        factor.par_col_iter_mut().with_min_len(SMALL / 2).enumerate().for_each(
+            |(ix, mut column)| {
+                column.as_mut().get_mut(ix..).copy_from(self.square.get(ix.., ix));
+                column[ix] += damping;
+            },
+        );
+        let par = if count < SMALL { Par::Seq } else { faer::get_global_parallelism() };
+        let settings = Default::default();
+        let scratch = llt::factor::cholesky_in_place_scratch::<f64>(count, par, settings);
+        let mut scratch = MemBuffer::new(scratch);
+        let stack = MemStack::new(&mut scratch);
+        llt::factor::cholesky_in_place(factor.as_mut(), Default::default(), par, stack, settings)
+            .is_ok()
     }
 
     /// [`Normal::damped`], with the damping raised until it works.
-    pub fn damped_at_least(&self, damping: f64) -> Option<Damped<'_>> {
-        (0..16).find_map(|tries| self.damped(damping * 4f64.powi(tries)))
+    pub fn damped_at_least<'a>(
+        &'a self,
+        damping: f64,
+        factor: &'a mut Mat<f64>,
+    ) -> Option<Damped<'a>> {
+        let mut dampings = (0..16).map(|tries| damping * 4f64.powi(tries));
+        let damping = dampings.find(|&damping| self.factor(damping, factor))?;
+        Some(Damped { normal: self, factor: Mat::as_ref(factor), damping })
     }
 }
 
 impl Damped<'_> {
     /// Solves for the projections of some residuals r, and as many gradients g.
     pub fn solve(&self, projections: MatRef<f64>, gradients: MatRef<f64>) -> Steps {
-        let Normal { square, space, .. } = self.normal;
-        match space {
+        match &self.normal.space {
             Space::Parameters => {
-                let changes = self.factor.solve(projections + gradients);
-                Steps { effects: square * &changes, changes }
-            }
-            Space::Basis(basis, _) => {
-                let y = self.factor.solve(projections + basis.transpose() * gradients);
-                Steps { effects: square * &y, changes: basis * y }
+                let changes = self.solve_square(projections + gradients);
+                Steps { effects: projections + gradients - self.damping * &changes, changes }
             }
             // d = g / damping + J'y, where (J J' + damping I) y = r - J g / damping.
             Space::Rows(slopes) => {
                 let drift = gradients / self.damping;
-                let effects = slopes.transpose() * &drift;
-                let y = self.factor.solve(projections - &effects);
-                Steps { effects: effects + square * &y, changes: drift + slopes * y }
+                let y = self.solve_square(projections - slopes.transpose() * &drift);
+                Steps { effects: projections - self.damping * &y, changes: drift + slopes * y }
             }
         }
+    }
+
+    fn solve_square(&self, mut x: Mat<f64>) -> Mat<f64> {
+        let par = faer::get_global_parallelism();
+        llt::solve::solve_in_place(self.factor, x.as_mut(), par, MemStack::new(&mut []));
+        x
     }
 }
 
@@ -123,12 +150,6 @@ pub fn add_projection(sum: &mut Mat<f64>, parts: &Parts, residuals: MatRef<f64>)
     }
 }
 
-pub fn mirror(square: &mut Mat<f64>) {
-    for column in 1..square.ncols() {
-        (0..column).for_each(|row| square[(row, column)] = square[(column, row)]);
-    }
-}
-
 /// Numbers as a matrix of one column.
 pub fn column(values: &[f64]) -> MatRef<'_, f64> {
     MatRef::from_column_major_slice(values, values.len(), 1)
@@ -139,24 +160,23 @@ pub fn root_mean_square(values: &[f64]) -> f64 {
 }
 
 #[test]
-fn all_spaces_give_the_same_step() {
+fn both_spaces_give_the_same_step() {
     let entry =
         |row: usize, column: usize| ((7 * row + 3 * column * column + row * column) as f64).sin();
-    let (j, basis) =
-        (Mat::from_fn(4, 7, entry), Mat::from_fn(7, 7, entry) + 5.0 * Mat::<f64>::identity(7, 7));
-    let (r, g, q) = (Mat::from_fn(4, 2, entry), Mat::from_fn(7, 2, entry), &j * &basis);
-    let in_basis = Space::Basis(basis.clone(), basis.transpose() * &basis);
+    let [j, r, g] =
+        [(4, 7), (4, 2), (7, 2)].map(|(rows, columns)| Mat::from_fn(rows, columns, entry));
     let cases = [
         (Normal::new(j.transpose() * &j, Space::Parameters), j.transpose().to_owned()),
-        (Normal::new(q.transpose() * &q, in_basis), q.transpose().to_owned()),
         (
             Normal::new(&j * j.transpose(), Space::Rows(j.transpose().to_owned())),
             Mat::identity(4, 4),
         ),
     ];
     for (normal, project) in cases {
-        let Steps { changes, effects } =
-            normal.damped(0.3).unwrap().solve((&project * &r).as_ref(), g.as_ref());
+        let Steps { changes, effects } = normal
+            .damped(0.3, &mut Mat::new())
+            .unwrap()
+            .solve((&project * &r).as_ref(), g.as_ref());
         let left = j.transpose() * (&j * &changes - &r) + 0.3 * &changes - &g;
         assert!(left.norm_max() < 1e-12 && (effects - &project * &j * changes).norm_max() < 1e-12);
     }

@@ -15,14 +15,14 @@ use super::normal::{Normal, column, root_mean_square};
 use super::sessions::Sessions;
 use super::task::Task;
 use crate::error::Result;
-use crate::gpu::{self, Gram};
+use crate::gpu;
 use crate::limits;
 use crate::network::Field;
 use crate::rows::{Role, System};
 use crate::seed::{self, Purpose};
 
 /// Gives a standard deviation to about an eighth.
-const DRAWS: usize = Gram::COLUMNS;
+const DRAWS: usize = 32;
 /// Below this share of the trace, damping is too weak to hide the rounding of an f32 Jacobian.
 const LEAST_DAMPING: f64 = 1e-14;
 /// The two dampings from which a weaker one is extrapolated differ by this factor.
@@ -69,8 +69,8 @@ pub(super) fn of_networks(
         return Ok(());
     }
     let sessions = Sessions::new(task, system, solution, gpu::Purpose::Jacobian)?;
-    let mut algebra = Algebra::new(&sessions, system, solution, task.algebra())?;
-    let normal = algebra.linearise(system, 0.0)?;
+    let mut algebra = Algebra::new(task, &sessions, system, solution, DRAWS)?;
+    let normal = algebra.linearise(system)?;
     let linearised = Linearised {
         decay: if fit.is_noisy() { lm::decay(system, residuals) } else { 0.0 },
         data_factor: if fit.is_noisy() { 1.0 } else { DATA_FACTOR },
@@ -100,8 +100,9 @@ impl Linearised<'_> {
         });
 
         // The spread if the rows' errors were large enough to call for `damping`, and its size.
-        let spread_at = |damping: f64| {
-            let damped = self.normal.damped_at_least(damping)?;
+        let mut factor = Mat::new();
+        let mut spread_at = |damping: f64| {
+            let damped = self.normal.damped_at_least(damping, &mut factor)?;
             let damping = damped.damping;
             let inflation = if wanted > 0.0 { (damping / wanted).sqrt() } else { 0.0 };
             let changes = damped

@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use super::normal::Parts;
 use super::task::Task;
 use crate::error::Result;
 use crate::gpu::{Purpose, Schedule, Session};
@@ -21,6 +22,12 @@ impl Chunk {
     /// Among all rows.
     pub fn first_row(&self, system: &System) -> usize {
         system.blocks[self.block].rows.start + self.rows.start
+    }
+
+    /// The derivatives by amplitudes and constants.
+    pub fn dense_parts<'a>(&self, system: &'a System) -> Parts<'a> {
+        let dense = system.blocks[self.block].dense.iter();
+        dense.map(|(start, all)| (*start, all.subcols(self.rows.start, self.rows.len()))).collect()
     }
 }
 

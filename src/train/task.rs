@@ -9,7 +9,7 @@ use super::thinning::Thinning;
 use crate::analysis::{self, Scales};
 use crate::error::Result;
 use crate::geometry::Sampler;
-use crate::gpu::{Gpu, Place, Schedule};
+use crate::gpu::{Gpu, Schedule};
 use crate::network::{Field, Patch, Solution, Terms};
 use crate::rows::{Balance, Counts, Samples, System};
 use crate::scenario::{Problem, Scaling};
@@ -167,14 +167,5 @@ impl<'a> Task<'a> {
     /// A solution as a field, with no uncertainty yet.
     pub fn field(&self, solution: Solution) -> Field {
         Field { sides: self.problem.sides.clone(), solution, spread: None, blurs: Vec::new() }
-    }
-
-    /// Where to form J'J. A software adapter is the host's own processor, at a fraction of its speed.
-    pub fn algebra(&self) -> Place {
-        self.problem.training.algebra.unwrap_or(if self.gpu.is_software() {
-            Place::Host
-        } else {
-            Place::Device
-        })
     }
 }

@@ -36,7 +36,7 @@ fn lbfgs_improves_on_adam() {
     assert!(both < adam / 10.0 && both < 1e-3, "{adam} and {both}");
 }
 
-/// What a GPU runs by default. One f32 pass over J'J stops near 1e-3 on this problem.
+/// What a GPU runs by default. With J'J summed in f32, it stops near 1e-3 on this problem.
 #[test]
 fn lm_solves_the_main_job_with_its_algebra_on_the_device() {
     let settings = [

@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 use faer::Mat;
 use rand::RngExt;
 
-use crate::gpu::{Adam, AdamState, Gpu, Gradient, Gram, Purpose, Schedule, Session};
+use crate::gpu::{Adam, AdamState, Gpu, Gradient, Gram, Purpose, Schedule, Session, Strip};
 use crate::network::Activation::{self, Sin, Tanh};
 use crate::network::{Architecture, Network, Order, Row, Smear, reference};
 use crate::seed;
@@ -161,6 +161,25 @@ fn the_widest_network() {
     );
 }
 
+/// A GPU's teams take several rows at a time: three here, and the last tile is not full.
+#[test]
+fn the_gradient_in_a_gpus_tiles() {
+    let (gpu, (network, rows)) = (Gpu::posing_as_hardware(), case(shape(2, 1, 2, 43, Sin), 17));
+    let (runs, schedule) = ([&rows[..17], &rows[17..]], Some(Schedule::Portable));
+    let tiled =
+        Session::new(&gpu, network.architecture, &runs, Purpose::Gradient, schedule).unwrap();
+    assert_eq!(tiled.layout.own, 3);
+    let (loss, found) = Gradient::new(&tiled).at(&network.weights).unwrap();
+    let residuals: Vec<f64> = rows.iter().map(|row| reference::residual(&network, row)).collect();
+    assert_close(&[loss], &[residuals.iter().map(|r| r * r).sum()], 1e-5, "loss");
+    let slope = |weight: usize| {
+        let terms = rows.iter().zip(&residuals);
+        terms.map(|(row, r)| 2.0 * r * reference::slope(&network, row, weight)).sum::<f64>()
+    };
+    let expected: Vec<f64> = (0..found.len()).step_by(3).map(slope).collect();
+    assert_close(&Vec::from_iter(found.into_iter().step_by(3)), &expected, 2e-5, "gradient");
+}
+
 #[test]
 fn activations_hold_far_from_zero() {
     for activation in [Sin, Tanh] {
@@ -297,25 +316,74 @@ fn adam_that_diverges_returns_its_best_finite_weights() {
     assert_eq!(best, start.weights);
 }
 
+/// The columns of two networks, with three that are given between them and one that no row has.
 #[test]
 fn the_device_forms_the_gram_matrix_and_projects() {
-    let (network, rows) = case(shape(2, 1, 2, 5, Tanh), 75);
+    const ROWS: usize = 75;
+    let cases = [shape(2, 1, 2, 5, Tanh), shape(2, 1, 1, 3, Sin)].map(|shape| case(shape, ROWS));
+    let given = cases[0].0.weights.len()..cases[0].0.weights.len() + 3;
+    let (starts, count) = ([0, given.end + 1], given.end + 1 + cases[1].0.weights.len());
+    let batches = |batches: &[[usize; 2]]| {
+        batches.iter().map(|&[session, batch]| [session, batch, starts[session]]).collect()
+    };
+    let strips = [
+        Strip { rows: ROWS, batches: batches(&[[1, 0], [0, 1]]), given: vec![given.clone()] },
+        Strip { rows: ROWS, batches: batches(&[[0, 0], [0, 1]]), given: Vec::new() },
+    ];
+    if !GPU.has_long_integers() {
+        return assert!(Gram::new(&GPU, &[], &[], count, 5).unwrap().is_none());
+    }
     let rng = &mut seed::stream(3, seed::Purpose::Probes);
-    let count = network.weights.len();
-    let basis = Mat::from_fn(count, count, |_, _| rng.random_range(-1.0..1.0));
-    let residuals = Mat::from_fn(rows.len(), 5, |_, _| rng.random_range(-1.0..1.0));
-    let jacobian =
-        Mat::from_fn(rows.len(), count, |row, ix| reference::slope(&network, &rows[row], ix));
-    for (kept_bytes, schedule) in [0, usize::MAX].into_iter().zip(offered(&SCHEDULES).cycle()) {
-        let session = session(&network, &rows, Purpose::Jacobian, schedule);
-        let mut gram = Gram::keeping(&session, kept_bytes);
-        for basis in [Some(&basis), None] {
-            let q = basis.map_or(jacobian.clone(), |basis| &jacobian * basis);
-            let found = gram.square(basis.map(Mat::as_ref)).unwrap();
-            assert_close(&flat(&found), &flat(&(q.transpose() * &q)), 1e-5, "Q'Q");
-            let found = gram.project(residuals.as_ref()).unwrap();
-            assert_close(&flat(&found), &flat(&(q.transpose() * &residuals)), 1e-5, "Q'R");
+    let mut jacobian = Mat::<f64>::zeros(2 * ROWS, count);
+    for (ix, strip) in strips.iter().enumerate() {
+        for &[session, batch, start] in &strip.batches {
+            let (network, rows) = &cases[session];
+            let mut own = jacobian.submatrix_mut(ix * ROWS, start, ROWS, network.weights.len());
+            own += Mat::from_fn(ROWS, network.weights.len(), |row, weight| {
+                reference::slope(network, &rows[batch * ROWS + row], weight)
+            });
         }
+    }
+    let slopes = Mat::from_fn(3, ROWS, |_, _| rng.random_range(-1.0..1.0));
+    jacobian.submatrix_mut(0, given.start, ROWS, 3).copy_from(slopes.transpose());
+    let residuals = Mat::from_fn(2 * ROWS, 5, |_, _| rng.random_range(-1e-40..1e-40));
+    let mut square = Mat::zeros(count, count);
+    square.copy_from_triangular_lower(jacobian.transpose() * &jacobian);
+
+    for (kept_bytes, schedule) in [0, usize::MAX].into_iter().zip(offered(&SCHEDULES).cycle()) {
+        let sessions =
+            cases.each_ref().map(|case| session(&case.0, &case.1, Purpose::Jacobian, schedule));
+        let mut gram = Gram::keeping(&GPU, &sessions, &strips, [count, 5], kept_bytes);
+        gram.give(0, [slopes.as_ref()].into_iter());
+        // The second time, nothing may be left of the first.
+        for _ in 0..2 {
+            assert_close(&flat(&gram.square().unwrap()), &flat(&square), 1e-5, "J'J");
+            let found = gram.project(residuals.as_ref()).unwrap();
+            assert_close(&flat(&found), &flat(&(jacobian.transpose() * &residuals)), 1e-5, "J'R");
+        }
+    }
+}
+
+/// Two columns differ by 1e-6 of their size, so J'J tells them apart only in its twelfth digit.
+#[test]
+fn the_gram_matrix_keeps_small_directions_at_any_scale_and_shows_infinities() {
+    const ROWS: usize = 3000;
+    let strips = [Strip { rows: ROWS, batches: Vec::new(), given: vec![0..2, 2..3] }];
+    let Some(mut gram) = Gram::new(&GPU, &[], &strips, 3, 1).unwrap() else {
+        return assert!(!GPU.has_long_integers());
+    };
+    let entry = |column: usize, row: usize| {
+        f64::from(((row as f64).sin() + 1e-6 * (column * row) as f64 % 2e-6) as f32)
+    };
+    let gap: f64 = (0..ROWS).map(|row| (entry(0, row) - entry(1, row)).powi(2)).sum();
+    for size in [2f64.powi(-40), 1.0, 2f64.powi(40)] {
+        let slopes = size * Mat::from_fn(2, ROWS, entry);
+        let infinite = Mat::from_fn(1, ROWS, |_, row| 1.0 / row as f64);
+        gram.give(0, [slopes.as_ref(), infinite.as_ref()].into_iter());
+        let square = gram.square().unwrap();
+        let found = square[(0, 0)] - 2.0 * square[(1, 0)] + square[(1, 1)];
+        assert_close(&[found], &[size * size * gap], 1e-2, "the gap");
+        assert!(square.row(2).iter().all(|entry| entry.is_nan()));
     }
 }
 

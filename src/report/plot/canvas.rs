@@ -8,6 +8,7 @@ use image::{Rgb, RgbImage};
 use plotters::prelude::{BitMapBackend, Color, DrawingBackend, FontStyle, IntoFont, RGBColor};
 use plotters::style::text_anchor::{HPos, Pos, VPos};
 use plotters::style::{BLACK, FontTransform, TextStyle};
+use rayon::prelude::*;
 
 use super::axis::Tick;
 use crate::error::{Error, Result};
@@ -88,14 +89,15 @@ impl Canvas {
     }
 
     /// Colours the panel's pixels, by column and by row from the top. `None` leaves one white.
-    pub fn fill(&mut self, panel: Panel, colour: impl Fn(u32, u32) -> Option<Colour>) {
-        for (row, column) in
-            (0..panel.height).flat_map(|row| (0..panel.width).map(move |column| (row, column)))
-        {
-            if let Some(colour) = colour(column, row) {
-                self.image.put_pixel(panel.left + column, panel.top + row, Rgb(colour));
+    pub fn fill(&mut self, panel: Panel, colour: impl Fn(u32, u32) -> Option<Colour> + Sync) {
+        let length = 3 * self.image.width() as usize;
+        let lines = self.image.par_chunks_mut(length).skip(panel.top as usize);
+        lines.zip(0..panel.height).for_each(|(line, row)| {
+            let pixels = &mut line.as_chunks_mut().0[panel.left as usize..];
+            for (pixel, column) in pixels.iter_mut().zip(0..panel.width) {
+                *pixel = colour(column, row).unwrap_or(*pixel);
             }
-        }
+        });
     }
 
     /// A smooth line with round ends; between equal points, a dot.

@@ -1,0 +1,75 @@
+// Adds the share of `count` rows of a strip, from row `first` on, to J'J. That has `stride`
+// parameters, and is stored column after column, each from the diagonal down.
+//
+// A workgroup owns SIDE x SIDE blocks of 4 x 4 entries. SLICES invocations each take every
+// SLICES-th row for one block, and then add their sums in turn. Each round brings ROUND rows into
+// workgroup memory. Loop trips: under count + 64.
+
+//# include "gram/sizes.wgsl"
+
+//# set side = columns // 4
+const SIDE = {{ side }}u;
+const SLICES = 4u;
+const ROUND = 64u;
+
+// The parameter of each column. They rise.
+@group(0) @binding(2) var<storage, read> parameters: array<u32>;
+@group(0) @binding(3) var<storage, read_write> square: array<i64>;
+
+// Each is [row][block].
+var<workgroup> sh_down: array<vec4i, ROUND * SIDE>;
+var<workgroup> sh_across: array<vec4i, ROUND * SIDE>;
+
+// What it gives past the last column goes only into sums that are not stored.
+fn load(row: u32, block: u32) -> vec4i {
+    if row >= sizes.count {
+        return vec4i();
+    }
+    let at = (sizes.first + row) * sizes.columns + min(4u * block + vec4u(0u, 1u, 2u, 3u), vec4u(sizes.columns - 1u));
+    return vec4i(strip[at.x], strip[at.y], strip[at.z], strip[at.w]);
+}
+
+fn store(down: u32, across: u32, sum: i64) {
+    if across <= down && down < sizes.columns {
+        let column = parameters[across];
+        square[column * (2u * sizes.stride - column - 1u) / 2u + parameters[down]] += sum;
+    }
+}
+
+@compute @workgroup_size(SIDE, SIDE, SLICES)
+fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_id) seat: vec3u) {
+    if group.x < group.y {
+        return;
+    }
+    let corner = SIDE * group.xy;
+//# for k in range(4)
+    var sums_{{ k }} = vec4<i64>();
+//# endfor
+    for (var first = 0u; first < sizes.count; first += ROUND) {
+        workgroupBarrier();
+//# for part in range(0, 64, 4 * side)
+        let row_{{ part }} = seat.z * SIDE + seat.y + {{ part }}u;
+        sh_down[row_{{ part }} * SIDE + seat.x] = load(first + row_{{ part }}, corner.x + seat.x);
+        sh_across[row_{{ part }} * SIDE + seat.x] = load(first + row_{{ part }}, corner.y + seat.x);
+//# endfor
+        workgroupBarrier();
+        for (var row = seat.z; row < ROUND; row += SLICES) {
+            let down = vec4<i64>(sh_down[row * SIDE + seat.x]);
+            let across = vec4<i64>(sh_across[row * SIDE + seat.y]);
+//# for k in range(4)
+            sums_{{ k }} += down * across[{{ k }}];
+//# endfor
+        }
+    }
+    let block = 4u * (corner + seat.xy);
+    for (var slice = 0u; slice < SLICES; slice++) {
+        storageBarrier();
+        if seat.z == slice {
+//# for k in range(4)
+//# for j in range(4)
+            store(block.x + {{ j }}u, block.y + {{ k }}u, sums_{{ k }}[{{ j }}]);
+//# endfor
+//# endfor
+        }
+    }
+}
