@@ -45,7 +45,7 @@ def peer(name: str, *options: object) -> dict[str, Any]:
 
 
 def adam(width: int, points: int, steps: int) -> tuple[float, float]:
-    """The milliseconds of a step, and the peak memory. The first third of the steps
+    """The milliseconds of a step, and the peak memory. The first steps
     hold the compile time and the first submits, which are small."""
     settings = [f"adam_steps={steps}", "lbfgs_steps=0", f"points={points}"]
     settings += [
@@ -58,10 +58,14 @@ def adam(width: int, points: int, steps: int) -> tuple[float, float]:
     if counts != [points, points]:
         sys.exit(f"the scenario is not the peers' workload: it has {counts} points")
     history = run.table("history.csv")
-    first, last = history[min(len(history) // 3, 500)], history[-1]
+    # All steps of a submit have the time of its end, so the clock starts at its last.
+    times = [float(step["seconds"]) for step in history]
+    third = min(len(history) // 3, 500)
+    start = max(range(third // 2, third + 1), key=lambda ix: times[ix + 1] - times[ix])
+    first, last = history[start], history[-1]
     if steps >= 40 and not float(last["loss"]) < float(history[0]["loss"]):
         sys.exit("gpupinn: the loss did not fall")
-    seconds = float(last["seconds"]) - float(first["seconds"])
+    seconds = times[-1] - times[start]
     return 1e3 * seconds / (int(last["step"]) - int(first["step"])), ran.peak_mb
 
 
@@ -171,7 +175,7 @@ def main_job_table(seeds: int, deepxde_ms: float) -> Run:
     return run
 
 
-def lm_table() -> None:
+def lm_table() -> Run:
     header("LM, 2x16, points", "ms an iteration", "peak MiB")
     for points in (16_000, 160_000):
         settings = [f"training.points={points}", f"data.0.points={points}"]
@@ -183,13 +187,20 @@ def lm_table() -> None:
             f"{1e3 * (seconds[-1] - seconds[0]) / (len(seconds) - 1):.0f}",
             f"{ran.peak_mb:.0f}",
         )
+    return run
 
 
 def main() -> None:
-    seeds = parser(__doc__, 3).parse_args().seeds
-    run = main_job_table(seeds, steps_table(seeds))
-    accuracy_table()
-    lm_table()
+    arguments = parser(__doc__, 3)
+    arguments.add_argument(
+        "--only", choices=["adam", "lm"], help="the tables beside one kind of peer"
+    )
+    options = arguments.parse_args()
+    if options.only != "lm":
+        run = main_job_table(options.seeds, steps_table(options.seeds))
+    if options.only != "adam":
+        accuracy_table()
+        run = lm_table()
     footer(run)
 
 

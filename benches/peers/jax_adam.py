@@ -212,10 +212,13 @@ def mean_over_devices(x: Array) -> Array:
 
 
 def check(network: Network, batch: Batch) -> None:
-    """Exit unless the loss and gradient agree with plain autodiff, on a few points."""
-    few = min(batch[0].shape[1], 400 * jax.device_count())
+    """Exit unless the loss and gradient agree with plain autodiff, on a few points.
+
+    That runs on the CPU, for which it compiles far sooner.
+    """
+    few = min(batch[0].shape[1], 1600 - 1600 % jax.device_count())
     batch = (batch[0][:, :few], batch[1][:, :few], batch[2][:, :few])
-    trainer = Trainer(network, batch)
+    trainer, cpu = Trainer(network, batch), jax.devices("cpu")[0]
     reference = jax.jit(jax.value_and_grad(plain_loss))
     initial = np.asarray(trainer.state[0])
     # The initial network has no biases and hardly bends its sines, so a second
@@ -223,7 +226,7 @@ def check(network: Network, batch: Batch) -> None:
     noise = np.random.default_rng(1).standard_normal(initial.size, dtype=np.float32)
     for flat in (initial, initial + noise * min(1, 24 / len(network[0][0]))):
         loss, gradient = trainer.evaluate(flat, trainer.batch)
-        expected = reference(trainer.unravel(jnp.asarray(flat)), batch)
+        expected = reference(*jax.device_put((trainer.unravel(flat), batch), cpu))
         found = (loss, trainer.unravel(gradient))
         for a, b in zip(jax.tree.leaves(found), jax.tree.leaves(expected), strict=True):
             error = np.linalg.norm(np.subtract(a, b)) / np.linalg.norm(b)
