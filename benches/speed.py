@@ -61,7 +61,7 @@ def adam(width: int, points: int, steps: int) -> tuple[float, float]:
     # All steps of a submit have the time of its end, so the clock starts at its last.
     times = [float(step["seconds"]) for step in history]
     third = min(len(history) // 3, 500)
-    start = max(range(third // 2, third + 1), key=lambda ix: times[ix + 1] - times[ix])
+    start = max(range(third // 4, third + 1), key=lambda ix: times[ix + 1] - times[ix])
     first, last = history[start], history[-1]
     if steps >= 40 and not float(last["loss"]) < float(history[0]["loss"]):
         sys.exit("gpupinn: the loss did not fall")

@@ -16,12 +16,11 @@ pub fn start_workers(is_busy: bool) {
     // faer cuts some sums into a piece a task. A fixed count keeps their order, and so the bits
     // of a result, the same on any number of cores.
     faer::set_global_parallelism(faer::Par::rayon(8));
-    let mut pool = rayon::ThreadPoolBuilder::new().thread_name(|ix| format!("{PREFIX}{ix}"));
-    if is_busy && std::thread::available_parallelism().is_ok_and(|cores| cores.get() >= MANY_CORES)
-    {
-        pool = pool.use_current_thread();
-    }
-    if pool.build_global().is_ok() {
+    let pool = rayon::ThreadPoolBuilder::new().thread_name(|ix| format!("{PREFIX}{ix}"));
+    let cores = std::thread::available_parallelism().map_or(1, usize::from);
+    if is_busy && cores >= MANY_CORES {
+        pool.use_current_thread().build_global().ok();
+    } else if pool.build_global().is_ok() {
         // A thread has its name once it runs.
         rayon::broadcast(|_| ());
         spread(PREFIX, 0);

@@ -1,16 +1,15 @@
-// Adds the share of `count` rows of a strip, from row `first` on, to J'J. That has `stride`
-// parameters, and is stored column after column, each from the diagonal down.
+// Adds a strip's share to J'J. That has `stride` parameters, and is stored column after column,
+// each from the diagonal down.
 //
 // A workgroup owns SIDE x SIDE blocks of 4 x 4 entries. SLICES invocations each take every
 // SLICES-th row for one block, and then add their sums in turn. Each round brings ROUND rows into
-// workgroup memory. Loop trips: under count + 64.
+// workgroup memory. Loop trips: under rows + 64.
 
 //# include "gram/sizes.wgsl"
 
-//# set side = columns // 4
-const SIDE = {{ side }}u;
+const SIDE = {{ columns // 4 }}u;
 const SLICES = 4u;
-const ROUND = 64u;
+const ROUND = SLICES * SIDE;
 
 // The parameter of each column. They rise.
 @group(0) @binding(2) var<storage, read> parameters: array<u32>;
@@ -22,10 +21,10 @@ var<workgroup> sh_across: array<vec4i, ROUND * SIDE>;
 
 // What it gives past the last column goes only into sums that are not stored.
 fn load(row: u32, block: u32) -> vec4i {
-    if row >= sizes.count {
+    if row >= sizes.rows {
         return vec4i();
     }
-    let at = (sizes.first + row) * sizes.columns + min(4u * block + vec4u(0u, 1u, 2u, 3u), vec4u(sizes.columns - 1u));
+    let at = row * sizes.columns + min(4u * block + vec4u(0u, 1u, 2u, 3u), vec4u(sizes.columns - 1u));
     return vec4i(strip[at.x], strip[at.y], strip[at.z], strip[at.w]);
 }
 
@@ -42,16 +41,15 @@ fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_id) seat:
         return;
     }
     let corner = SIDE * group.xy;
+    // The row of each round that it loads.
+    let own = seat.z * SIDE + seat.y;
 //# for k in range(4)
     var sums_{{ k }} = vec4<i64>();
 //# endfor
-    for (var first = 0u; first < sizes.count; first += ROUND) {
+    for (var first = 0u; first < sizes.rows; first += ROUND) {
         workgroupBarrier();
-//# for part in range(0, 64, 4 * side)
-        let row_{{ part }} = seat.z * SIDE + seat.y + {{ part }}u;
-        sh_down[row_{{ part }} * SIDE + seat.x] = load(first + row_{{ part }}, corner.x + seat.x);
-        sh_across[row_{{ part }} * SIDE + seat.x] = load(first + row_{{ part }}, corner.y + seat.x);
-//# endfor
+        sh_down[own * SIDE + seat.x] = load(first + own, corner.x + seat.x);
+        sh_across[own * SIDE + seat.x] = load(first + own, corner.y + seat.x);
         workgroupBarrier();
         for (var row = seat.z; row < ROUND; row += SLICES) {
             let down = vec4<i64>(sh_down[row * SIDE + seat.x]);

@@ -148,8 +148,8 @@ impl<'a> Adam<'a> {
             clock = Instant::now();
         }
         let len = session.layout.len();
-        let state = gpu.read(gpu.work(), &self.state, 3 * copies * len)?;
-        let weights = gpu.read(gpu.work(), &session.weights, copies * len)?;
+        let state = gpu.read(&Dispatch::default(), &self.state, 3 * copies * len)?;
+        let weights = gpu.read(&Dispatch::default(), &session.weights, copies * len)?;
         let one = |(copy, &least): (usize, &f64)| {
             let [best, first, second] =
                 [0, 1, 2].map(|ix| session.gather(&state[(ix * copies + copy) * len..]));

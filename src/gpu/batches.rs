@@ -14,8 +14,6 @@ use crate::network::{Order, Row};
 /// Multiplications in one dispatch: about 50 ms on a weak integrated GPU. Windows resets a
 /// device after 2 s.
 pub(super) const WORK: usize = 1 << 30;
-/// The same for rows times columns squared in J'J, whose tiles run faster and skip half of it.
-pub(super) const GRAM_WORK: usize = 10 * WORK;
 /// Loop trips of one invocation. Mesa 22 silently ends all loops after 65,535.
 pub(super) const TRIPS: usize = 30_000;
 const BUFFER_BYTES: usize = 64 << 20;
@@ -123,7 +121,7 @@ pub(super) fn most_rows(layout: &Layout, order: Order, purpose: Purpose) -> usiz
         .min(most_groups * most_per_group)
         .min(BUFFER_BYTES / size_of::<DeviceRow>());
     if purpose == Purpose::Jacobian {
-        most = most.min(BUFFER_BYTES / (4 * len)).min(GRAM_WORK / len / len).min(TRIPS / 4);
+        most = most.min(BUFFER_BYTES / (4 * len)).min(TRIPS / 4);
     }
     most.max(1)
 }

@@ -125,7 +125,7 @@ impl Gpu {
             failure,
         };
         // By the end of a first submit, the driver's threads have started and named themselves.
-        gpu.read::<u32>(gpu.work(), &gpu.storage::<u32>("first", 1), 1)?;
+        gpu.read::<u32>(&Dispatch::default(), &gpu.storage::<u32>("first", 1), 1)?;
         crate::cores::spread_lavapipe();
         Ok(gpu)
     }
@@ -162,7 +162,7 @@ impl Gpu {
             let partners = self.storage::<[u32; 2]>("partners", lanes as usize);
             let probe = || {
                 let dispatch = self.dispatch(Kernel::Probe { lanes }, &[&partners], [1, 1]);
-                self.read::<[u32; 2]>(self.work_of(&dispatch), &partners, lanes as usize).ok()
+                self.read::<[u32; 2]>(&dispatch, &partners, lanes as usize).ok()
             };
             let found = self.attempt(probe)??;
             found
@@ -177,7 +177,7 @@ impl Gpu {
         self.has_textures && self.lanes().is_some()
     }
 
-    pub(super) fn has_long_integers(&self) -> bool {
+    pub(crate) fn has_long_integers(&self) -> bool {
         self.device.features().contains(wgpu::Features::SHADER_INT64)
     }
 

@@ -45,7 +45,9 @@ impl Injected {
         match self.fault.get().filter(|_| !self.happened.swap(true, Ordering::Relaxed)) {
             Some(Fault::Loss) => gpu.device.destroy(),
             Some(Fault::OutOfMemory) => drop(gpu.storage::<u8>("too much", 1 << 50)),
-            Some(Fault::DroppedSubmit) => return gpu.work().encoder,
+            Some(Fault::DroppedSubmit) => {
+                return gpu.device.create_command_encoder(&Default::default());
+            }
             _ => {}
         }
         encoder

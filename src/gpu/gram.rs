@@ -3,6 +3,8 @@
 mod pass;
 mod strip;
 
+use std::ops::Range;
+
 use faer::{Mat, MatRef};
 use rayon::prelude::*;
 use wgpu::Buffer;
@@ -19,6 +21,7 @@ pub use strip::Strip;
 use strip::{Builder, Loaded};
 
 /// J is kept between calls up to this size. Past it, strips are computed again when needed.
+/// The columns that the host gives may take as much again.
 const KEPT_BYTES: usize = 512 << 20;
 /// A column counts as having at least this squared norm. Far below it, f32 loses the squares.
 const LEAST_SQUARE: f64 = 1e-30;
@@ -46,7 +49,7 @@ struct Buffers {
 
 impl<'a> Gram<'a> {
     /// For the rows of the `strips`, one after another, and `width` columns of residuals.
-    /// `None` if the device lacks 64-bit integers, gets them wrong, or has no buffer large enough.
+    /// `None` if the device lacks 64-bit integers, gets them wrong, or lacks the room.
     pub fn new(
         gpu: &'a Gpu,
         sessions: &[Session],
@@ -55,10 +58,9 @@ impl<'a> Gram<'a> {
         width: usize,
     ) -> Result<Option<Self>> {
         let rows: usize = strips.iter().map(|strip| strip.rows).sum();
-        let numbers = strips.iter().map(|strip| strip.rows * strip.parameters(sessions).len());
-        let fits = numbers
-            .chain([2 * triangle(parameters), rows * width])
-            .all(|numbers| 4 * numbers <= gpu.binding_limit());
+        let given = |strip: &Strip| strip.rows * strip.given.iter().map(Range::len).sum::<usize>();
+        let fits = (8 * triangle(parameters)).max(4 * rows * width) <= gpu.binding_limit()
+            && 4 * strips.iter().map(given).sum::<usize>() <= KEPT_BYTES;
         Ok((fits && self_test::trusts_gram(gpu)?)
             .then(|| Self::keeping(gpu, sessions, strips, [parameters, width], KEPT_BYTES)))
     }
@@ -78,8 +80,8 @@ impl<'a> Gram<'a> {
             scales: gpu.storage::<f32>("scales", parameters),
             residuals: gpu.storage::<i32>("residuals", rows * width),
             norms: gpu.output::<f32>("norms", parameters),
-            square: gpu.output::<i64>("J'J", triangle(parameters)),
-            projection: gpu.output::<i64>("J'R", parameters * width),
+            square: gpu.output::<Sum>("J'J", triangle(parameters)),
+            projection: gpu.output::<Sum>("J'R", parameters * width),
         };
         let strips = Builder::new(gpu, sessions, &buffers).load_all(strips, kept_bytes);
         Self { gpu, strips, buffers, scales: Vec::new() }
@@ -105,16 +107,16 @@ impl<'a> Gram<'a> {
 
         let multiply = self.strips.iter().flat_map(|strip| {
             let fill = (!strip.kept).then_some(&strip.fill);
-            fill.into_iter().chain([&strip.round]).chain(&strip.squares)
+            fill.into_iter().chain([&strip.round, &strip.square])
         });
         let units: Vec<f64> = self.scales.iter().map(|scale| scale.recip()).collect();
-        gpu.sum(multiply, square, |sums: &[i64]| {
+        gpu.sum(multiply, square, |sums: &[Sum]| {
             let mut lower = Mat::zeros(*count, *count);
             lower.par_col_iter_mut().with_min_len(128).enumerate().for_each(|(across, column)| {
                 let sums = &sums[triangle(*count) - triangle(count - across)..];
                 let entries = column.subrows_mut(across, count - across).iter_mut();
                 for ((entry, &sum), unit) in entries.zip(sums).zip(&units[across..]) {
-                    *entry = sum as f64 * unit * units[across];
+                    *entry = number(sum) * unit * units[across];
                 }
             });
             lower
@@ -136,12 +138,19 @@ impl<'a> Gram<'a> {
             let again = (!strip.kept).then_some([&strip.fill, &strip.round]);
             again.into_iter().flatten().chain([&strip.project])
         });
-        self.gpu.sum(multiply, projection, |sums: &[i64]| {
+        self.gpu.sum(multiply, projection, |sums: &[Sum]| {
             Mat::from_fn(*parameters, *width, |row, column| {
-                sums[column * parameters + row] as f64 / self.scales[row] / scales[column]
+                number(sums[column * parameters + row]) / self.scales[row] / scales[column]
             })
         })
     }
+}
+
+/// An i64. No API promises that a mapped buffer is aligned for one.
+type Sum = [u8; 8];
+
+fn number(sum: Sum) -> f64 {
+    i64::from_ne_bytes(sum) as f64
 }
 
 /// The entries of a symmetric matrix, from the diagonal down.

@@ -129,15 +129,15 @@ impl Kernel {
     fn values(&self) -> Value {
         match *self {
             Kernel::Network { layout, order, product } => context! {
-                       depth => layout.architecture.depth,
-                       width => layout.width(),
-                       planes => layout.planes(),
-                       tile => layout.tile(),
-            own => layout.own,
-                       lanes => layout.lanes,
-                       product => format!("{product:?}").to_lowercase(),
-                       ..jet_values(layout.jets(order))
-                   },
+                depth => layout.architecture.depth,
+                width => layout.width(),
+                planes => layout.planes(),
+                tile => layout.tile(),
+                own => layout.own,
+                lanes => layout.lanes,
+                product => format!("{product:?}").to_lowercase(),
+                ..jet_values(layout.jets(order))
+            },
             Kernel::Layered { pass, lanes } => pass.values(lanes),
             Kernel::Reduce { slices } => context! { slices, columns => gradient::columns(slices) },
             Kernel::Adam => {

@@ -25,6 +25,8 @@ const TEAMS: usize = 8;
 /// The rows to aim for in a tile of the gradient, and the most that a team can take.
 const TILE: usize = 16;
 const OWN: usize = 4;
+/// The neurons that an invocation may keep. WGSL promises a function 8 KiB of variables.
+const NEURONS: usize = 128;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(super) struct Layout {
@@ -46,7 +48,11 @@ impl Layout {
         let fits = |it: &Self| it.teams * it.width() * (2 * it.own * jet + 16) <= memory;
         let teams = (1..=TEAMS.min(THREADS / least.width())).map(|teams| Self { teams, ..least });
         let single = teams.take_while(fits).last().unwrap_or(least);
-        let most = if several { OWN.min(TILE / single.teams) } else { 1 };
+        let most = if several {
+            OWN.min(TILE / single.teams).min(NEURONS / architecture.depth)
+        } else {
+            1
+        };
         (1..=most).map(|own| Self { own, ..single }).take_while(fits).last().unwrap_or(single)
     }
 

@@ -58,9 +58,8 @@ impl Gpu {
             let places = self.holding("points", &points.iter().map(place).collect::<Vec<_>>());
             let source = self.storage::<[f32; 2]>("source", points.len());
             let groups = [points.len().div_ceil(THREADS), 1];
-            let work =
-                self.work_of(&self.dispatch(Kernel::Spread, &[&markers, &places, &source], groups));
-            let found = self.read::<[f32; 2]>(work, &source, points.len())?;
+            let dispatch = self.dispatch(Kernel::Spread, &[&markers, &places, &source], groups);
+            let found = self.read::<[f32; 2]>(&dispatch, &source, points.len())?;
             sources.extend(found.into_iter().map(|[re, im]| factor * C::new(re.into(), im.into())));
         }
         // The strongest source, and a few others, are the kernel's self-test.

@@ -5,7 +5,6 @@
 //! command buffer. So each pass ends by counting itself on a receipt, which comes back with the result.
 
 use std::collections::VecDeque;
-use std::iter::once;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::atomic::{AtomicU32, Ordering};
 use std::sync::mpsc;
@@ -36,7 +35,7 @@ pub(super) struct Receipt {
 
 /// Commands that are not yet submitted.
 pub(super) struct Work {
-    pub encoder: CommandEncoder,
+    encoder: CommandEncoder,
     receipt: Receipt,
     #[cfg(test)]
     drops_passes: bool,
@@ -87,13 +86,6 @@ impl Gpu {
             #[cfg(test)]
             drops_passes: self.injected.drops_passes(),
         }
-    }
-
-    /// Work of one dispatch.
-    pub(super) fn work_of(&self, dispatch: &Dispatch) -> Work {
-        let mut work = self.work();
-        work.pass(|pass| dispatch.record(pass, &[]));
-        work
     }
 
     pub(super) fn output<T>(&self, label: &str, count: usize) -> Output {
@@ -247,9 +239,15 @@ impl Gpu {
         Ok(result)
     }
 
-    /// Submits the work, and waits for the first `count` items of `from`.
-    pub(super) fn read<T: Pod>(&self, work: Work, from: &Buffer, count: usize) -> Result<Vec<T>> {
-        self.run_reading(once(work), (from, count), &self.staging::<T>(count), <[T]>::to_vec)
+    /// Runs one dispatch, which may be empty, and waits for the first `count` items of `from`.
+    pub(super) fn read<T: Pod>(
+        &self,
+        dispatch: &Dispatch,
+        from: &Buffer,
+        count: usize,
+    ) -> Result<Vec<T>> {
+        let pieces = self.pieces([dispatch], None);
+        self.run_reading(pieces, (from, count), &self.staging::<T>(count), <[T]>::to_vec)
     }
 
     /// `None` if the driver refuses a kernel that `test` uses. The device stays usable then.

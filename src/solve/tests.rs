@@ -29,6 +29,10 @@ fn error(results: &Results) -> f64 {
     serde_json::from_slice::<serde_json::Value>(&results.report.to_json()).unwrap()["errors"]["domain"]["l2"].as_f64().unwrap()
 }
 
+fn gram_place(gpu: &Gpu) -> Place {
+    if gpu.has_long_integers() { Place::Device } else { Place::Host }
+}
+
 #[test]
 fn the_main_job_needs_no_optional_feature() {
     let problem = problem("k5_convex", &["training.tolerance=2e-5"]);
@@ -42,9 +46,10 @@ fn a_gpus_own_choices_solve_and_its_sum_of_many_shares_is_tested() {
     let stages = "training.stages=[Adam(steps: 5, rate: 1e-3), Lm(steps: 30)]";
     let problem =
         problem("ib1_square", &[stages, "network=(depth: 2, width: 8)", "training.points=200"]);
-    let results = solve(&problem, &Gpu::posing_as_hardware(), 1).unwrap();
-    for stage in &results.report.stages {
-        assert_eq!((stage.kernels, stage.algebra), (Some(Schedule::Portable), Place::Device));
+    let gpu = Gpu::posing_as_hardware();
+    let results = solve(&problem, &gpu, 1).unwrap();
+    for (stage, place) in results.report.stages.iter().zip([Place::Device, gram_place(&gpu)]) {
+        assert_eq!((stage.kernels, stage.algebra), (Some(Schedule::Portable), place));
     }
     assert!(error(&results) < 1e-4, "{}", error(&results));
 
@@ -69,6 +74,23 @@ fn a_schedule_that_is_wrong_or_refused_gives_way_to_another() {
     }
 }
 
+/// With two sides and fixed terms, with terms whose columns change, and with an unknown constant.
+#[test]
+fn the_device_and_the_host_take_the_same_steps() {
+    let gpu = Gpu::open(None).unwrap();
+    for name in ["ib4_disc", "bratu", "unknown_k"] {
+        let [(host, _), (device, place)] = ["Host", "Device"].map(|place| {
+            let training =
+                format!("training=(stages: [Lm(steps: 4)], points: 100, algebra: {place})");
+            let problem = problem(name, &[&training, "network=(depth: 2, width: 8)"]);
+            let report = solve(&problem, &gpu, 1).unwrap().report;
+            (report.loss, report.stages[0].algebra)
+        });
+        assert_eq!(place, gram_place(&gpu));
+        assert!((device / host - 1.0).abs() < 1e-4, "{name}: {device} and {host}");
+    }
+}
+
 #[test]
 fn a_wrong_gram_matrix_gives_way_to_the_host() {
     let problem = problem(
@@ -80,7 +102,8 @@ fn a_wrong_gram_matrix_gives_way_to_the_host() {
         ],
     );
     let place = |gpu: &Gpu| solve(&problem, gpu, 1).unwrap().report.stages[0].algebra;
-    assert_eq!(place(&Gpu::open(None).unwrap()), Place::Device);
+    let sound = Gpu::open(None).unwrap();
+    assert_eq!(place(&sound), gram_place(&sound));
     for (file, slip) in [
         ("gram/square", ["+= sum", "= sum"]),
         ("gram/columns", ["slice = 1u", "slice = 2u"]),

@@ -5,7 +5,7 @@ use std::ops::Range;
 use super::normal::Parts;
 use super::task::Task;
 use crate::error::Result;
-use crate::gpu::{Purpose, Schedule, Session};
+use crate::gpu::{Purpose, Schedule, Session, Strip};
 use crate::network::{Row, Solution};
 use crate::rows::System;
 
@@ -49,14 +49,15 @@ impl<'a> Sessions<'a> {
         for (block, rows) in system.blocks.iter().enumerate() {
             let mut longest = usize::MAX;
             // Only a Jacobian's batches have to line up from one network to the next.
-            for entry in rows.entries.iter().filter(|_| purpose == Purpose::Jacobian) {
-                longest = longest.min(Session::longest_run(
-                    gpu,
-                    architecture(entry.patch),
-                    rows.block.order(),
-                    purpose,
-                    schedule,
-                )?);
+            if purpose == Purpose::Jacobian {
+                let mut columns: usize = rows.dense.iter().map(|(_, slopes)| slopes.nrows()).sum();
+                for entries in rows.entries.chunk_by(|a, b| a.patch == b.patch) {
+                    let (own, order) = (architecture(entries[0].patch), rows.block.order());
+                    columns += own.parameters();
+                    longest =
+                        longest.min(Session::longest_run(gpu, own, order, purpose, schedule)?);
+                }
+                longest = longest.min(Strip::most_rows(columns));
             }
             let count = rows.rows.len();
             let size = count.div_ceil(count.div_ceil(longest));

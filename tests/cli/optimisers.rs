@@ -1,7 +1,8 @@
 //! Each optimiser and each place of work, end to end, and how they stop.
 
 use crate::support::{
-    Folder, LAPLACE, Ran, assert_solves, csv, example, l2, laplace_with, number, numbers, reason,
+    Folder, LAPLACE, Ran, assert_device_algebra, assert_solves, csv, example, l2, laplace_with,
+    number, numbers, reason,
 };
 
 const SMALL: [&str; 2] = ["network.depth=2", "network.width=8"];
@@ -50,7 +51,7 @@ fn lm_solves_the_main_job_with_its_algebra_on_the_device() {
     ];
     let report = Folder::new().train(&example("k5_convex"), &settings);
     assert!(l2(&report) < 2e-4, "{report:#}");
-    assert_eq!(report["stages"][0]["algebra"], "device");
+    assert_device_algebra(&report);
 }
 
 #[test]

@@ -3,7 +3,8 @@
 use std::f64::consts::PI;
 
 use crate::support::{
-    Folder, LAPLACE, assert_solves, assert_values, example, l2, laplace_with, number, rows,
+    Folder, LAPLACE, assert_device_algebra, assert_solves, assert_values, example, l2,
+    laplace_with, number, rows,
 };
 
 #[test]
@@ -190,7 +191,8 @@ fn every_function_of_u_trains() {
         "training.stages=[Lm(steps: 40)]",
     ];
     let report = Folder::new().train(LAPLACE, &[&settings[..], &device].concat());
-    assert!(report["stages"][0]["algebra"] == "device" && l2(&report) < 1e-3, "{report:#}");
+    assert_device_algebra(&report);
+    assert!(l2(&report) < 1e-3, "{report:#}");
     Folder::new().try_train(LAPLACE, &["equation=lap(u) = ln(u - 50)"]).failed(2, "not finite");
 }
 

@@ -183,6 +183,14 @@ pub fn l2(report: &Value) -> f64 {
     number(report, "/errors/domain/l2")
 }
 
+/// That the first stage formed J'J on the device, if it is of a kind that has 64-bit integers.
+#[track_caller]
+pub fn assert_device_algebra(report: &Value) {
+    let may_lack = report["device"]["backend"] != "Vulkan"
+        || report["adapter"].as_str().unwrap().contains("SwiftShader");
+    assert!(report["stages"][0]["algebra"] == "device" || may_lack, "{report:#}");
+}
+
 /// Why training stopped.
 pub fn reason(report: &Value) -> &str {
     report["reason"].as_str().unwrap()

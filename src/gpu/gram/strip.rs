@@ -6,11 +6,13 @@ use wgpu::Buffer;
 
 use super::Buffers;
 use super::pass::{Pass, Sizes};
-use crate::gpu::batches::{GRAM_WORK, WORK};
+use crate::gpu::batches::WORK;
 use crate::gpu::device::{Dispatch, Gpu};
 use crate::gpu::kernel::{Kernel, Product};
 use crate::gpu::session::Session;
 
+/// J'J takes this many times less than rows times columns squared: it is tiled, and half is skipped.
+const SQUARE_GAIN: usize = 5;
 /// Reading or writing a number takes about as long as this many multiplications.
 const ACCESS: usize = 8;
 
@@ -25,6 +27,11 @@ pub struct Strip {
 }
 
 impl Strip {
+    /// The most rows that it may have with this many columns.
+    pub fn most_rows(columns: usize) -> usize {
+        SQUARE_GAIN * WORK / columns.pow(2)
+    }
+
     /// The parameter of each of its columns, in rising order.
     pub(super) fn parameters(&self, sessions: &[Session]) -> Vec<u32> {
         let own =
@@ -45,7 +52,7 @@ pub(super) struct Loaded {
     pub fill: Dispatch,
     pub norms: Dispatch,
     pub round: Dispatch,
-    pub squares: Vec<Dispatch>,
+    pub square: Dispatch,
     pub project: Dispatch,
 }
 
@@ -106,7 +113,8 @@ impl<'a> Builder<'a> {
                 Pass::Gather | Pass::Round => (rows, ACCESS * rows * across),
                 Pass::Norms => (1, ACCESS * rows * across),
                 Pass::Project => (all.width, ACCESS * rows * across * all.width),
-                Pass::Square => (groups, count * across * across / (GRAM_WORK / WORK)),
+                // However few the rows, it takes a whole round, and adds to J'J four times.
+                Pass::Square => (groups, (rows + 8 * ACCESS) * across * across / SQUARE_GAIN),
             };
             let buffers = [&[&sizes, buffer], buffers].concat();
             gpu.dispatch(Kernel::Gram(pass), &buffers, [groups, down]).costing(work)
@@ -129,19 +137,18 @@ impl<'a> Builder<'a> {
         };
         let given = strip.given.iter().map(give).collect();
 
-        let (parameters, most) =
-            (gpu.holding("parameters", &parameters), GRAM_WORK / columns.pow(2));
-        let square = |first: usize| {
-            let sizes = [first, most.min(rows - first), all.parameters, 0];
-            dispatch(Pass::Square, sizes, &[&parameters, &all.square.values])
-        };
+        let parameters = gpu.holding("parameters", &parameters);
         Loaded {
             given,
             kept,
             fill: fill.into_iter().collect(),
             norms: dispatch(Pass::Norms, [0; 4], &[&parameters, &all.norms.values]),
             round: dispatch(Pass::Round, [0; 4], &[&parameters, &all.scales]),
-            squares: (0..rows).step_by(most).map(square).collect(),
+            square: dispatch(
+                Pass::Square,
+                [0, 0, all.parameters, 0],
+                &[&parameters, &all.square.values],
+            ),
             project: dispatch(
                 Pass::Project,
                 [first_row, all.parameters, all.rows, 0],

@@ -350,7 +350,9 @@ fn the_device_forms_the_gram_matrix_and_projects() {
     let mut square = Mat::zeros(count, count);
     square.copy_from_triangular_lower(jacobian.transpose() * &jacobian);
 
-    for (kept_bytes, schedule) in [0, usize::MAX].into_iter().zip(offered(&SCHEDULES).cycle()) {
+    for (kept_bytes, schedule) in
+        [0, 4 * ROWS * count, usize::MAX].into_iter().zip(offered(&SCHEDULES).cycle())
+    {
         let sessions =
             cases.each_ref().map(|case| session(&case.0, &case.1, Purpose::Jacobian, schedule));
         let mut gram = Gram::keeping(&GPU, &sessions, &strips, [count, 5], kept_bytes);
@@ -384,6 +386,17 @@ fn the_gram_matrix_keeps_small_directions_at_any_scale_and_shows_infinities() {
         let found = square[(0, 0)] - 2.0 * square[(1, 0)] + square[(1, 1)];
         assert_close(&[found], &[size * size * gap], 1e-2, "the gap");
         assert!(square.row(2).iter().all(|entry| entry.is_nan()));
+    }
+}
+
+#[test]
+fn a_sum_over_several_submits_starts_from_zero_once() {
+    use crate::gpu::{batches::WORK, kernel::Kernel};
+    let output = GPU.output::<u32>("count", 1);
+    let add = GPU.dispatch(Kernel::Receipt, &[&output.values], [1, 1]).costing(WORK / 2);
+    for count in [25, 3] {
+        let sum = GPU.sum(vec![&add; count], &output, <[u32]>::to_vec).unwrap();
+        assert_eq!(sum, [count as u32]);
     }
 }
 
