@@ -150,22 +150,23 @@ fn emit_hidden(seat: Seat, layer: u32) {
 }
 //# endif
 
+// Each row has an array of its own, because Mesa 22's GL miscompiles an array of arrays here.
 fn run_tile(seat: Seat) {
-    var neurons: array<array<Neuron, OWN>, DEPTH>;
     let input = weights[seat.first_plane * WIDTH + seat.neuron];
 //# for r in owned
     let row_{{ r }} = rows[seat.first_row + min(seat.row + {{ r }}u, batch.rows - 1u)];
-    neurons[0][{{ r }}] = neuron_at(first_sum(row_{{ r }}, input));
+    var neurons_{{ r }}: array<Neuron, DEPTH>;
+    neurons_{{ r }}[0] = neuron_at(first_sum(row_{{ r }}, input));
 //# endfor
     for (var layer = 1u; layer < DEPTH; layer++) {
         workgroupBarrier();
 //# for r in owned
-        sh_h[place(seat, {{ r }}u, seat.neuron)] = fire(row_{{ r }}, neurons[layer - 1u][{{ r }}]);
+        sh_h[place(seat, {{ r }}u, seat.neuron)] = fire(row_{{ r }}, neurons_{{ r }}[layer - 1u]);
 //# endfor
         workgroupBarrier();
         let z = hidden_sums(seat, layer);
 //# for r in owned
-        neurons[layer][{{ r }}] = neuron_at(z[{{ r }}]);
+        neurons_{{ r }}[layer] = neuron_at(z[{{ r }}]);
 //# endfor
     }
     let output = weights[(seat.first_plane + OUTPUT_PLANE) * WIDTH + seat.neuron];
@@ -173,7 +174,7 @@ fn run_tile(seat: Seat) {
     var terms = vec4f();
     var targets = vec4f();
 //# for r in owned
-    let slopes_{{ r }} = output_slopes(row_{{ r }}, fire(row_{{ r }}, neurons[DEPTH - 1u][{{ r }}]), seat.neuron == 0u);
+    let slopes_{{ r }} = output_slopes(row_{{ r }}, fire(row_{{ r }}, neurons_{{ r }}[DEPTH - 1u]), seat.neuron == 0u);
     terms[{{ r }}] = dot(output, slopes_{{ r }});
     targets[{{ r }}] = row_{{ r }}.point.w;
 //# endfor
@@ -198,8 +199,8 @@ fn run_tile(seat: Seat) {
     for (var layer = DEPTH - 1u; layer > 0u; layer--) {
         workgroupBarrier();
 //# for r in owned
-        sh_z_bar[place(seat, {{ r }}u, seat.neuron)] = pull_back(row_{{ r }}, neurons[layer][{{ r }}], h_bar[{{ r }}]);
-        sh_h[place(seat, {{ r }}u, seat.neuron)] = fire(row_{{ r }}, neurons[layer - 1u][{{ r }}]);
+        sh_z_bar[place(seat, {{ r }}u, seat.neuron)] = pull_back(row_{{ r }}, neurons_{{ r }}[layer], h_bar[{{ r }}]);
+        sh_h[place(seat, {{ r }}u, seat.neuron)] = fire(row_{{ r }}, neurons_{{ r }}[layer - 1u]);
 //# endfor
         workgroupBarrier();
         emit_hidden(seat, layer);
@@ -207,7 +208,7 @@ fn run_tile(seat: Seat) {
     }
     var slopes = vec4f();
 //# for r in owned
-    slopes += first_slopes(row_{{ r }}, pull_back(row_{{ r }}, neurons[0][{{ r }}], h_bar[{{ r }}]));
+    slopes += first_slopes(row_{{ r }}, pull_back(row_{{ r }}, neurons_{{ r }}[0], h_bar[{{ r }}]));
 //# endfor
     emit(seat, 0u, slopes);
 //# endif

@@ -76,7 +76,9 @@ pub(super) fn choose_layout(
         Purpose::Gradient => Product::Gradient,
         Purpose::Jacobian => Product::Jacobian,
     };
-    for layout in order.iter().copied().filter_map(layout) {
+    // A compiler that fails on several rows a team may get the plainer kernel right.
+    let with_plainer = |layout: Layout| [layout, Layout { own: 1, ..layout }];
+    for layout in order.iter().copied().filter_map(layout).flat_map(with_plainer) {
         if passes(gpu, Test::Network(layout, product))? {
             return Ok(layout);
         }

@@ -57,6 +57,12 @@ fn a_gpus_own_choices_solve_and_its_sum_of_many_shares_is_tested() {
     gpu.inject(Fault::Miscompiled("reduce", ["slice = 1u", "slice = 2u"]));
     let kernels = solve(&problem, &gpu, 1).map(|results| results.report.stages[0].kernels);
     assert_ne!(kernels.ok(), Some(Some(Schedule::Portable)));
+
+    // Only a team's second row has this.
+    let gpu = Gpu::posing_as_hardware();
+    gpu.inject(Fault::Miscompiled("portable", ["seeds[1] * last_bar", "last_bar"]));
+    let plainer = solve(&problem, &gpu, 1).unwrap();
+    assert_eq!(plainer.report.stages[0].kernels, Some(Schedule::Portable));
 }
 
 #[test]
