@@ -88,9 +88,10 @@ impl System {
         self.blocks.iter().any(|rows| rows.block.statement.varies())
     }
 
-    /// Whether the parameters are the weights of one network, and each row is one of its rows.
+    /// Whether the parameters are the weights of one network, and each row is a fixed row of it.
     pub fn is_one_network(&self, solution: &Solution) -> bool {
-        solution.count() == solution.patches[0].network.weights.len()
+        !self.varies()
+            && solution.count() == solution.patches[0].network.weights.len()
             && self.blocks.iter().all(|rows| rows.entries.len() == 1)
     }
 

@@ -3,10 +3,9 @@
 
 use std::ops::Range;
 
-use faer::linalg::solvers::Solve;
 use faer::{Col, Mat, MatRef, Side};
 
-use super::normal::{Parts, add_projection, add_square, column};
+use super::normal::{Normal, Parts, Space, add_projection, add_square, column};
 use crate::network::{Jet, Solution};
 use crate::rows::{BlockRows, System};
 
@@ -26,8 +25,7 @@ pub(super) struct Design<'a> {
     /// Output by output, patch by patch, and then the constants.
     pub free: Vec<usize>,
     targets: Vec<f64>,
-    /// Its lower half.
-    pub square: Mat<f64>,
+    pub normal: Normal,
     projection: Mat<f64>,
 }
 
@@ -66,8 +64,14 @@ impl<'a> Design<'a> {
         let base = solution.with(&parameters);
         let targets =
             system.linear_residuals(&base).into_iter().map(|residual| -residual).collect();
-        let mut design =
-            Self { system, base, free, targets, square: Mat::new(), projection: Mat::new() };
+        let mut design = Self {
+            system,
+            base,
+            free,
+            targets,
+            normal: Normal::new(Mat::new(), Space::Parameters),
+            projection: Mat::new(),
+        };
 
         let (mut square, mut projection) =
             (Mat::zeros(design.free.len(), design.free.len()), Mat::zeros(design.free.len(), 1));
@@ -75,7 +79,7 @@ impl<'a> Design<'a> {
             add_square(&mut square, parts);
             add_projection(&mut projection, parts, column(&design.targets[rows]));
         });
-        (design.square, design.projection) = (square, projection);
+        (design.normal, design.projection) = (Normal::new(square, Space::Parameters), projection);
         design
     }
 
@@ -138,29 +142,23 @@ impl<'a> Design<'a> {
 
     /// [`Solved::surprise`] for a ridge of this share of the trace. It is far cheaper than a solve.
     pub fn surprise(&self, share: f64) -> f64 {
-        let (mut damped, ridge) =
-            (self.square.clone(), share * self.square.diagonal().column_vector().sum());
-        (0..damped.nrows()).for_each(|ix| damped[(ix, ix)] += ridge);
-        let Ok(factor) = damped.llt(Side::Lower) else { return f64::INFINITY };
-        let explained = self.projection.col(0).transpose() * factor.solve(&self.projection).col(0);
-        let volume: f64 = factor
-            .L()
-            .diagonal()
-            .column_vector()
-            .iter()
-            .map(|root| (root * root / ridge).ln())
-            .sum();
+        let mut factor = Mat::new();
+        let Some(damped) = self.normal.damped(share * self.normal.trace, &mut factor) else {
+            return f64::INFINITY;
+        };
+        let unknowns = damped.solve_square(self.projection.clone());
+        let explained = self.projection.col(0).transpose() * unknowns.col(0);
         self.targets.len() as f64 * (column(&self.targets).squared_norm_l2() - explained).ln()
-            + volume
+            + damped.log_volume()
     }
 
     /// The eigenvalues and eigenvectors. The two halves of a complex field often decouple, and are
     /// then alike.
     fn eigen(&self) -> Option<(Vec<f64>, Mat<f64>)> {
         let half = self.free.len() / 2;
-        let (first, _, between, second) = self.square.split_at(half, half);
+        let (first, _, between, second) = self.normal.square.split_at(half, half);
         let twins = between.norm_max() == 0.0 && first == second;
-        let eigen = if twins { first } else { self.square.as_ref() }
+        let eigen = if twins { first } else { self.normal.square.as_ref() }
             .self_adjoint_eigen(Side::Lower)
             .ok()?;
         let values: Vec<f64> =

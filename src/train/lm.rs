@@ -138,7 +138,6 @@ impl<'a> Lm<'a> {
         let algebra = Algebra::new(task, sessions, &system, solution, 1)?;
         let on_device = algebra.place() == Place::Device
             && system.count_rows() >= MANY_ROWS
-            && !system.varies()
             && system.is_one_network(solution)
             && sessions.all[0].has_right_residuals()?;
         let residuals_at = if on_device { Place::Device } else { Place::Host };

@@ -111,7 +111,14 @@ impl Damped<'_> {
         }
     }
 
-    fn solve_square(&self, mut x: Mat<f64>) -> Mat<f64> {
+    /// The logarithm of the determinant of the damped square over the damping.
+    pub fn log_volume(&self) -> f64 {
+        let roots = self.factor.diagonal().column_vector();
+        roots.iter().map(|root| (root * root / self.damping).ln()).sum()
+    }
+
+    /// The x for which the damped square times x is this.
+    pub fn solve_square(&self, mut x: Mat<f64>) -> Mat<f64> {
         let par = faer::get_global_parallelism();
         llt::solve::solve_in_place(self.factor, x.as_mut(), par, MemStack::new(&mut []));
         x

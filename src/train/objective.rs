@@ -49,7 +49,7 @@ impl<'a> Objective<'a> {
     /// Whether the kernels alone give the loss, with no help from the host.
     pub fn is_plain(&self) -> bool {
         let system = self.system.borrow();
-        self.loss == Loss::Mse && !system.varies() && system.is_one_network(&self.solution)
+        self.loss == Loss::Mse && system.is_one_network(&self.solution)
     }
 
     pub fn at(&self, parameters: &[f64]) -> Result<(f64, Vec<f64>)> {

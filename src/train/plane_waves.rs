@@ -6,7 +6,7 @@ use faer::Mat;
 use super::judge::Fit;
 use super::linear::{Design, LEAST_RIDGE, Solved};
 use super::monitor::Monitor;
-use super::normal::{Normal, Space, column};
+use super::normal::column;
 use super::posterior::Linearised;
 use super::task::Task;
 use super::wave_layers;
@@ -165,10 +165,9 @@ fn solve(
     Ok(None)
 }
 
-fn judge(task: &Task, mut design: Design, solved: Solved, flawed: bool) -> Result<Fit> {
+fn judge(task: &Task, design: Design, solved: Solved, flawed: bool) -> Result<Fit> {
     let mut fit = Fit::of(task, &solved.solution);
     fit.flawed_data = flawed && !fit.is_noisy();
-    let square = std::mem::replace(&mut design.square, Mat::new());
     let to_weights = |changes: Mat<f64>| {
         let mut all = Mat::zeros(solved.solution.count(), changes.ncols());
         design
@@ -188,7 +187,7 @@ fn judge(task: &Task, mut design: Design, solved: Solved, flawed: bool) -> Resul
     let linearised = Linearised {
         system: design.system,
         residuals: &solved.residuals,
-        normal: &Normal::new(square, Space::Parameters),
+        normal: &design.normal,
         project: &|columns| Ok(design.project(columns)),
         to_weights: &to_weights,
         decay: solved.ridge,

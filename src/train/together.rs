@@ -34,7 +34,7 @@ pub fn adam_together(
         Ok((task.system(&solution), solution))
     };
     let first = start(&seeds[0])?;
-    if first.0.varies() || !first.0.is_one_network(&first.1) {
+    if !first.0.is_one_network(&first.1) {
         return Ok(Vec::new());
     }
     let architecture = first.1.largest();

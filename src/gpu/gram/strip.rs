@@ -33,7 +33,7 @@ impl Strip {
     }
 
     /// The parameter of each of its columns, in rising order.
-    pub(super) fn parameters(&self, sessions: &[Session]) -> Vec<u32> {
+    fn parameters(&self, sessions: &[Session]) -> Vec<u32> {
         let own =
             |&[session, _, first]: &[usize; 3]| first..first + sessions[session].places().len();
         let runs = self.batches.iter().map(own).chain(self.given.iter().cloned());
@@ -86,23 +86,32 @@ impl<'a> Builder<'a> {
 
     /// The first `kept_bytes` get buffers of their own, and the others share one.
     pub fn load_all(&self, strips: &[Strip], kept_bytes: usize) -> Vec<Loaded> {
-        let size = |strip: &Strip| strip.rows * strip.parameters(self.sessions).len();
-        let (mut first_row, mut bytes, mut spare) = (0, 0, None);
+        let strips: Vec<_> =
+            strips.iter().map(|strip| (strip, strip.parameters(self.sessions))).collect();
+        let largest = strips.iter().map(|(strip, own)| strip.rows * own.len()).fold(0, usize::max);
         let storage = |count: usize| self.gpu.storage::<i32>("strip", count);
-        let load = |strip: &Strip| {
-            (first_row, bytes) = (first_row + strip.rows, bytes + 4 * size(strip));
+        let (mut loaded, mut first_row, mut bytes, mut spare) = (Vec::new(), 0, 0, None);
+        for (strip, parameters) in &strips {
+            let size = strip.rows * parameters.len();
+            bytes += 4 * size;
             let kept = bytes <= kept_bytes;
-            let largest = || storage(strips.iter().map(size).fold(0, usize::max));
             let buffer =
-                if kept { storage(size(strip)) } else { spare.get_or_insert_with(largest).clone() };
-            self.load(strip, first_row - strip.rows, &buffer, kept)
-        };
-        strips.iter().map(load).collect()
+                if kept { &storage(size) } else { &*spare.get_or_insert_with(|| storage(largest)) };
+            loaded.push(self.load(strip, parameters, first_row, buffer, kept));
+            first_row += strip.rows;
+        }
+        loaded
     }
 
-    fn load(&self, strip: &Strip, first_row: usize, buffer: &Buffer, kept: bool) -> Loaded {
-        let (gpu, all, parameters) = (self.gpu, self.buffers, strip.parameters(self.sessions));
-        let (rows, columns) = (strip.rows, parameters.len());
+    fn load(
+        &self,
+        strip: &Strip,
+        parameters: &[u32],
+        first_row: usize,
+        buffer: &Buffer,
+        kept: bool,
+    ) -> Loaded {
+        let (gpu, all, rows, columns) = (self.gpu, self.buffers, strip.rows, parameters.len());
         let dispatch = |pass: Pass, own: [usize; 4], buffers: &[&Buffer]| {
             let [first, count, stride, adds] = own;
             let sizes = [rows, columns, first, count, stride, adds, 0, 0].map(|size| size as u32);
@@ -137,7 +146,7 @@ impl<'a> Builder<'a> {
         };
         let given = strip.given.iter().map(give).collect();
 
-        let parameters = gpu.holding("parameters", &parameters);
+        let parameters = gpu.holding("parameters", parameters);
         Loaded {
             given,
             kept,
