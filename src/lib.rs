@@ -31,6 +31,7 @@ mod scenario;
 mod seed;
 mod solve;
 mod study;
+mod survey;
 mod train;
 
 pub use error::{Error, Result};

@@ -9,38 +9,55 @@ use crate::scenario::{Border, Form, Problem};
 
 pub fn check_pinned(problem: &Problem, samples: &Samples, blank: &Solution) -> Result<()> {
     check_unknowns(problem, samples)
-        .and_then(|()| check_u(problem, samples, blank))
+        .and_then(|()| {
+            problem.bodies().iter().try_for_each(|it| check_u(problem, samples, blank, it))
+        })
         .map_err(|fault| problem.source.error(fault))
 }
 
-fn check_u(problem: &Problem, samples: &Samples, blank: &Solution) -> Result<(), Fault> {
+/// For the sides of one connected part of the domain.
+fn check_u(
+    problem: &Problem,
+    samples: &Samples,
+    blank: &Solution,
+    body: &[usize],
+) -> Result<(), Fault> {
     let refuse = |cause: &str, help: &str| {
-        Err(Fault::new(problem.equation[0].span, format!("nothing pins u down: {cause}"))
-            .help(help))
+        let place = match body.len() == problem.parts.len() {
+            true => String::new(),
+            false => format!(" in {}", problem.name_of(body)),
+        };
+        let message = format!("nothing pins u down{place}: {cause}");
+        Err(Fault::new(problem.equation[0].span, message).help(help))
     };
+    let mut samples = samples.clone();
+    samples.blocks.retain(|block| body.contains(&block.sides[0]));
+    let has_data = samples.count(Role::Data) > 0;
     let real_parts = samples.with_role(Role::Equation).filter(|block| block.part == 0);
     let forms: Vec<Form> =
         real_parts.flat_map(|block| block.linear(blank).forms().collect::<Vec<_>>()).collect();
     let is_algebraic = !problem.equation[0].varies()
+        && !forms.is_empty()
         && forms.iter().all(|form| form.drift() == 0.0 && !form.has_second_order());
     if is_algebraic && forms.iter().all(|form| form.value() == 0.0.into()) {
         return refuse("the equation's factors are zero everywhere", "check the `equation`");
     }
     let floats = samples.blocks.iter().all(|block| ignores_constants(block, blank));
-    if !problem.data.is_empty() && floats {
+    if has_data && floats {
         return refuse(
             "the `data` and all other statements hold only derivatives of u, so any constant can be added to it",
             "add `data` with u itself at one point or more",
         );
-    } else if !problem.data.is_empty() || is_algebraic {
+    } else if has_data || is_algebraic {
         return Ok(());
     }
-    let boundary = problem.borders.iter().filter(|border| !border.is_interface());
+    let own = problem.borders.iter().filter(|border| body.contains(&border.sides[0]));
+    let boundary = own.filter(|border| !border.is_interface());
     let conditions: Vec<usize> = boundary.map(|border| border.holds.len()).collect();
     let most = conditions.iter().copied().max().unwrap_or(0);
     if most == 0 {
         return refuse(
-            "the scenario has no `boundary` condition and no `data`",
+            "there is no `boundary` condition and no `data`",
             "add a `boundary`, such as [(holds: \"u = 0\")], or `data`",
         );
     }

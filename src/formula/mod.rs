@@ -4,6 +4,7 @@
 mod complex;
 mod derive;
 mod graph;
+mod interval;
 mod jumps;
 mod lex;
 mod names;
@@ -13,10 +14,11 @@ mod program;
 
 pub use complex::Complex;
 pub use graph::{Graph, Id};
+pub use interval::Interval;
 pub use names::{Formula, Given, Scope};
 pub use op::{Face, Part, Slot, Variable};
 pub use parse::Context;
-pub use program::{Program, Site, Surroundings};
+pub use program::{Extent, Program, Site, Surroundings};
 
 #[cfg(test)]
 mod tests;

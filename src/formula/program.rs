@@ -3,6 +3,7 @@
 use glam::DVec3;
 
 use super::graph::{Graph, Id};
+use super::interval::Interval;
 use super::op::{Face, Op, Part, Variable};
 use crate::error::{Fault, Span};
 
@@ -15,9 +16,60 @@ pub struct Site {
     pub parameter: f64,
 }
 
+impl Site {
+    /// The point, or the one clearly off an interface on this face.
+    fn seen_from(self, face: Face, around: &dyn Surroundings) -> DVec3 {
+        match face {
+            Face::Here => self.point,
+            Face::Behind => self.point - around.clearance() * self.normal,
+            Face::Ahead => self.point + around.clearance() * self.normal,
+        }
+    }
+}
+
 impl From<DVec3> for Site {
     fn from(point: DVec3) -> Self {
         Self { point, ..Self::default() }
+    }
+}
+
+/// All sites whose numbers lie between those of two.
+#[derive(Clone, Copy, Debug)]
+pub struct Extent {
+    pub low: Site,
+    pub high: Site,
+}
+
+impl From<Site> for Extent {
+    fn from(site: Site) -> Self {
+        Self { low: site, high: site }
+    }
+}
+
+impl Extent {
+    pub fn with(self, site: Site) -> Self {
+        let Self { low, high } = self;
+        Self {
+            low: Site {
+                point: low.point.min(site.point),
+                normal: low.normal.min(site.normal),
+                parameter: low.parameter.min(site.parameter),
+            },
+            high: Site {
+                point: high.point.max(site.point),
+                normal: high.normal.max(site.normal),
+                parameter: high.parameter.max(site.parameter),
+            },
+        }
+    }
+
+    pub fn widened(self, point: DVec3, normal: DVec3) -> Self {
+        let moved = |site: Site, sign: f64| Site {
+            point: site.point + sign * point,
+            normal: site.normal + sign * normal,
+            ..site
+        };
+        Self { low: moved(self.low, -1.0), high: moved(self.high, 1.0) }
     }
 }
 
@@ -39,6 +91,15 @@ pub trait Surroundings: Sync {
 
     fn table(&self, _table: usize, _output: usize, _part: Part, _point: DVec3) -> f64 {
         0.0
+    }
+
+    /// Bounds on [`Surroundings::inside`] over the box between two corners.
+    fn inside_box(&self, _region: usize, _corners: [DVec3; 2]) -> Interval {
+        0.0.into()
+    }
+
+    fn table_over(&self, _table: usize, _output: usize, _part: Part, _box: [DVec3; 2]) -> Interval {
+        0.0.into()
     }
 
     fn variable(&self, _variable: Variable) -> f64 {
@@ -152,13 +213,60 @@ impl Program {
         Err(Fault::new(self.steps[cause].span, message))
     }
 
+    /// Whether any root changes from one site to another.
+    pub fn depends_on_site(&self) -> bool {
+        let is_place = |op| {
+            use Op::{Beside, Coordinate, Inside, Normal, Parameter, Table};
+            matches!(
+                op,
+                Coordinate(_) | Normal(_) | Parameter | Beside(..) | Inside(..) | Table(..)
+            )
+        };
+        self.steps.iter().any(|step| is_place(step.op))
+    }
+
+    /// The regions that it asks `inside` of.
+    pub fn regions(&self) -> impl Iterator<Item = usize> {
+        self.steps.iter().filter_map(|step| match step.op {
+            Op::Inside(region, _) => Some(region),
+            _ => None,
+        })
+    }
+
+    /// Bounds on each root over an extent.
+    pub fn enclose(&self, extent: &Extent, around: &dyn Surroundings) -> Vec<Interval> {
+        let ends = [extent.low, extent.high];
+        let corners = |face: Face| {
+            let seen = ends.map(|end| {
+                ends.map(|by| Site { normal: by.normal, ..end }.seen_from(face, around))
+            });
+            [seen[0][0].min(seen[0][1]), seen[1][0].max(seen[1][1])]
+        };
+        let mut bounds = vec![Interval::ALL; self.steps.len()];
+        for (ix, step) in self.steps.iter().enumerate() {
+            let [a, b, _] = step.args;
+            bounds[ix] = match step.op {
+                Op::Coordinate(axis) => Interval::hull(ends.map(|end| end.point[axis])),
+                Op::Normal(axis) => Interval::hull(ends.map(|end| end.normal[axis])),
+                Op::Rounding => around.rounding().into(),
+                Op::Parameter => Interval::hull(ends.map(|end| end.parameter)),
+                Op::Beside(axis, face) => Interval::hull(corners(face).map(|corner| corner[axis])),
+                Op::Inside(region, face) => around.inside_box(region, corners(face)),
+                Op::Table(table, output, part) => {
+                    around.table_over(table, output, part, corners(Face::Here))
+                }
+                Op::Variable(variable) => around.variable(variable).into(),
+                Op::Input(ix) => around.input(ix).into(),
+                Op::Mul if a == b => Op::Pow.enclose([bounds[a], 2.0.into(), Interval::ALL]),
+                op => op.enclose(step.args.map(|arg| bounds[arg])),
+            };
+        }
+        self.roots.iter().map(|&root| bounds[root]).collect()
+    }
+
     fn run(&self, site: Site, around: &dyn Surroundings) -> Vec<f64> {
         let mut values = vec![0.0; self.steps.len()];
-        let seen_from = |face: Face| match face {
-            Face::Here => site.point,
-            Face::Behind => site.point - around.clearance() * site.normal,
-            Face::Ahead => site.point + around.clearance() * site.normal,
-        };
+        let seen_from = |face: Face| site.seen_from(face, around);
         for (ix, step) in self.steps.iter().enumerate() {
             values[ix] = match step.op {
                 Op::Coordinate(axis) => site.point[axis],

@@ -1,7 +1,8 @@
 //! Boxes with their sides along the axes.
 
-use glam::{DVec2, DVec3};
+use glam::{BVec3, DVec2, DVec3};
 
+use super::Segment;
 use crate::limits;
 
 /// In the plane, it has no extent along z.
@@ -13,6 +14,11 @@ pub struct Bounds {
 
 impl Bounds {
     pub(super) const EMPTY: Self = Self { min: DVec3::INFINITY, max: DVec3::NEG_INFINITY };
+
+    /// The unit interval, square or cube.
+    pub fn unit(dims: usize) -> Self {
+        Self { min: DVec3::ZERO, max: DVec3::AXES[..dims].iter().sum() }
+    }
 
     pub fn around(points: impl IntoIterator<Item = DVec3>) -> Self {
         points.into_iter().fold(Self::EMPTY, |bounds, point| Self {
@@ -69,6 +75,53 @@ impl Bounds {
     pub fn slice(mut self, axis: usize, at: f64) -> Self {
         (self.min[axis], self.max[axis]) = (at, at);
         self
+    }
+
+    pub fn widened(self, margin: f64) -> Self {
+        Self { min: self.min - margin, max: self.max + margin }
+    }
+
+    pub fn intersection(self, other: Bounds) -> Self {
+        Self { min: self.min.max(other.min), max: self.max.min(other.max) }
+    }
+
+    /// All eight; in the plane, each comes twice.
+    pub fn corners(self) -> [DVec3; 8] {
+        let corner = |ix: usize| BVec3::new(ix & 1 > 0, ix & 2 > 0, ix & 4 > 0);
+        std::array::from_fn(|ix| DVec3::select(corner(ix), self.max, self.min))
+    }
+
+    /// The parts below and above a plane across this axis.
+    pub fn split(self, axis: usize, at: f64) -> [Self; 2] {
+        let (mut below, mut above) = (self, self);
+        (below.max[axis], above.min[axis]) = (at, at);
+        [below, above]
+    }
+
+    /// Equal boxes, `count` along each axis that it extends along.
+    pub fn pieces(self, count: usize) -> impl Iterator<Item = Self> {
+        let counts = self.extent().to_array().map(|side| if side > 0.0 { count } else { 1 });
+        (0..counts.iter().product()).map(move |ix: usize| {
+            let place = [ix % counts[0], ix / counts[0] % counts[1], ix / (counts[0] * counts[1])];
+            let at =
+                |end: f64| self.at((DVec3::from(place.map(|it| it as f64)) + end) / count as f64);
+            Self { min: at(0.0), max: at(1.0) }
+        })
+    }
+
+    /// The range of t in which the segment's line is in the box, if it meets the box.
+    pub fn clip(self, segment: Segment) -> Option<[f64; 2]> {
+        let (mut enter, mut leave) = (f64::NEG_INFINITY, f64::INFINITY);
+        for axis in 0..3 {
+            let (start, step) = (segment.from[axis], segment.step()[axis]);
+            if step != 0.0 {
+                let [a, b] = [self.min[axis], self.max[axis]].map(|wall| (wall - start) / step);
+                (enter, leave) = (enter.max(a.min(b)), leave.min(a.max(b)));
+            } else if !(self.min[axis]..=self.max[axis]).contains(&start) {
+                return None;
+            }
+        }
+        (enter <= leave).then_some([enter, leave])
     }
 
     pub fn reaches(self, point: DVec3, margin: f64) -> bool {

@@ -3,7 +3,8 @@
 use glam::DVec2;
 use serde::{Deserialize, Serialize};
 
-use super::{Bounds, Mark};
+use super::chords::unit_crossings;
+use super::{Bounds, Mark, Overlap, Segment, distance_to_edge};
 
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub struct Ellipse {
@@ -32,6 +33,20 @@ impl Ellipse {
     pub(super) fn borders(&self, point: DVec2, rounding: f64) -> bool {
         let unit = self.unit(point);
         (unit.length_squared() - 1.0).abs() <= 2.0 * rounding * (unit / self.radii).length()
+    }
+
+    pub(super) fn crossings(&self, segment: Segment) -> Option<[f64; 2]> {
+        let [from, to] =
+            [segment.from, segment.to].map(|end| self.unit(end.truncate()).extend(0.0));
+        unit_crossings(from, to - from)
+    }
+
+    pub(super) fn overlap(&self, bounds: Bounds) -> Overlap {
+        let corners = [0, 1, 3, 2].map(|ix| self.unit(bounds.corners()[ix].truncate()));
+        let mut edges = (0..4).map(|ix| (corners[ix], corners[(ix + 1) % 4]));
+        let is_apart = !bounds.reaches(self.center.extend(0.0), 0.0)
+            && edges.all(|edge| distance_to_edge(DVec2::ZERO, edge) > 1.0);
+        Overlap::convex(is_apart, corners.iter().all(|corner| corner.length_squared() < 1.0))
     }
 
     pub(super) fn bounds(&self) -> Bounds {

@@ -1,9 +1,13 @@
 //! Shapes in the plane and in space: what is inside, where the outline runs, its normals, and
 //! points on both. A point of the plane has z = 0.
 
+mod atlas;
 mod bounds;
+mod chords;
+mod components;
 mod ellipse;
 mod outline;
+mod overlap;
 mod polygon;
 mod region;
 mod sample;
@@ -14,9 +18,13 @@ mod stretch;
 mod surface;
 mod track;
 
+pub use atlas::{Atlas, Chart};
 pub use bounds::Bounds;
+pub use chords::Segment;
+pub use components::Components;
 pub use ellipse::Ellipse;
-pub use outline::{Mark, Outline};
+pub use outline::{Mark, Outline, Spot};
+pub use overlap::Overlap;
 pub use polygon::{Polygon, distance_to_edge};
 pub use region::Region;
 pub use sample::{Sampler, sobol, sobol_4d, sphere_points};

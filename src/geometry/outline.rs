@@ -4,6 +4,8 @@
 use std::collections::BTreeMap;
 
 use glam::{DVec2, DVec3};
+use rstar::RTree;
+use rstar::primitives::GeomWithData;
 
 use super::stretch::{End, Scan, Stretch};
 use super::surface::Cloud;
@@ -21,6 +23,34 @@ pub struct Mark {
 impl Mark {
     pub fn plane(point: DVec2, normal: DVec2) -> Self {
         Self { point: point.extend(0.0), normal: normal.extend(0.0), parameter: 0.0 }
+    }
+}
+
+impl From<DVec3> for Mark {
+    /// A point that lies on no outline.
+    fn from(point: DVec3) -> Self {
+        Self { point, normal: DVec3::ZERO, parameter: 0.0 }
+    }
+}
+
+/// A small place that evenly spread points would miss.
+#[derive(Clone, Debug)]
+pub struct Spot {
+    pub bounds: Bounds,
+    /// Spread evenly over it.
+    pub marks: Vec<Mark>,
+    /// The length, area or volume that each mark stands for.
+    pub cell: f64,
+}
+
+impl Spot {
+    /// The spots with only the marks that `keep` accepts, and without those that have none.
+    pub fn keeping(spots: &[Spot], keep: impl Fn(Mark) -> bool) -> Vec<Spot> {
+        let kept = |spot: &Spot| {
+            let marks = spot.marks.iter().copied().filter(|&mark| keep(mark)).collect();
+            Spot { marks, ..*spot }
+        };
+        spots.iter().map(kept).filter(|spot| !spot.marks.is_empty()).collect()
     }
 }
 
@@ -50,13 +80,15 @@ impl Outline {
         Self { stretches: Stretch::all_of(shape), clouds: Cloud::all_of(shape) }
     }
 
-    /// Shares the outline out by the label of each mark. It is looked at closely near `window`.
-    pub fn partition<L: Ord>(
+    /// Shares the outline out by the label of each mark. It is looked at closely near `window`,
+    /// and more closely still at its `spots`.
+    pub fn partition<L: Ord + Send>(
         &self,
         window: Bounds,
-        label: impl Fn(Mark) -> L,
+        spots: &[Spot],
+        label: impl Fn(Mark) -> L + Sync,
     ) -> BTreeMap<L, Outline> {
-        let scan = Scan::new(window, &self.stretches);
+        let scan = Scan { spots, ..Scan::new(window, &self.stretches) };
         let mut parts = BTreeMap::<L, Outline>::new();
         for (label, piece) in self.stretches.iter().flat_map(|stretch| stretch.split(scan, &label))
         {
@@ -64,6 +96,18 @@ impl Outline {
         }
         for (label, piece) in self.clouds.iter().flat_map(|cloud| cloud.split(&label)) {
             parts.entry(label).or_default().clouds.push(piece);
+        }
+        for spot in spots.iter().filter(|_| !self.clouds.is_empty()) {
+            for (label, piece) in
+                (Cloud { marks: spot.marks.clone(), cell: spot.cell }).split(&label)
+            {
+                let clouds = &mut parts.entry(label).or_default().clouds;
+                // A cloud that has a mark there already stands for the spot.
+                let mut marks = clouds.iter().flat_map(|cloud| &cloud.marks);
+                if !marks.any(|mark| spot.bounds.reaches(mark.point, 0.0)) {
+                    clouds.push(piece);
+                }
+            }
         }
         parts
     }
@@ -76,6 +120,22 @@ impl Outline {
     /// The ends of the smooth stretches of a plane outline.
     pub fn ends(&self, rounding: f64) -> impl Iterator<Item = End> {
         self.stretches.iter().flat_map(move |stretch| stretch.ends(rounding))
+    }
+
+    /// The numbers of each two stretches that end at one point, where no other does.
+    pub(super) fn corners(&self, rounding: f64) -> Vec<[usize; 2]> {
+        let ends = self.stretches.iter().enumerate().flat_map(|(ix, stretch)| {
+            stretch
+                .ends(rounding)
+                .into_iter()
+                .map(move |end| GeomWithData::new(end.point.to_array(), ix))
+        });
+        let tree = RTree::bulk_load(ends.collect());
+        let corner = |end: &GeomWithData<[f64; 3], usize>| {
+            let near = tree.locate_within_distance(*end.geom(), (rounding / 4.0).powi(2));
+            near.map(|other| other.data).collect::<Vec<_>>().try_into().ok()
+        };
+        tree.iter().filter_map(corner).collect()
     }
 
     pub fn bounds(&self) -> Bounds {
@@ -122,6 +182,23 @@ impl Outline {
     /// The sum of the pieces' claims to points, on a domain of this size.
     pub fn demand(&self, size: f64) -> f64 {
         self.demands(size).iter().sum()
+    }
+
+    /// About `count` marks, and a few on each piece however small it is.
+    pub fn marks_by_piece(&self, count: usize, size: f64) -> Vec<Vec<Mark>> {
+        let demands = self.demands(size);
+        let each = count as f64 / demands.iter().sum::<f64>();
+        let marks = |(ix, demand): (usize, &f64)| {
+            let count = (each * demand) as usize;
+            match self.clouds.get(ix) {
+                Some(cloud) => cloud.marks.iter().copied().take(count.max(8)).collect(),
+                None => {
+                    let share = |step: usize| (step as f64 + 0.5) / (count + 1) as f64;
+                    (0..=count).map(|step| self.stretches[ix].crowded(share(step))).collect()
+                }
+            }
+        };
+        demands.iter().enumerate().map(marks).collect()
     }
 
     /// One mark in each of `count` strata, at the share of it that `offset` gives. On a surface,

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use glam::DVec2;
 use serde::{Deserialize, Serialize};
 
-use super::{Bounds, Mark, Track};
+use super::{Bounds, Mark, Overlap, Segment, Track};
 
 /// The points that a closed chain of edges winds around an odd number of times.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -124,6 +124,30 @@ impl Polygon {
                 .any(|edge| distance_to_edge(point, edge) <= rounding)
     }
 
+    /// Each t at which the segment crosses an edge; an edge may come more than once.
+    pub(super) fn crossings(&self, segment: Segment) -> impl Iterator<Item = f64> {
+        let (from, step) = (segment.from.truncate(), segment.step().truncate());
+        let crossing = move |(a, b): (DVec2, DVec2)| {
+            let sides = [a, b].map(|end| step.perp_dot(end - from));
+            (sides[0] * sides[1] <= 0.0).then(|| (a - from).perp_dot(b - a) / step.perp_dot(b - a))
+        };
+        self.0.edges_in(Bounds::around([segment.from, segment.to])).filter_map(crossing)
+    }
+
+    pub(super) fn overlap(&self, bounds: Bounds) -> Overlap {
+        let passes = |(a, b): (DVec2, DVec2)| {
+            let range = bounds.clip(Segment { from: a.extend(0.0), to: b.extend(0.0) });
+            range.is_some_and(|[enter, leave]| enter <= 1.0 && leave >= 0.0)
+        };
+        if self.0.edges_in(bounds).any(passes) {
+            Overlap::Partly
+        } else if self.contains(bounds.center().truncate()) {
+            Overlap::Inside
+        } else {
+            Overlap::Outside
+        }
+    }
+
     /// The curve after this share of its length.
     pub(super) fn at(&self, share: f64) -> Mark {
         let Chain { vertices, tangents, parameters, lengths, .. } = &*self.0;
@@ -151,6 +175,12 @@ impl Chain {
     fn edges_near(&self, y: f64, margin: f64) -> impl Iterator<Item = (DVec2, DVec2)> {
         let bands = &self.bands[self.band(y - margin)..=self.band(y + margin)];
         bands.iter().flatten().map(|&ix| self.edge(ix))
+    }
+
+    /// All edges that reach into the box, and some others.
+    fn edges_in(&self, bounds: Bounds) -> impl Iterator<Item = (DVec2, DVec2)> {
+        let near = || self.edges_near(bounds.center().y, bounds.extent().y / 2.0);
+        self.bounds.meets(bounds, 0.0).then(near).into_iter().flatten()
     }
 
     fn edge(&self, ix: u32) -> (DVec2, DVec2) {

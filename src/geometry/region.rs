@@ -2,7 +2,7 @@
 
 use glam::DVec3;
 
-use super::{Bounds, Outline, Shape};
+use super::{Bounds, Mark, Outline, Shape};
 
 #[derive(Clone, Debug)]
 pub struct Region {
@@ -17,7 +17,12 @@ pub struct Region {
 impl Region {
     /// `None` if the shape is empty.
     pub fn new(shape: Shape) -> Option<Self> {
-        let (outline, dims) = (Outline::of(&shape), shape.dims());
+        let outline = Outline::of(&shape);
+        Self::with_outline(shape, outline)
+    }
+
+    pub(super) fn with_outline(shape: Shape, outline: Outline) -> Option<Self> {
+        let dims = shape.dims();
         let (mut bounds, measure) = (outline.bounds(), outline.enclosed(dims));
         if dims == 3 {
             // The marks of a surface fall a little short of its extremes.
@@ -42,6 +47,17 @@ impl Region {
     /// The distance between neighbours among this many evenly spread points.
     pub fn spacing(&self, count: f64) -> f64 {
         (self.measure / count).powf(1.0 / self.bounds.dims() as f64)
+    }
+
+    /// Whether all of it lies behind the tangent at each point of its outline.
+    pub fn is_convex(&self) -> bool {
+        let marks = self.outline.marks_by_piece(256, self.bounds.size()).concat();
+        let witnesses: Vec<&Mark> = marks.iter().step_by(marks.len().div_ceil(1024)).collect();
+        // The normal of a `Curve` is itself right to a rounding only.
+        let slack = 8.0 * self.bounds.rounding();
+        marks.iter().all(|mark| {
+            witnesses.iter().all(|other| (other.point - mark.point).dot(mark.normal) <= slack)
+        })
     }
 
     /// Whether the point is inside, or on the outline to within rounding.

@@ -1,9 +1,11 @@
 //! Shapes as sets of points.
 
+use std::sync::Arc;
+
 use glam::{DVec2, DVec3};
 use serde::{Deserialize, Serialize};
 
-use super::{Bounds, Ellipse, Polygon, Solid};
+use super::{Bounds, Components, Ellipse, Polygon, Solid};
 
 /// A set of points in the plane or in space. Model files hold this type as JSON.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -16,6 +18,9 @@ pub enum Shape {
     Intersection(Vec<Shape>),
     /// The first shape without the others.
     Difference(Vec<Shape>),
+    /// The connected component of this number.
+    #[serde(skip)]
+    Component(Arc<Components>, usize),
 }
 
 impl Shape {
@@ -28,19 +33,18 @@ impl Shape {
     }
 
     /// The shapes that it combines. A primitive has none.
-    fn parts(&self) -> Option<&[Shape]> {
+    pub(super) fn operands(&self) -> &[Shape] {
         match self {
-            Shape::Ellipse(_) | Shape::Polygon(_) | Shape::Solid(_) => None,
-            Shape::Union(parts) | Shape::Intersection(parts) | Shape::Difference(parts) => {
-                Some(parts)
-            }
+            Shape::Ellipse(_) | Shape::Polygon(_) | Shape::Solid(_) => &[],
+            Shape::Union(parts) | Shape::Intersection(parts) | Shape::Difference(parts) => parts,
+            Shape::Component(components, _) => std::slice::from_ref(&components.shape),
         }
     }
 
     pub fn dims(&self) -> usize {
-        match self.parts() {
-            Some(parts) => parts.first().map_or(2, Shape::dims),
-            None => 2 + usize::from(matches!(self, Shape::Solid(_))),
+        match self {
+            Shape::Solid(_) => 3,
+            _ => self.operands().first().map_or(2, Shape::dims),
         }
     }
 
@@ -55,6 +59,9 @@ impl Shape {
             Shape::Intersection(parts) => parts.iter().all(holds),
             Shape::Difference(parts) => {
                 parts.first().is_some_and(holds) && !parts[1..].iter().any(holds)
+            }
+            Shape::Component(components, number) => {
+                holds(&components.shape) && components.at(point) == *number
             }
         }
     }
@@ -71,8 +78,8 @@ impl Shape {
             Shape::Ellipse(ellipse) => ellipse.borders(point.truncate(), rounding),
             Shape::Polygon(polygon) => polygon.borders(point.truncate(), rounding),
             Shape::Solid(solid) => solid.distance(point).abs() <= rounding,
-            Shape::Union(parts) | Shape::Intersection(parts) | Shape::Difference(parts) => {
-                parts.iter().any(|part| part.borders(point, rounding)) && {
+            _ => {
+                self.operands().iter().any(|part| part.borders(point, rounding)) && {
                     let mut around = directions(self.dims())
                         .map(|direction| self.contains(point + 2.0 * rounding * direction));
                     let first = around.next();
@@ -94,16 +101,19 @@ impl Shape {
             Shape::Union(parts) => {
                 fold(parts, |a, b| Bounds { min: a.min.min(b.min), max: a.max.max(b.max) })
             }
-            Shape::Intersection(parts) => {
-                fold(parts, |a, b| Bounds { min: a.min.max(b.min), max: a.max.min(b.max) })
+            Shape::Intersection(parts) => fold(parts, Bounds::intersection),
+            Shape::Difference(_) | Shape::Component(..) => {
+                self.operands().first().map_or(Bounds::EMPTY, Shape::rough_bounds)
             }
-            Shape::Difference(parts) => parts.first().map_or(Bounds::EMPTY, Shape::rough_bounds),
         }
     }
 
     /// The ellipses, polygons and solids that the shape is made of.
     pub fn primitives(&self) -> Vec<&Shape> {
-        self.parts().map_or(vec![self], |parts| parts.iter().flat_map(Shape::primitives).collect())
+        match self {
+            Shape::Ellipse(_) | Shape::Polygon(_) | Shape::Solid(_) => vec![self],
+            _ => self.operands().iter().flat_map(Shape::primitives).collect(),
+        }
     }
 
     pub fn is_in_range(&self) -> bool {
@@ -112,7 +122,7 @@ impl Shape {
 
     /// The levels of shapes within shapes.
     pub fn depth(&self) -> usize {
-        self.parts().map_or(0, |parts| 1 + parts.iter().map(Shape::depth).max().unwrap_or(0))
+        self.operands().iter().map(|operand| 1 + operand.depth()).max().unwrap_or(0)
     }
 }
 

@@ -1,10 +1,13 @@
-//! The sides into which closed interfaces cut a domain, and the seams between them.
+//! The sides of a domain, which are the connected parts that its closed interfaces leave, and the
+//! seams between them.
+
+use std::sync::Arc;
 
 use glam::DVec3;
 use serde::{Deserialize, Serialize};
 
 use super::shape::directions;
-use super::{Mark, Outline, Region, Shape};
+use super::{Components, Mark, Outline, Region, Shape};
 use crate::limits;
 
 /// Tells which side a point is on. Model files hold this type as JSON.
@@ -13,6 +16,10 @@ pub struct Sides {
     pub interfaces: Vec<Shape>,
     /// For each side, the numbers of the interfaces that it is inside of, rising.
     pub within: Vec<Vec<usize>>,
+    /// Sides that are inside the same interfaces follow each other. For each such run: its first
+    /// side, and what tells them apart.
+    #[serde(default)]
+    pub components: Vec<(usize, Arc<Components>)>,
     pub rounding: f64,
 }
 
@@ -35,7 +42,12 @@ impl Sides {
         domain: &Region,
         interfaces: Vec<Shape>,
     ) -> Result<(Self, Vec<Region>, Vec<Seam>), String> {
-        let mut sides = Self { interfaces, within: Vec::new(), rounding: domain.bounds.rounding() };
+        let mut sides = Self {
+            interfaces,
+            within: Vec::new(),
+            components: Vec::new(),
+            rounding: domain.bounds.rounding(),
+        };
         let mut seams = Vec::new();
         for ix in 0..sides.interfaces.len() {
             // Clipping first keeps the scans fine on an interface far larger than the domain.
@@ -43,7 +55,7 @@ impl Sides {
             let window =
                 Shape::block(domain.bounds.min - margin, domain.bounds.max + margin, shape.dims());
             let outline = Outline::of(&Shape::Intersection(vec![shape, window]));
-            let parts = outline.partition(outline.bounds(), |mark| {
+            let parts = outline.partition(outline.bounds(), &[], |mark| {
                 let points = [-1.0, 1.0].map(|sign| sides.beside(mark, sign));
                 let inside = points.iter().all(|&point| domain.shape.contains(point));
                 inside.then(|| points.map(|point| sides.signature(|shape| shape.contains(point))))
@@ -64,14 +76,70 @@ impl Sides {
                 return Err(format!("more parts than the limit of {}", limits::SIDES));
             }
         }
-        if seams.is_empty() {
+        let regions = if seams.is_empty() {
             sides.interfaces.clear();
             sides.within.push(Vec::new());
-            return Ok((sides, vec![domain.clone()], seams));
-        }
-        let regions = sides.within.iter().map(|within| Region::new(sides.shape(domain, within)));
-        let regions = regions.collect::<Option<_>>().ok_or("a part that is too thin to find")?;
+            Some(vec![domain.clone()])
+        } else {
+            sides.within.iter().map(|within| Region::new(sides.shape(domain, within))).collect()
+        };
+        let regions = sides.separate(regions.ok_or("a part that is too thin to find")?);
+        let seams = seams.into_iter().flat_map(|seam| sides.divide(seam)).collect();
         Ok((sides, regions, seams))
+    }
+
+    /// Gives each connected component of a side a number of its own, and returns their regions.
+    /// Past the limit on sides, components stay together.
+    fn separate(&mut self, regions: Vec<Region>) -> Vec<Region> {
+        let (mut spare, mut separate) = (limits::SIDES - regions.len(), Vec::new());
+        for (within, region) in std::mem::take(&mut self.within).into_iter().zip(regions) {
+            let components = Components::of(&region).filter(|it| it.count() - 1 <= spare);
+            match components.map(Arc::new).and_then(|it| Some((it.regions(&region)?, it))) {
+                Some((parts, components)) => {
+                    self.components.push((separate.len(), components));
+                    spare -= parts.len() - 1;
+                    separate.extend(parts);
+                }
+                None => separate.push(region),
+            }
+            self.within.resize(separate.len(), within);
+        }
+        separate
+    }
+
+    /// The parts of a seam that lie between the same two components.
+    fn divide(&self, seam: Seam) -> Vec<Seam> {
+        if self.components.is_empty() {
+            return vec![seam];
+        }
+        let side = |mark: Mark, sign: f64| self.strictly(self.beside(mark, sign));
+        let sides = |mark: Mark| Some([side(mark, -1.0)?, side(mark, 1.0)?]);
+        let parts = seam.outline.partition(seam.outline.bounds(), &[], sides).into_iter();
+        let part = |(sides, outline): (Option<[usize; 2]>, Outline)| {
+            let sides = sides.filter(|[behind, ahead]| behind != ahead)?;
+            Some(Seam { interfaces: seam.interfaces.clone(), sides, outline })
+        };
+        parts.filter_map(part).collect()
+    }
+
+    /// The side of a point that is inside just these interfaces.
+    fn locate(&self, point: DVec3, within: &[usize]) -> Option<usize> {
+        let first = self.find(within)?;
+        let run = self.components.iter().find(|run| run.0 == first);
+        Some(first + run.map_or(0, |(_, components)| components.at(point)))
+    }
+
+    fn strictly(&self, point: DVec3) -> Option<usize> {
+        self.locate(point, &self.signature(|shape| shape.contains(point)))
+    }
+
+    /// Whether each number that it can give is that of a side, and its shapes are in range.
+    pub fn is_sound(&self) -> bool {
+        self.interfaces.iter().all(Shape::is_in_range)
+            && self.components.iter().all(|(first, components)| {
+                components.shape.is_in_range()
+                    && first.saturating_add(components.count()) <= self.within.len()
+            })
     }
 
     fn find(&self, within: &[usize]) -> Option<usize> {
@@ -108,12 +176,14 @@ impl Sides {
 
     /// The side of a point of the domain. One that lies on an interface counts as inside it.
     pub fn of(&self, point: DVec3) -> Option<usize> {
-        self.find(&self.signature(|shape| shape.covers(point, self.rounding))).or_else(|| {
-            // Where two interfaces touch, no side is inside both.
-            let near = directions(self.interfaces.first()?.dims()).take(32);
-            near.map(|direction| point + Self::CLEAR * self.rounding * direction)
-                .find_map(|point| self.find(&self.signature(|shape| shape.contains(point))))
-        })
+        self.locate(point, &self.signature(|shape| shape.covers(point, self.rounding))).or_else(
+            || {
+                // Where two interfaces touch, no side is inside both.
+                let near = directions(self.interfaces.first()?.dims()).take(32);
+                near.map(|direction| point + Self::CLEAR * self.rounding * direction)
+                    .find_map(|point| self.strictly(point))
+            },
+        )
     }
 
     /// Whether the point is so near an interface that a formula may take it for either side.

@@ -5,7 +5,8 @@ use std::f64::consts::{PI, TAU};
 use glam::{DVec2, DVec3};
 use serde::{Deserialize, Serialize};
 
-use super::{Bounds, Mark};
+use super::chords::unit_crossings;
+use super::{Bounds, Chart, Mark, Overlap, Segment};
 
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -15,12 +16,8 @@ pub enum Solid {
     Cylinder { from: DVec3, to: DVec3, radius: f64 },
 }
 
-/// A smooth part of a solid's surface.
-pub(super) struct Face {
-    pub area: f64,
-    /// Spreads the unit square over it, and keeps areas in proportion.
-    pub at: Box<dyn Fn(DVec2) -> Mark + Sync>,
-}
+/// Pieces along each axis of a curved face that are nearly flat.
+const CURVED: usize = 8;
 
 impl Solid {
     /// The distance from the surface, which is negative inside.
@@ -49,9 +46,44 @@ impl Solid {
         }
     }
 
-    /// A box's faces are cut down to `window`, so that a huge one can stand for a half space.
-    pub(super) fn faces(&self, window: Bounds) -> Vec<Face> {
+    /// The t at which a line enters and leaves, if it does.
+    pub(super) fn crossings(&self, segment: Segment) -> Option<[f64; 2]> {
+        match *self {
+            Solid::Box { min, max } => Bounds { min, max }.clip(segment),
+            Solid::Ball { center, radius } => {
+                unit_crossings((segment.from - center) / radius, segment.step() / radius)
+            }
+            Solid::Cylinder { from, to, radius } => {
+                let (axis, start, step) = (to - from, segment.from - from, segment.step());
+                let [across, aside] = [start, step].map(|it| it.reject_from(axis) / radius);
+                let wall = match aside.length_squared() > 0.0 {
+                    true => unit_crossings(across, aside),
+                    false => (across.length() < 1.0).then_some([f64::MIN, f64::MAX]),
+                }?;
+                let along = |point: DVec3| DVec3::X * (point - from).dot(axis);
+                let lids = Bounds { min: DVec3::ZERO, max: along(to) }
+                    .clip(Segment { from: along(segment.from), to: along(segment.to) })?;
+                Some([wall[0].max(lids[0]), wall[1].min(lids[1])])
+            }
+        }
+    }
+
+    pub(super) fn overlap(&self, bounds: Bounds) -> Overlap {
+        let is_apart = match *self {
+            Solid::Ball { center, .. } => self.distance(center.clamp(bounds.min, bounds.max)) > 0.0,
+            _ => {
+                !self.bounds().meets(bounds, 0.0)
+                    || self.distance(bounds.center()) > bounds.extent().length() / 2.0
+            }
+        };
+        Overlap::convex(is_apart, bounds.corners().iter().all(|&at| self.distance(at) < 0.0))
+    }
+
+    /// The smooth parts of its surface. A box's are cut down to `window`, so that a huge one can
+    /// stand for a half space.
+    pub(super) fn faces(&self, window: Bounds) -> Vec<Chart<'static>> {
         let mark = |point, normal| Mark { point, normal, parameter: 0.0 };
+        let curved = |measure, at| Chart { dims: 2, measure, pieces: CURVED, at };
         match *self {
             Solid::Box { min, max } => {
                 let (low, high) = (min.max(window.min), max.min(window.max));
@@ -61,36 +93,36 @@ impl Solid {
                         .map(|turn| DVec3::AXES[(axis + turn) % 3] * (high - low).max(DVec3::ZERO));
                     let mut corner = low;
                     corner[axis] = [min, max][ix % 2][axis];
-                    let at = move |shares: DVec2| {
+                    let at = Box::new(move |shares: DVec3| {
                         mark(corner + shares.x * across + shares.y * up, sign * DVec3::AXES[axis])
-                    };
-                    Face { area: across.length() * up.length(), at: Box::new(at) }
+                    });
+                    Chart { dims: 2, measure: across.length() * up.length(), pieces: 1, at }
                 };
                 (0..6).map(face).collect()
             }
             Solid::Ball { center, radius } => {
-                let at = move |shares: DVec2| {
+                let at = move |shares: DVec3| {
                     let z = 2.0 * shares.x - 1.0;
                     let unit = ((1.0 - z * z).sqrt() * DVec2::from_angle(TAU * shares.y)).extend(z);
                     mark(center + radius * unit, unit)
                 };
-                vec![Face { area: 4.0 * PI * radius * radius, at: Box::new(at) }]
+                vec![curved(4.0 * PI * radius * radius, Box::new(at))]
             }
             Solid::Cylinder { from, to, radius } => {
                 let axis = (to - from).normalize();
                 let (first, second) = axis.any_orthonormal_pair();
                 let out =
                     move |share: f64| (TAU * share).cos() * first + (TAU * share).sin() * second;
-                let wall = move |shares: DVec2| {
+                let wall = move |shares: DVec3| {
                     mark(from.lerp(to, shares.x) + radius * out(shares.y), out(shares.y))
                 };
-                let lid = |center: DVec3, normal: DVec3| Face {
-                    area: PI * radius * radius,
-                    at: Box::new(move |shares| {
+                let lid = |center: DVec3, normal: DVec3| {
+                    let at = move |shares: DVec3| {
                         mark(center + radius * shares.x.sqrt() * out(shares.y), normal)
-                    }),
+                    };
+                    curved(PI * radius * radius, Box::new(at))
                 };
-                let wall = Face { area: TAU * radius * from.distance(to), at: Box::new(wall) };
+                let wall = curved(TAU * radius * from.distance(to), Box::new(wall));
                 vec![wall, lid(from, -axis), lid(to, axis)]
             }
         }

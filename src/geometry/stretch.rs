@@ -6,7 +6,7 @@ use std::f64::consts::{PI, TAU};
 use glam::{DVec2, DVec3};
 
 use super::outline::facing;
-use super::{Bounds, Ellipse, Mark, Polygon, Shape};
+use super::{Bounds, Chart, Ellipse, Mark, Polygon, Shape, Spot};
 
 /// Paths are scanned for changes in steps of this share of the shape's size, or finer.
 const SCAN_STEP: f64 = 1.0 / 4096.0;
@@ -58,13 +58,30 @@ pub(super) struct Stretch {
 }
 
 impl Stretch {
+    fn whole(path: Path) -> Self {
+        Self { path, from: 0.0, to: 1.0, side: 1.0 }
+    }
+
+    /// The whole outline of a plane primitive.
+    pub fn charts(primitive: &Shape) -> Vec<Chart<'static>> {
+        let chart = |path: Path| {
+            let pieces = match path {
+                Path::Edge(..) => 1,
+                Path::Ellipse(_) => 8,
+                Path::Curve(_) => 64,
+            };
+            let (measure, whole) = (path.speed(), Stretch::whole(path));
+            Chart { dims: 1, measure, pieces, at: Box::new(move |shares| whole.at(shares.x)) }
+        };
+        Path::all_of(primitive).into_iter().map(chart).collect()
+    }
+
     pub fn all_of(shape: &Shape) -> Vec<Stretch> {
         let (bounds, primitives) = (shape.rough_bounds(), shape.primitives());
-        let whole = |path| Stretch { path, from: 0.0, to: 1.0, side: 1.0 };
         let near = |primitive: &Shape| primitive.rough_bounds().meets(bounds, bounds.rounding());
         let wholes: Vec<Vec<Stretch>> = (primitives.iter())
             .map(|primitive| if near(primitive) { Path::all_of(primitive) } else { Vec::new() })
-            .map(|paths| paths.into_iter().map(whole).collect())
+            .map(|paths| paths.into_iter().map(Stretch::whole).collect())
             .collect();
         let scan = Scan::new(bounds, wholes.iter().flatten());
         let mut stretches = Vec::new();
@@ -169,13 +186,17 @@ impl Stretch {
     }
 
     /// Rising shares at which to look: dense near `bounds`, sparse far from it.
-    fn scans(&self, Scan { bounds, step }: Scan) -> Vec<f64> {
+    fn scans(&self, Scan { bounds, step, spots }: Scan) -> Vec<f64> {
         let mut shares = Vec::new();
         let mut open = vec![(0.5, 1.0)];
         while let Some((middle, width)) = open.pop() {
-            let reach = self.reach() * width;
-            let coarse = reach > step && width > f64::EPSILON;
-            if width * LEAST_SCANS > 1.0 || (coarse && bounds.reaches(self.at(middle).point, reach))
+            let (reach, point) = (self.reach() * width, self.at(middle).point);
+            let is_coarse = |bounds: Bounds, step: f64| {
+                reach > step && width > f64::EPSILON && bounds.reaches(point, reach)
+            };
+            if width * LEAST_SCANS > 1.0
+                || is_coarse(bounds, step)
+                || spots.iter().any(|spot| is_coarse(spot.bounds, spot.cell / 2.0))
             {
                 open.extend([
                     (middle + width / 4.0, width / 2.0),
@@ -191,17 +212,18 @@ impl Stretch {
 
 /// Where and how finely to look along stretches.
 #[derive(Clone, Copy)]
-pub(super) struct Scan {
-    bounds: Bounds,
-    step: f64,
+pub(super) struct Scan<'a> {
+    pub bounds: Bounds,
+    pub step: f64,
+    pub spots: &'a [Spot],
 }
 
-impl Scan {
+impl Scan<'_> {
     pub fn new<'a>(bounds: Bounds, stretches: impl IntoIterator<Item = &'a Stretch>) -> Self {
         // Of a huge primitive, only what passes the bounds is scanned finely.
         let length: f64 =
             stretches.into_iter().map(|stretch| stretch.reach().min(32.0 * bounds.size())).sum();
-        Self { bounds, step: (SCAN_STEP * bounds.size()).max(length / MOST_SCANS) }
+        Self { bounds, step: (SCAN_STEP * bounds.size()).max(length / MOST_SCANS), spots: &[] }
     }
 }
 

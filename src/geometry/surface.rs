@@ -30,15 +30,15 @@ impl Cloud {
         }
         let count = (MOST_IN_ALL / faces.len().max(1)).clamp(256, MOST_ON_FACE);
         let probe = bounds.rounding() / 4.0;
-        let mut clouds: Vec<Cloud> = (faces.iter().filter(|(_, face)| face.area > 0.0))
+        let mut clouds: Vec<Cloud> = (faces.iter().filter(|(_, face)| face.measure > 0.0))
             .map(|(ix, face)| {
                 let mark = |number: usize| {
-                    let mark = (face.at)(sobol(number as u64, 1).truncate());
+                    let mark = (face.at)(sobol(number as u64, 1));
                     let sign = super::outline::facing(shape, &primitives[..*ix], mark, probe)?;
                     Some(Mark { normal: sign * mark.normal, ..mark })
                 };
                 let marks = (0..count).into_par_iter().filter_map(mark).collect();
-                Cloud { marks, cell: face.area / count as f64 }
+                Cloud { marks, cell: face.measure / count as f64 }
             })
             .collect();
         clouds.retain(|cloud| !cloud.marks.is_empty());
@@ -50,9 +50,12 @@ impl Cloud {
     }
 
     /// Drops a label that so few marks have that it is a line or a rounding error.
-    pub fn split<L: Ord>(&self, label: &impl Fn(Mark) -> L) -> Vec<(L, Cloud)> {
+    pub fn split<L: Ord + Send>(&self, label: &(impl Fn(Mark) -> L + Sync)) -> Vec<(L, Cloud)> {
         let mut parts = BTreeMap::<L, Vec<Mark>>::new();
-        self.marks.iter().for_each(|&mark| parts.entry(label(mark)).or_default().push(mark));
+        let labels: Vec<L> = self.marks.par_iter().map(|&mark| label(mark)).collect();
+        for (label, &mark) in labels.into_iter().zip(&self.marks) {
+            parts.entry(label).or_default().push(mark);
+        }
         let large = parts.into_iter().filter(|(_, marks)| marks.len() > 2);
         large.map(|(label, marks)| (label, Cloud { marks, cell: self.cell })).collect()
     }

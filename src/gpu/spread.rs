@@ -67,8 +67,13 @@ impl Gpu {
             (0..points.len()).max_by(|&a, &b| sources[a].norm().total_cmp(&sources[b].norm()));
         let checked = (0..points.len()).step_by(points.len() / CHECKED + 1).chain(strongest);
         let size = strongest.map_or(0.0, |ix| sources[ix].norm()).max(factor);
-        if checked.into_iter().all(|ix| (sources[ix] - smear.at(points[ix])).norm() <= 1e-2 * size)
-        {
+        // It is compared at the places that f32 leaves, which are coarse if h is tiny.
+        let rounded = |point: DVec3| smear.h * ((point - origin) / smear.h).as_vec3().as_dvec3();
+        let markers = smear.markers.iter().map(|&(point, force)| (rounded(point), force));
+        let seen = Smear { markers: markers.collect(), ..*smear };
+        let is_right =
+            |ix: usize| (sources[ix] - seen.at(rounded(points[ix]))).norm() <= 1e-2 * size;
+        if checked.into_iter().all(is_right) {
             Ok(sources)
         } else {
             Err(self_test::miscomputed(self, "a smeared force"))

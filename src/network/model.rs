@@ -17,7 +17,9 @@ use crate::{files, limits};
 
 /// The one key of the file's metadata. With several, their order and so the bytes would vary.
 const KEY: &str = "gpupinn";
-const VERSION: u64 = 2;
+/// The version that is written, and the oldest that is read.
+const VERSION: u64 = 3;
+const OLDEST: u64 = 2;
 const SPREAD: &str = "spread";
 
 /// Why some bytes are not a model.
@@ -79,9 +81,9 @@ impl Header {
         let json: serde_json::Value =
             serde_json::from_str(text.ok_or("it has no gpupinn header")?)?;
         let version = &json["version"];
-        if *version != VERSION {
+        if !version.as_u64().is_some_and(|version| (OLDEST..=VERSION).contains(&version)) {
             let cause = format!(
-                "its format is version {version}, and this gpupinn reads version {VERSION}"
+                "its format is version {version}, and this gpupinn reads versions {OLDEST} to {VERSION}"
             );
             return Err(cause.into());
         }
@@ -101,7 +103,7 @@ impl Header {
         sides > 0
             && domain.is_in_range()
             && regions.iter().all(|(_, shape)| shape.is_in_range())
-            && self.sides.interfaces.iter().all(Shape::is_in_range)
+            && self.sides.is_sound()
             && unknowns.iter().all(is_word)
             && patches.len() == sides + unknowns.len()
             && patches.iter().all(|patch| patch.is_sound(domain.dims()))

@@ -49,6 +49,7 @@ impl Results {
             status: trained.status,
             reason: trained.reason,
             trouble: trained.trouble,
+            tolerance: problem.training.tolerance,
             adapter: gpu.adapter().name.clone(),
             device: gpu.adapter().clone(),
             network: solution.largest(),

@@ -21,6 +21,7 @@ pub struct Report {
     pub status: Status,
     pub reason: String,
     pub trouble: Option<String>,
+    pub tolerance: Option<f64>,
     pub seconds: f64,
     pub adapter: String,
     pub device: AdapterSummary,

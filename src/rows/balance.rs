@@ -59,17 +59,23 @@ impl Balance {
         let largest =
             |row: usize| functions.iter().map(|&function| size(row, function)).fold(0.0, f64::max);
         let sizes: Vec<f64> = (0..block.points.len()).map(largest).collect();
-        let mut sorted: Vec<f64> = sizes.iter().copied().filter(|size| size.is_normal()).collect();
+        let even = sizes
+            .iter()
+            .zip(&block.shares)
+            .filter(|(size, share)| size.is_normal() && **share == 1.0);
+        let mut sorted: Vec<f64> = even.map(|(size, _)| *size).collect();
         let middle = sorted.len() / 2;
-        let least = match sorted.is_empty() {
-            true => self.unit,
-            false => {
-                LEAST_SIZE[usize::from(block.statement.varies())]
-                    * *sorted.select_nth_unstable_by(middle, f64::total_cmp).1
-            }
-        };
+        let median = (middle < sorted.len())
+            .then(|| *sorted.select_nth_unstable_by(middle, f64::total_cmp).1);
+        let least =
+            median.map_or(self.unit, |it| LEAST_SIZE[usize::from(block.statement.varies())] * it);
         let boost = self.boost(block);
-        sizes.into_iter().map(|size| boost / size.max(least)).collect()
+        // A residual in a spot acts on u through the medium round it, however large the spot's factors.
+        let scale = |(size, &share): (f64, &f64)| match median.filter(|_| share < 1.0) {
+            Some(median) => boost / median,
+            None => boost / size.max(least),
+        };
+        sizes.into_iter().zip(&block.shares).map(scale).collect()
     }
 
     /// How much more a residual of this block moves u than its size suggests.

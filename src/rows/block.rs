@@ -40,6 +40,8 @@ pub struct Block {
     pub targets: Vec<f64>,
     /// The standard deviation of each measured value, if that is stated.
     pub sigmas: Vec<f64>,
+    /// What each row stands for beside an evenly spread point: less than 1 in a spot.
+    pub shares: Vec<f64>,
     inputs: Vec<f64>,
 }
 
@@ -84,6 +86,7 @@ impl Block {
                 points: sites.iter().map(|site| site.point).collect(),
                 targets: Vec::new(),
                 sigmas: Vec::new(),
+                shares: vec![1.0; sites.len()],
                 inputs: found.map_or_else(|| sites.iter().map(inputs).collect(), Ok)?.concat(),
             })
         };
@@ -101,6 +104,7 @@ impl Block {
             points: Vec::new(),
             targets: Vec::new(),
             sigmas: Vec::new(),
+            shares: Vec::new(),
             inputs: Vec::new(),
             cover: None,
             name: self.name.clone(),
@@ -125,6 +129,7 @@ impl Block {
             self.points.push(from.points[row]);
             self.targets.extend(from.targets.get(row));
             self.sigmas.extend(from.sigmas.get(row));
+            self.shares.push(from.shares[row]);
             self.inputs.extend(from.inputs(row));
         }
     }

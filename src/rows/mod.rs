@@ -8,4 +8,4 @@ mod system;
 pub use balance::{Balance, Gauge};
 pub use block::{Block, Cover, Role};
 pub use samples::{Counts, Samples};
-pub use system::{BlockRows, System};
+pub use system::{BlockRows, Sizes, System};

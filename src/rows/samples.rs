@@ -13,12 +13,12 @@ use rayon::prelude::*;
 use super::block::{Block, Cover, Role};
 use crate::error::{Fault, Result};
 use crate::formula::Site;
-use crate::geometry::{Mark, Region, Sampler};
+use crate::geometry::{Mark, Region, Sampler, Spot};
 use crate::gpu::Gpu;
 use crate::limits;
 use crate::network::Terms;
 use crate::scenario::{Border, Data, Measurements, Points, Problem};
-use crate::seed::{self, Purpose, Stream};
+use crate::seed::{self, Purpose, Stream, golden};
 
 /// How many points to use inside each side, where the scenario does not say. Those of its outline
 /// follow from that.
@@ -97,10 +97,9 @@ impl Samples {
 
     /// The equation and the conditions at other points, which `purpose` decides.
     pub fn elsewhere(&self, problem: &Problem, counts: &Counts, purpose: Purpose) -> Result<Self> {
-        let (rng, fresh) =
-            (&mut seed::stream(self.seed, purpose), !matches!(purpose, Purpose::Points));
-        let blocks = equation_blocks(problem, counts, fresh, rng)
-            .and_then(|inside| Ok([inside, border_blocks(problem, counts, fresh, rng)?]))
+        let rng = &mut seed::stream(self.seed, purpose);
+        let blocks = equation_blocks(problem, counts, purpose, rng)
+            .and_then(|inside| Ok([inside, border_blocks(problem, counts, purpose, rng)?]))
             .map_err(|fault| problem.source.error(fault))?;
         Ok(Self { blocks: blocks.into_iter().flatten().map(Arc::new).collect(), seed: self.seed })
     }
@@ -192,9 +191,10 @@ fn by_side(problem: &Problem, points: &[DVec3]) -> BTreeMap<usize, Vec<usize>> {
 fn equation_blocks(
     problem: &Problem,
     counts: &Counts,
-    fresh: bool,
+    purpose: Purpose,
     rng: &mut Stream,
 ) -> Result<Vec<Block>, Fault> {
+    let fresh = !matches!(purpose, Purpose::Points);
     let sampler = if fresh { Sampler::Sobol } else { problem.training.sampler };
     let mut points = match problem.training.points.as_ref().filter(|_| !fresh) {
         Some(Points::Listed(points)) => points.clone(),
@@ -213,15 +213,45 @@ fn equation_blocks(
     for (side, rows) in by_side(problem, &points) {
         let points_on_side = rows.partition_point(|&row| row < even);
         let cover = Cover { points: points_on_side, measure: problem.parts[side].measure };
-        let sites: Vec<Site> = rows.into_iter().map(|row| points[row].into()).collect();
+        let mut sites: Vec<Site> = rows.into_iter().map(|row| points[row].into()).collect();
+        let is_here = |mark: Mark| {
+            !problem.sides.is_doubtful(mark.point) && problem.sides.of(mark.point) == Some(side)
+        };
+        let spots = Spot::keeping(&problem.spots, |mark| (fresh || !is_fixed) && is_here(mark));
+        let shares = add_spots(&mut sites, &spots, cover, purpose);
         for mut block in
             Block::all(problem, (Role::Equation, "equation"), &problem.equation, [side; 2], &sites)?
         {
             (block.fixed, block.cover) = (is_fixed, (cover.points > 0).then_some(cover));
+            block.shares.clone_from(&shares);
             blocks.push(block);
         }
     }
     Ok(blocks)
+}
+
+/// Adds points of the spots that the `cover` is too coarse for, and returns each site's share.
+/// Training and the fresh points each get half of a spot's marks.
+fn add_spots(sites: &mut Vec<Site>, spots: &[Spot], cover: Cover, purpose: Purpose) -> Vec<f64> {
+    /// A spot counts if its marks are this many times as dense as the others.
+    const DENSER: f64 = 8.0;
+    const MOST: usize = 1024;
+    let cell = cover.measure / cover.points as f64;
+    let small = spots.iter().filter(|spot| DENSER * spot.cell < cell);
+    let marks: Vec<(Mark, f64)> =
+        small.flat_map(|spot| spot.marks.iter().map(|&mark| (mark, spot.cell / cell))).collect();
+    let kept = 0.5f64.min(MOST as f64 / marks.len() as f64);
+    let range = match purpose {
+        Purpose::Points => 0.0..kept,
+        Purpose::FreshPoints => kept..2.0 * kept,
+        _ => 0.0..0.0,
+    };
+    let mut shares = vec![1.0; sites.len()];
+    for (_, &(mark, share)) in marks.iter().enumerate().filter(|it| range.contains(&golden(it.0))) {
+        sites.push(mark.into());
+        shares.push((share / kept).min(0.5));
+    }
+    shares
 }
 
 /// About `count` more points, within reach of the markers of smeared sources.
@@ -241,9 +271,10 @@ fn near_markers(problem: &Problem, count: usize, rng: &mut Stream) -> Vec<DVec3>
 fn border_blocks(
     problem: &Problem,
     counts: &Counts,
-    fresh: bool,
+    purpose: Purpose,
     rng: &mut Stream,
 ) -> Result<Vec<Block>, Fault> {
+    let fresh = !matches!(purpose, Purpose::Points);
     let mut blocks = Vec::new();
     for border in &problem.borders {
         let size = |side: usize| problem.parts[side].bounds.size();
@@ -266,7 +297,10 @@ fn border_blocks(
             Some(_) => Vec::new(),
             None => counts.near_poles(border, &marks, size(border.sides[0])),
         };
-        let sites: Vec<Site> = marks.iter().chain(&added).map(|&mark| mark.into()).collect();
+        let mut sites: Vec<Site> = marks.iter().chain(&added).map(|&mark| mark.into()).collect();
+        let cover = Cover { points: marks.len(), measure: border.outline.measure() };
+        let spots = if fresh || border.points.is_none() { &border.spots[..] } else { &[] };
+        let shares = add_spots(&mut sites, spots, cover, purpose);
         for (number, condition) in border.holds.iter().enumerate() {
             let name = match border.holds.len() {
                 1 => border.name.clone(),
@@ -275,9 +309,8 @@ fn border_blocks(
             for mut block in
                 Block::all(problem, (Role::Boundary, &name), condition, border.sides, &sites)?
             {
-                block.fixed = border.points.is_some();
-                block.cover =
-                    Some(Cover { points: marks.len(), measure: border.outline.measure() });
+                (block.fixed, block.cover) = (border.points.is_some(), Some(cover));
+                block.shares.clone_from(&shares);
                 blocks.push(block);
             }
         }

@@ -38,6 +38,27 @@ pub struct BlockRows {
     pub dense: Vec<(usize, Mat<f64>)>,
 }
 
+/// Averages over the length, area or volume that some rows stand for.
+#[derive(Clone, Copy, Debug)]
+pub struct Sizes {
+    pub mean: f64,
+    pub root_mean_square: f64,
+}
+
+impl Sizes {
+    pub fn of<'a>(blocks: impl IntoIterator<Item = &'a BlockRows>, residuals: &[f64]) -> Self {
+        let (mut count, mut sum, mut norm) = (0.0, 0.0, 0f64);
+        for rows in blocks {
+            count += rows.block.shares.iter().sum::<f64>();
+            sum += rows.masses(residuals).sum::<f64>();
+            norm = norm
+                .hypot(ColRef::from_slice(&residuals[rows.rows.clone()]).norm_l2() / rows.weight);
+        }
+        let count = f64::max(count, 1.0);
+        Self { mean: sum / count, root_mean_square: norm / count.sqrt() }
+    }
+}
+
 pub struct System {
     pub blocks: Vec<BlockRows>,
 }
@@ -62,7 +83,10 @@ impl System {
                 * balance
                     .filter(|_| block.role == Role::Equation)
                     .map_or(1.0, |balance| balance.equation);
-            scales.iter_mut().for_each(|scale| *scale *= weight);
+            scales
+                .iter_mut()
+                .zip(&block.shares)
+                .for_each(|(scale, share)| *scale *= weight * share.sqrt());
             let rows = system.count_rows()..system.count_rows() + scales.len();
             let mut rows = BlockRows {
                 block: block.clone(),
@@ -137,6 +161,11 @@ impl System {
         self.with_role(role).flat_map(|block| &residuals[block.rows.clone()]).map(|r| r * r).sum()
     }
 
+    /// The mean size and the root mean square of one role's residuals, without its weight.
+    pub fn sizes(&self, role: Role, residuals: &[f64]) -> Sizes {
+        Sizes::of(self.with_role(role), residuals)
+    }
+
     /// The residuals of one role's rows, without their blocks' weights.
     pub fn unweighted(&self, role: Role, residuals: &[f64]) -> Vec<f64> {
         self.with_role(role)
@@ -154,7 +183,7 @@ fn peers(samples: &Samples, block: &Block, by_role: bool) -> f64 {
         .blocks
         .iter()
         .filter(is_peer)
-        .map(|peer| peer.multiplicity * peer.points.len() as f64)
+        .map(|peer| peer.multiplicity * peer.shares.iter().sum::<f64>())
         .sum()
 }
 
@@ -178,6 +207,12 @@ fn follow_sigmas(samples: &Samples, scales: &mut [Vec<f64>]) {
 }
 
 impl BlockRows {
+    /// The size of each row's residual without the block's weight, times the row's share.
+    pub fn masses(&self, residuals: &[f64]) -> impl Iterator<Item = f64> {
+        let each = residuals[self.rows.clone()].iter().zip(&self.block.shares);
+        each.map(|(residual, share)| residual.abs() * share.sqrt() / self.weight)
+    }
+
     fn fill(&mut self, linear: &Linear, solution: &Solution) {
         let (block, count) = (&*self.block, self.scales.len());
         let mut targets: Vec<f64> = (0..count).map(|row| linear.target(row)).collect();

@@ -1,6 +1,6 @@
 //! `boundary` to parts of the domain's outline, each with its conditions.
 
-use std::cell::RefCell;
+use std::sync::OnceLock;
 
 use super::reader::{Reader, check_entries};
 use super::scene::AnyField;
@@ -8,8 +8,12 @@ use super::statement::{Condition, Statement};
 use super::syntax;
 use crate::error::{Fault, Span};
 use crate::formula::{Context, Program};
-use crate::geometry::{Mark, Outline, Region, Sides};
-use crate::limits;
+use crate::geometry::{Atlas, Mark, Outline, Region, Shape, Sides, Spot};
+use crate::{limits, survey};
+
+/// A region's shape under this many roundings across is a spot, with this many marks.
+const SMALL: f64 = 3e4;
+const SPOT_MARKS: usize = 96;
 
 /// A part of the domain's outline or of an interface that has the same sides and conditions.
 pub struct Border {
@@ -21,6 +25,8 @@ pub struct Border {
     pub holds: Vec<Condition>,
     /// The points of all borders of this name together, if the scenario sets them.
     pub points: Option<usize>,
+    /// Where its conditions have features that evenly spread points would miss.
+    pub spots: Vec<Spot>,
 }
 
 impl Border {
@@ -50,6 +56,23 @@ impl Selector {
         Ok(Self { on, when: when.map(|when| reader.scope.graph.program(&[when])), span })
     }
 
+    /// Where it picks parts of the outline so small that a scan would miss them.
+    fn spots(&self, any: AnyField, atlas: &Atlas) -> Vec<Spot> {
+        let by_formula = self.when.iter().flat_map(|when| survey::spots(when, &any, atlas));
+        let primitives = self.on.iter().flat_map(|&ix| any.scene.regions[ix].primitives());
+        let on_primitive = |primitive: &Shape| {
+            let region = Region::new(primitive.clone())?;
+            let marks = region.outline.marks(SPOT_MARKS, region.bounds.size(), || 0.5);
+            Some(Spot {
+                bounds: region.bounds.widened(any.rounding),
+                marks: marks.into_iter().filter_map(|mark| atlas.member(mark)).collect(),
+                cell: region.outline.measure() / SPOT_MARKS as f64,
+            })
+        };
+        let is_small = |primitive: &&Shape| primitive.rough_bounds().size() < SMALL * any.rounding;
+        by_formula.chain(primitives.filter(is_small).filter_map(on_primitive)).collect()
+    }
+
     fn matches(&self, mark: Mark, any: AnyField) -> Result<bool, Fault> {
         if self.on.is_some_and(|ix| !any.scene.regions[ix].borders(mark.point, any.scene.rounding))
         {
@@ -73,17 +96,17 @@ pub(super) fn read(
     check_entries("boundary", entries.iter().map(|entry| reader.span(entry.holds)))?;
     let selectors =
         entries.iter().map(|entry| Selector::read(reader, entry)).collect::<Result<Vec<_>, _>>()?;
-    let first_fault = RefCell::new(None);
+    let first_fault = OnceLock::new();
     let first_match = |mark: Mark, any: AnyField| {
         let matches = |selector: &Selector| {
             selector.matches(mark, any).unwrap_or_else(|fault| {
-                first_fault.borrow_mut().get_or_insert(fault);
+                first_fault.get_or_init(|| fault);
                 true
             })
         };
         selectors.iter().position(matches)
     };
-    let outlines = domain.outline.partition(domain.bounds, |mark| {
+    let label = |mark: Mark| {
         // The allowance for rounding would move the point where two parts meet, and with it the
         // singularity there. So beside such a point, the strict comparison decides.
         let (entry, strict) = (
@@ -98,8 +121,11 @@ pub(super) fn read(
         };
         let entry = if strict != entry && strict.is_some() && is_beside() { strict } else { entry };
         (entry, sides.of(sides.beside(mark, -1.0)).unwrap_or(0))
-    });
-    first_fault.into_inner().map_or(Ok(()), Err)?;
+    };
+    let atlas = Atlas::outline(&domain.shape, domain.bounds);
+    let spots: Vec<Spot> = selectors.iter().flat_map(|it| it.spots(any, &atlas)).collect();
+    let outlines = domain.outline.partition(domain.bounds, &spots, label);
+    first_fault.get().cloned().map_or(Ok(()), Err)?;
 
     let mut borders = Vec::new();
     for (ix, (entry, selector)) in entries.iter().zip(&selectors).enumerate() {
@@ -113,7 +139,10 @@ pub(super) fn read(
                 "the first entry that matches a point applies, and a single point is not a part";
             return Err(Fault::new(selector.span, message).help(help));
         }
+        let spots: Vec<Spot> =
+            holds.iter().flatten().flat_map(|it| it.spots(&any, &atlas)).collect();
         borders.extend(matched.map(|(&(_, side), outline)| Border {
+            spots: Spot::keeping(&spots, |mark| label(mark) == (Some(ix), side)),
             name: format!("boundary.{ix}"),
             sides: [side; 2],
             outline: outline.clone(),

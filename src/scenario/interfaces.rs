@@ -10,7 +10,7 @@ use super::statement::{Condition, Statement};
 use super::syntax::{self, Method, Raw};
 use crate::error::{Fault, Span};
 use crate::formula::{Complex, Context, Formula, Site};
-use crate::geometry::{Region, Seam, Shape};
+use crate::geometry::{Atlas, Mark, Region, Seam, Shape, Sides, Spot};
 use crate::limits;
 
 pub(super) struct Interface<'a> {
@@ -112,6 +112,7 @@ pub(super) fn borders(
     reader: &mut Reader,
     sharp: &[&Interface],
     seams: Vec<Seam>,
+    sides: &Sides,
     equation: Complex,
     any: &AnyField,
 ) -> Result<Vec<Border>, Fault> {
@@ -144,7 +145,14 @@ pub(super) fn borders(
                 .help("give both the same `holds`, or a `force` each"));
         }
         let points = first.syntax.points.map(|raw| reader.count(raw, "points", 1, limits::ROWS));
+        let atlas = Atlas::outline(&sides.interfaces[seam.interfaces[0]], seam.outline.bounds());
+        let spots: Vec<Spot> =
+            holds.iter().flatten().flat_map(|it| it.spots(any, &atlas)).collect();
+        let is_on_seam = |mark: Mark| {
+            [-1.0, 1.0].map(|sign| sides.of(sides.beside(mark, sign))) == seam.sides.map(Some)
+        };
         Ok(Border {
+            spots: Spot::keeping(&spots, is_on_seam),
             name: first.name.clone(),
             sides: seam.sides,
             outline: seam.outline,

@@ -14,7 +14,7 @@ use super::reader::Reader;
 use super::syntax::{self, Scenario};
 use super::table::Table;
 use crate::error::{Fault, Span, shown};
-use crate::formula::{Given, Part};
+use crate::formula::{Given, Interval, Part};
 use crate::geometry::{Bounds, Region};
 use spline::Spline;
 
@@ -89,6 +89,10 @@ impl Measured {
 
     pub fn at(&self, output: usize, part: Part, point: DVec3) -> f64 {
         self.splines[output].at(part, point)
+    }
+
+    pub fn over(&self, output: usize, part: Part, corners: [DVec3; 2]) -> Interval {
+        self.splines[output].over(part, corners)
     }
 
     /// Refuses a domain that reaches where the table says nothing.

@@ -1,8 +1,10 @@
 //! The checked problem, and the order in which a scenario is read into it.
 
+use std::collections::BTreeSet;
 use std::hash::Hasher;
 use std::path::Path;
 
+use disjoint::DisjointSet;
 use glam::DVec3;
 use num_complex::Complex64 as C;
 
@@ -19,10 +21,10 @@ use super::statement::{Condition, Statement};
 use super::syntax::{self, Scenario};
 use super::unknowns::{self, Unknowns};
 use super::{interfaces, overrides, steps};
-use crate::error::{Fault, Result, Source, Span};
+use crate::error::{Fault, Result, Source, Span, shown};
 use crate::formula::{Context, Face, Formula, Program, Site};
-use crate::geometry::{Region, Shape, Sides};
-use crate::{files, limits};
+use crate::geometry::{Atlas, Region, Shape, Sides, Spot};
+use crate::{files, limits, survey};
 
 /// The version of the scenario format.
 const VERSION: f64 = 1.0;
@@ -38,9 +40,11 @@ pub struct Problem {
     pub(crate) domain: Region,
     pub(crate) regions: Vec<NamedRegion>,
     pub(crate) sides: Sides,
-    /// The region of each side. Without sharp interfaces, there is the domain alone.
+    /// The region of each side. A connected domain without sharp interfaces is the only one.
     pub(crate) parts: Vec<Region>,
     pub(crate) equation: Condition,
+    /// Where the equation has features that evenly spread points would miss.
+    pub(crate) spots: Vec<Spot>,
     /// Those of the boundary are none, or a partition of the domain's outline.
     pub(crate) borders: Vec<Border>,
     pub(crate) sources: Sources,
@@ -159,15 +163,17 @@ impl Problem {
         parts.iter().try_for_each(|part| check_fill(part, "a side of the interfaces", span))?;
         let any = scene.with_any_field(&unknowns);
         let mut borders = boundary::read(reader, &scenario.boundary, &domain, &sides, any)?;
-        borders.extend(interfaces::borders(reader, &sharp, seams, equation, &any)?);
+        borders.extend(interfaces::borders(reader, &sharp, seams, &sides, equation, &any)?);
 
+        let equation = Statement::condition(&mut reader.scope.graph, equation, formula.span)?;
         let mut problem = Self {
+            spots: equation_spots(&equation, &domain, &regions, &scene),
+            equation,
             source: source.clone(),
             fingerprint: 0,
             paths: Vec::new(),
             dims: reader.dims,
             complex: reader.scope.complex,
-            equation: Statement::condition(&mut reader.scope.graph, equation, formula.span)?,
             data: tables.data(reader, scenario, &domain, &regions)?,
             reference: tables.reference(&domain)?,
             sources: Sources::default(),
@@ -236,6 +242,24 @@ impl Problem {
         reaching.map(|region| (region.name.clone(), region.shape.clone())).collect()
     }
 
+    /// The sides of each connected part of the domain.
+    pub(crate) fn bodies(&self) -> Vec<Vec<usize>> {
+        let mut sets = DisjointSet::with_len(self.parts.len());
+        for &Border { sides: [behind, ahead], .. } in &self.borders {
+            sets.join(behind, ahead);
+        }
+        sets.sets()
+    }
+
+    /// What to call one of [`Problem::bodies`] in a message.
+    pub(crate) fn name_of(&self, body: &[usize]) -> String {
+        if body.len() == self.parts.len() {
+            return "the scenario".into();
+        }
+        let point = self.parts[body[0]].outline.marks(1, 1.0, || 0.5)[0].point;
+        format!("the separate part of the domain at {}", shown(point, self.dims))
+    }
+
     /// Whether data or Cauchy data hold the field, and not only conditions all round.
     pub(crate) fn is_continuation(&self) -> bool {
         !self.data.is_empty()
@@ -264,6 +288,22 @@ impl Problem {
     fn exact(&self) -> &Exact {
         self.exact.as_ref().expect("the caller has checked that there is an exact solution")
     }
+}
+
+/// Those that a survey finds, and the thin parts of each region that the equation uses.
+fn equation_spots(
+    equation: &Condition,
+    domain: &Region,
+    regions: &[NamedRegion],
+    scene: &Scene,
+) -> Vec<Spot> {
+    /// A region is thin below this share of the domain's size.
+    const THIN: f64 = 0.05;
+    let atlas = Atlas::inside(domain);
+    let used: BTreeSet<usize> = equation.iter().flat_map(|part| part.regions()).collect();
+    let used = used.into_iter().filter_map(|ix| regions[ix].within.as_ref());
+    let thin = used.flat_map(|region| survey::thin_parts(region, THIN * domain.bounds.size()));
+    equation.iter().flat_map(|part| part.spots(scene, &atlas)).chain(thin).collect()
 }
 
 impl Exact {

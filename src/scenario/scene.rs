@@ -4,8 +4,8 @@ use glam::DVec3;
 
 use super::measured::Measured;
 use super::unknowns::Unknowns;
-use crate::formula::{Part, Site, Surroundings, Variable};
-use crate::geometry::{Mark, Shape, Sides};
+use crate::formula::{Interval, Part, Site, Surroundings, Variable};
+use crate::geometry::{Bounds, Mark, Overlap, Shape, Sides};
 
 pub(super) struct Scene {
     pub regions: Vec<Shape>,
@@ -28,6 +28,18 @@ impl Surroundings for Scene {
 
     fn table(&self, table: usize, output: usize, part: Part, point: DVec3) -> f64 {
         self.tables[table].at(output, part, point)
+    }
+
+    fn inside_box(&self, region: usize, [min, max]: [DVec3; 2]) -> Interval {
+        match self.regions[region].overlap(Bounds { min, max }) {
+            Overlap::Outside => 0.0.into(),
+            Overlap::Partly => Interval::MAYBE,
+            Overlap::Inside => 1.0.into(),
+        }
+    }
+
+    fn table_over(&self, table: usize, output: usize, part: Part, corners: [DVec3; 2]) -> Interval {
+        self.tables[table].over(output, part, corners)
     }
 }
 
@@ -68,6 +80,14 @@ impl Surroundings for AnyField<'_> {
 
     fn table(&self, table: usize, output: usize, part: Part, point: DVec3) -> f64 {
         self.scene.table(table, output, part, point)
+    }
+
+    fn inside_box(&self, region: usize, corners: [DVec3; 2]) -> Interval {
+        self.scene.inside_box(region, corners)
+    }
+
+    fn table_over(&self, table: usize, output: usize, part: Part, corners: [DVec3; 2]) -> Interval {
+        self.scene.table_over(table, output, part, corners)
     }
 
     fn variable(&self, variable: Variable) -> f64 {

@@ -108,7 +108,7 @@ impl Sources {
         let (point, span) = (reader.point(source.at)?, reader.span(source.at));
         let strength = reader.expression(source.strength, Context::Plain)?;
         let strength = Jumps::force(reader, strength, reader.span(source.strength))?;
-        let mark = Mark { point, normal: DVec3::ZERO, parameter: 0.0 };
+        let mark = Mark::from(point);
         let (strength, domain) = (strength.force_at(problem, mark)?, &problem.domain);
         let is_inside =
             domain.shape.contains(point) && !domain.shape.borders(point, problem.sides.rounding);
@@ -127,7 +127,7 @@ impl Sources {
                 self.known.push((side, Potential::new(green, Charges::Point(charge))));
                 return Ok(());
             }
-            (Method::Smeared { h: Some(h), .. }, _) => reader.positive(h, "h")?,
+            (Method::Smeared { h: Some(h), .. }, _) => read_h(reader, problem, h)?,
             _ => problem.usual_h(),
         };
         let kink = POINT_KINK * strength.norm()
@@ -177,7 +177,7 @@ impl Sources {
         let (count, h, weights) = match interface.method {
             Method::Smeared { markers, h, weights } => (
                 markers.map(|raw| reader.count(raw, "markers", 1, limits::MARKERS)).transpose()?,
-                h.map(|raw| reader.positive(raw, "h")).transpose()?,
+                h.map(|raw| read_h(reader, problem, raw)).transpose()?,
                 weights,
             ),
             Method::Sharp => (None, Some(problem.usual_h()), None),
@@ -216,6 +216,16 @@ impl Sources {
         self.smeared.push(Smeared { name, smear, blur, gap });
         Ok(())
     }
+}
+
+fn read_h(reader: &mut Reader, problem: &Problem, raw: syntax::Raw) -> Result<f64, Fault> {
+    let (h, least) = (reader.positive(raw, "h")?, problem.sides.rounding);
+    if h < least {
+        let message =
+            format!("`h` is below the limit of {least:.1e}, a millionth of the domain's size");
+        return Err(Fault::new(reader.span(raw), message).help("raise it, or leave out `method`"));
+    }
+    Ok(h)
 }
 
 /// The markers in the domain, since a force outside is no part of the problem. Their normals point

@@ -10,6 +10,8 @@ use crate::error::{Fault, Span};
 use crate::formula::{
     Complex, Context, Face, Graph, Id, Part, Program, Site, Surroundings, Variable,
 };
+use crate::geometry::{Atlas, Spot};
+use crate::survey;
 
 /// A real expression that should vanish.
 #[derive(Debug)]
@@ -131,6 +133,16 @@ impl Statement {
             Some(_) => Ok(self.fixed.values(site, around)),
             None => self.fixed.finite_values(site, around),
         }
+    }
+
+    /// The spots of those inputs on a set of points.
+    pub(super) fn spots(&self, around: &dyn Surroundings, atlas: &Atlas) -> Vec<Spot> {
+        survey::spots(&self.fixed, around, atlas)
+    }
+
+    /// The regions that it asks `inside` of.
+    pub(super) fn regions(&self) -> impl Iterator<Item = usize> {
+        self.fixed.regions()
     }
 
     /// The derivative by each variable at their `values`, and then the residual there.

@@ -1,5 +1,6 @@
 //! How good a solution is, by all that can be known without the exact solution.
 
+use glam::DVec3;
 use num_complex::Complex64 as C;
 
 use super::noise::Misfit;
@@ -9,7 +10,7 @@ use super::task::Task;
 use super::verdict::Stop;
 use crate::error::Result;
 use crate::network::{Field, Solution};
-use crate::rows::{BlockRows, Role, Samples, System};
+use crate::rows::{BlockRows, Role, Samples, Sizes, System};
 
 /// What a residual of the equation does to u, beside an equal one in a value.
 const EQUATION_HARM: f64 = 0.3;
@@ -20,6 +21,10 @@ pub(super) const UNEXPLAINED: f64 = 0.9;
 const NEGLIGIBLE: f64 = 0.02;
 /// A misfit below this is the solver's own rounding.
 const ROUNDING: f64 = 1e-7;
+/// No estimate of the relative error is below this: sums in f64 hide what is smaller.
+const LEAST_ESTIMATE: f64 = 1e-12;
+/// A problem that turns residuals into errors this many times as large is unstable.
+const UNSTABLE: f64 = 300.0;
 
 /// Residuals at fresh points, each as the size of a wave that would cause it, in the units of
 /// [`Task::scales`].
@@ -32,6 +37,28 @@ pub(super) struct Residual {
     pub trained: f64,
 }
 
+/// Where the residuals at fresh points weigh most.
+#[derive(Clone, Debug, Default)]
+pub(super) struct Worst {
+    /// Of the statement.
+    pub name: String,
+    pub point: DVec3,
+    /// Whether the statement has spots. The point is then the worst of theirs.
+    pub is_in_spot: bool,
+}
+
+impl Worst {
+    fn of(system: &System, residuals: &[f64]) -> Option<Self> {
+        let loss = |rows: &BlockRows| column(&residuals[rows.rows.clone()]).norm_l2();
+        let rows = system.blocks.iter().max_by(|a, b| loss(a).total_cmp(&loss(b)))?;
+        let (block, own) = (&rows.block, &residuals[rows.rows.clone()]);
+        let is_in_spot = block.shares.iter().any(|&share| share < 1.0);
+        let candidates = (0..own.len()).filter(|&row| (block.shares[row] < 1.0) == is_in_spot);
+        let row = candidates.max_by(|&a, &b| own[a].abs().total_cmp(&own[b].abs()))?;
+        Some(Self { name: block.name.clone(), point: block.points[row], is_in_spot })
+    }
+}
+
 #[derive(Clone)]
 pub(super) struct Fit {
     pub field: Field,
@@ -42,21 +69,20 @@ pub(super) struct Fit {
     pub boundary: Residual,
     /// The block of the boundary with the largest mean residual at fresh points, and that mean.
     pub worst_boundary: Option<(String, f64)>,
+    pub worst: Worst,
     pub misfit: Misfit,
     /// Whether the misfit, though neighbours share it, is known to be the data's own error.
     pub flawed_data: bool,
-    /// The root mean squares of u, of u less the frame's offset, and of u's uncertainty.
+    /// The root mean squares of u, of u less the frame's offset, of u less its mean, and of u's
+    /// uncertainty.
     pub size: f64,
     pub variation: f64,
+    pub fluctuation: f64,
     pub deviation: Option<f64>,
     /// One standard deviation of each unknown constant, where that is known.
     pub constant_deviations: Vec<f64>,
     /// The unit of the residuals and of the misfit.
     pub unit: f64,
-}
-
-fn mean_size(values: &[f64]) -> f64 {
-    column(values).norm_l1() / values.len().max(1) as f64
 }
 
 impl Fit {
@@ -82,22 +108,20 @@ impl Fit {
         // A complex statement has two rows for each point.
         let both = if solution.is_complex() { 2f64.sqrt() } else { 1.0 };
         let [equation, boundary] = [Role::Equation, Role::Boundary].map(|role| {
-            let unseen = fresh.unweighted(role, &unseen);
+            let unseen = fresh.sizes(role, &unseen);
             Residual {
-                root_mean_square: both * root_mean_square(&unseen),
-                mean: both * mean_size(&unseen),
-                trained: both * root_mean_square(&system.unweighted(role, residuals)),
+                root_mean_square: both * unseen.root_mean_square,
+                mean: both * unseen.mean,
+                trained: both * system.sizes(role, residuals).root_mean_square,
             }
         });
-        let mean = |rows: &BlockRows| {
-            (rows.block.name.clone(), mean_size(&unseen[rows.rows.clone()]) / rows.weight)
-        };
+        let mean = |rows: &BlockRows| (rows.block.name.clone(), Sizes::of([rows], &unseen).mean);
         let misfits: Vec<f64> =
             system.unweighted(Role::Data, residuals).iter().map(|misfit| both * misfit).collect();
         let loss = |residuals: &[f64]| column(residuals).squared_norm_l2();
         let field = task.field(solution.clone());
         let values = field.values(0, &task.probes);
-        let size = |offset: f64| {
+        let size = |offset: C| {
             root_mean_square(
                 &values.iter().map(|value: &C| (value - offset).norm()).collect::<Vec<_>>(),
             )
@@ -117,8 +141,10 @@ impl Fit {
                 .max_by(|a, b| a.1.total_cmp(&b.1)),
             misfit: task.neighbours.split(&misfits),
             flawed_data: false,
-            size: size(0.0),
-            variation: size(task.scales.offset()),
+            size: size(C::ZERO),
+            variation: size(task.scales.offset().into()),
+            fluctuation: size(values.iter().sum::<C>() / values.len() as f64),
+            worst: Worst::of(&fresh, &unseen).unwrap_or_default(),
             deviation: None,
             constant_deviations: Vec::new(),
             unit: task.scales.unit,
@@ -155,10 +181,27 @@ impl Fit {
     /// The estimated error over the field's variation, so that an offset does not flatter it.
     pub fn error(&self) -> f64 {
         match self.deviation {
-            Some(deviation) if deviation == 0.0 || self.size == 0.0 => 0.0,
-            Some(deviation) => deviation / self.yardstick(),
-            None => f64::INFINITY,
+            Some(_) if self.size == 0.0 && self.score() == 0.0 => 0.0,
+            Some(deviation) if self.size > 0.0 => deviation / self.yardstick(),
+            _ => f64::INFINITY,
         }
+    }
+
+    /// Whether the error comes from how little the problem determines, and not from the residuals.
+    pub fn is_unstable(&self) -> bool {
+        self.error() > UNSTABLE * self.relative_score()
+    }
+
+    /// The relative L2 error to report, with the root mean square `blur` that smearing adds.
+    pub fn estimate(&self, blur: f64) -> Option<f64> {
+        // A zero field that misses its statements is all error.
+        let missed = if self.size == 0.0 { self.score() } else { LEAST_ESTIMATE * self.size };
+        self.relative(self.deviation?.hypot(blur).max(missed))
+    }
+
+    /// An error as a share of the true field, which is as large as the fit and that error together.
+    pub fn relative(&self, error: f64) -> Option<f64> {
+        Some(error / self.size.hypot(error)).filter(|share| share.is_finite())
     }
 
     /// Why no more training is needed, if none is.

@@ -25,6 +25,7 @@ mod task;
 mod thinning;
 mod together;
 mod trial;
+mod trouble;
 mod verdict;
 mod wave_layers;
 
@@ -42,10 +43,7 @@ use crate::rows::Samples;
 use judge::Fit;
 use monitor::Monitor;
 use task::Task;
-use verdict::Stop;
-
-/// No estimate of the relative error is below this: sums in f64 hide what is smaller.
-const ROUNDING: f64 = 1e-12;
+use verdict::{Stop, Verdict};
 
 /// The result of training.
 pub struct Trained {
@@ -78,23 +76,16 @@ pub fn train(prepared: Prepared, gpu: &Gpu, control: Control) -> Result<Trained>
     let (mut fit, stop, noise) =
         fit(&mut task, &mut monitor).map_err(|error| monitor.rescue(error))?;
     let stop = if monitor.is_interrupted() { Stop::Interrupted } else { stop };
-    let trouble = verdict::trouble(&task, &fit, stop).filter(|_| stop != Stop::Interrupted);
+    let Verdict { status, reason, trouble } = Verdict::of(&task, &fit, stop);
     let (stages, history) = monitor.finish()?;
     fit.field.blurs =
         task.problem.sources.smeared.iter().map(|smeared| smeared.blur.clone()).collect();
-    let blur = task.blur;
-    // The true field is as large as the fit and what the fit has missed, together.
-    let relative = |deviation: f64| {
-        Some(deviation / fit.size.hypot(deviation)).filter(|error| error.is_finite())
-    };
     Ok(Trained {
-        status: if trouble.is_some() { Status::Unreliable } else { stop.status() },
-        reason: stop.to_string(),
-        trouble,
-        estimated_error: fit
-            .deviation
-            .and_then(|deviation| relative(deviation.hypot(blur).max(ROUNDING * fit.size))),
-        smearing_error: relative(blur).filter(|_| !fit.field.blurs.is_empty()),
+        status,
+        reason,
+        trouble: trouble.map(|trouble| trouble.to_string()),
+        estimated_error: fit.estimate(task.blur),
+        smearing_error: fit.relative(task.blur).filter(|_| !fit.field.blurs.is_empty()),
         constant_deviations: fit.constant_deviations.clone(),
         noise,
         loss: fit.loss,

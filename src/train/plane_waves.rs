@@ -94,9 +94,7 @@ impl Fit {
 /// Whether rings of waves can form every solution, so that what they leave is the data's fault:
 /// the domain is convex, and only data hold the field.
 fn rings_are_complete(task: &Task) -> bool {
-    let (probes, domain) = (&task.probes, &task.problem.domain);
-    task.problem.borders.is_empty()
-        && probes.windows(2).all(|pair| domain.shape.contains(pair[0].midpoint(pair[1])))
+    task.problem.borders.is_empty() && task.problem.domain.is_convex()
 }
 
 /// The rings, if the equation has no source that their sum would lack. An offset is one too.

@@ -42,8 +42,6 @@ const GOOD: f64 = 5e-5;
 
 /// A wider network that improves the score by less than this factor is the last.
 const GAIN: f64 = 0.7;
-/// A problem that turns residuals into errors this many times as large is unstable.
-const UNSTABLE: f64 = 300.0;
 /// Damping carries over to a wider network, times this, since its new neurons are untried.
 const CARRIED: f64 = 10.0;
 /// A network whose relative residuals are above this has not found the field, so the next
@@ -63,7 +61,7 @@ impl Rung {
         // An error that is large beside small residuals comes from the problem, not the network.
         let (error, score) = (fit.error(), fit.relative_score());
         task.problem.training.tolerance.is_some()
-            || (error > self.worth && (error < UNSTABLE * score || score > GOOD))
+            || (error > self.worth && (!fit.is_unstable() || score > GOOD))
     }
 }
 
@@ -136,9 +134,7 @@ fn climb(task: &mut Task, mut best: Option<Fit>, monitor: &mut Monitor) -> Resul
                 {
                     Stop::Enough
                 }
-                error if error > GOOD && error > UNSTABLE * leader.relative_score() => {
-                    Stop::Unstable
-                }
+                error if error > GOOD && leader.is_unstable() => Stop::Unstable,
                 _ => stop,
             };
             return Ok((leader, stop));

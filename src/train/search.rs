@@ -11,6 +11,7 @@ use super::task::Task;
 use super::{plane_waves, wave_layers};
 use crate::error::Result;
 use crate::minimum;
+use crate::network::Constant;
 use crate::rows::{Role, Samples};
 
 /// A wavenumber is sought up to this factor from its guess, unless it has a `range`.
@@ -36,13 +37,7 @@ pub(super) fn constants(task: &mut Task, monitor: &mut Monitor) -> Result<Vec<f6
     for ix in real_parts.map(|(ix, _)| ix).collect::<Vec<_>>() {
         let mut search = Search { ix, exact: false, task };
         let guess = search.task.blank.constants[ix].value;
-        let [here, beside] = [guess * 1.1, guess].map(|value| search.assume(value));
-        search.exact = here != beside && plane_waves::exact_rings(search.task).is_some();
-        let candidates = if here == beside {
-            search.decades()
-        } else {
-            search.wavenumbers((here / beside).ln() / 1.1f64.ln())
-        };
+        let candidates = search.candidates(guess);
         monitor.begin("search", &search.task.blank, candidates.len());
         search.thin();
         let deviation = search.run(guess, &candidates, &all, monitor)?;
@@ -66,6 +61,30 @@ impl Search<'_, '_> {
         blank.constants[self.ix].value = value;
         self.task.adopt_constants(&blank);
         self.task.scales.wavenumber()
+    }
+
+    /// The values to try, rising. It also settles whether rings serve.
+    fn candidates(&mut self, guess: f64) -> Vec<f64> {
+        let Constant { scale, range, .. } = self.task.blank.constants[self.ix];
+        // Zero has no size to scan round, and shows no waves. Values to either side stand in.
+        let stand_ins = [scale, -scale].map(|value| value.clamp(range[0], range[1]));
+        for &value in if guess == 0.0 { &stand_ins[..] } else { std::slice::from_ref(&guess) } {
+            let [here, beside] = [value * 1.1, value].map(|value| self.assume(value));
+            if here != beside {
+                self.exact = plane_waves::exact_rings(self.task).is_some();
+                let mut values = self.wavenumbers((here / beside).ln() / 1.1f64.ln(), guess);
+                if guess == 0.0 && self.assume(-value) == 0.0 {
+                    self.assume(guess);
+                    self.exact = false;
+                    values.extend(self.decades());
+                    values.sort_by(f64::total_cmp);
+                }
+                self.assume(guess);
+                return values;
+            }
+        }
+        self.assume(guess);
+        self.decades()
     }
 
     /// Keeps a spread of each block's rows. Rings need the equation's only to find their waves.
@@ -96,7 +115,7 @@ impl Search<'_, '_> {
     }
 
     /// Values at equal steps of the wavenumber, which goes as this `power` of the constant.
-    fn wavenumbers(&self, power: f64) -> Vec<f64> {
+    fn wavenumbers(&self, power: f64, guess: f64) -> Vec<f64> {
         let (constant, wavenumber) =
             (self.task.blank.constants[self.ix], self.task.scales.wavenumber());
         let at = |value: f64| wavenumber * (value / constant.value).powf(power);
@@ -106,6 +125,7 @@ impl Search<'_, '_> {
         {
             true => [stated[0].min(stated[1]), stated[0].max(stated[1])],
             // Data cannot show waves shorter than twice their spacing.
+            false if guess == 0.0 => [0.0, PI / self.task.neighbours.spacing.min(1.0)],
             false => [
                 wavenumber / WAVE_FACTOR,
                 (WAVE_FACTOR * wavenumber)

@@ -2,7 +2,8 @@
 
 use glam::DVec3;
 
-use crate::formula::Part;
+use crate::formula::{Interval, Part};
+use crate::geometry::Bounds;
 
 /// A tensor product of cubic Hermite pieces. Beyond its ends it goes on straight.
 pub(super) struct Spline {
@@ -26,6 +27,25 @@ impl Spline {
             stride *= nodes.len();
         }
         Self { axes, derivatives }
+    }
+
+    /// The range of a part at the corners of a box and at all nodes in it. Between nodes the
+    /// interpolant hardly passes that, since its slopes are limited.
+    pub fn over(&self, part: Part, [min, max]: [DVec3; 2]) -> Interval {
+        let [x, y, z] = [0, 1, 2].map(|axis| {
+            let below = |end: f64| self.axes[axis].partition_point(|&node| node < end);
+            if self.axes[axis].len() == 1 { 0..1 } else { below(min[axis])..below(max[axis]) }
+        });
+        let (columns, rows) = (self.axes[0].len(), self.axes[1].len());
+        let at_node = |[x, y, z]: [usize; 3]| match part {
+            Part::Value => self.derivatives[0][x + columns * (y + rows * z)],
+            Part::First(axis) => self.derivatives[1 << axis][x + columns * (y + rows * z)],
+            _ => self.at(part, DVec3::new(self.axes[0][x], self.axes[1][y], self.axes[2][z])),
+        };
+        let lines = z.flat_map(|z| y.clone().map(move |y| [y, z]));
+        let nodes = lines.flat_map(|[y, z]| x.clone().map(move |x| [x, y, z])).map(at_node);
+        let corners = Bounds { min, max }.corners().into_iter().take(self.derivatives.len());
+        Interval::hull(corners.map(|corner| self.at(part, corner)).chain(nodes))
     }
 
     pub fn at(&self, part: Part, point: DVec3) -> f64 {

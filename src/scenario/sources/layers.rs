@@ -4,15 +4,15 @@ use glam::DVec3;
 use num_complex::Complex64 as C;
 
 use crate::error::{Fault, Span};
-use crate::formula::{Complex, Face, Program};
-use crate::geometry::Mark;
-use crate::limits;
+use crate::formula::{Complex, Face, Interval, Program};
+use crate::geometry::{Atlas, Chart, Mark};
 use crate::network::{Charge, Charges, Green, Panel, Potential};
 use crate::scenario::curves::Path;
 use crate::scenario::interfaces::Interface;
 use crate::scenario::problem::Problem;
 use crate::scenario::reader::Reader;
 use crate::scenario::statement::Condition;
+use crate::{limits, survey};
 
 /// How far a panel's interpolation may be off, as a share of the whole curve's size or charge.
 const TOLERANCE: f64 = 1e-10;
@@ -46,6 +46,30 @@ impl Jumps {
         let known = holds.iter().flatten().all(|statement| !statement.varies());
         let holds = holds.try_into().ok().filter(|_| known);
         Ok(Jumps::Holds(holds.ok_or_else(|| unsupported(interface.span))?, interface.span))
+    }
+
+    /// The knots of a path, and more round each feature of the jumps that a panel would miss.
+    fn knots(&self, problem: &Problem, path: &Path) -> Vec<f64> {
+        let mut knots = path.knots();
+        let (first, last) = (knots[0], knots[knots.len() - 1]);
+        let at = |shares: DVec3| {
+            path.at(first + shares.x * (last - first)).map_or(DVec3::NAN.into(), |it| it.0)
+        };
+        let chart = Chart { dims: 1, measure: 1.0, pieces: knots.len().max(64), at: Box::new(at) };
+        let (atlas, scene) = (Atlas::curve(chart, &problem.domain), &problem.scene);
+        let spots = match self {
+            Jumps::Force(force) => survey::spots(force, scene, &atlas),
+            Jumps::Holds(holds, _) => {
+                holds.iter().flatten().flat_map(|it| it.spots(scene, &atlas)).collect()
+            }
+        };
+        for spot in spots {
+            let range = Interval::hull(spot.marks.iter().map(|mark| mark.parameter));
+            knots.extend([range.low, range.high].into_iter().filter(|end| end.is_finite()));
+        }
+        knots.sort_by(|a, b| (a * (last - first)).total_cmp(&(b * (last - first))));
+        knots.dedup();
+        knots
     }
 
     /// The delta's density in the equation, and the jump of u.
@@ -137,7 +161,7 @@ pub(super) fn potential(
         })
     };
 
-    let knots = path.knots();
+    let knots = jumps.knots(problem, path);
     let whole =
         |range: &[f64]| Ok(([range[0], range[1]], Panel::new([range[0], range[1]], charge)?, 0));
     let mut open = knots.windows(2).map(whole).collect::<Result<Vec<_>, Fault>>()?;

@@ -1,0 +1,53 @@
+//! How a box lies to a shape.
+
+use super::{Bounds, Shape};
+
+/// `Outside` and `Inside` are certain. In the order of the variants, a union is the greatest of
+/// its operands and an intersection the least.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Overlap {
+    Outside,
+    /// The outline may pass through the box.
+    Partly,
+    Inside,
+}
+
+impl Overlap {
+    /// For a convex primitive, which holds the box if it holds the corners.
+    pub(super) fn convex(is_apart: bool, holds_corners: bool) -> Self {
+        match (is_apart, holds_corners) {
+            (true, _) => Overlap::Outside,
+            (_, true) => Overlap::Inside,
+            _ => Overlap::Partly,
+        }
+    }
+
+    fn complement(self) -> Self {
+        match self {
+            Overlap::Outside => Overlap::Inside,
+            Overlap::Partly => Overlap::Partly,
+            Overlap::Inside => Overlap::Outside,
+        }
+    }
+}
+
+impl Shape {
+    pub fn overlap(&self, bounds: Bounds) -> Overlap {
+        let mut each = self.operands().iter().map(|operand| operand.overlap(bounds));
+        match self {
+            Shape::Ellipse(ellipse) => ellipse.overlap(bounds),
+            Shape::Polygon(polygon) => polygon.overlap(bounds),
+            Shape::Solid(solid) => solid.overlap(bounds),
+            Shape::Union(_) => each.fold(Overlap::Outside, Ord::max),
+            Shape::Intersection(_) => each.fold(Overlap::Inside, Ord::min),
+            Shape::Difference(_) => {
+                let first = each.next().unwrap_or(Overlap::Outside);
+                each.map(Overlap::complement).fold(first, Ord::min)
+            }
+            Shape::Component(..) => match each.fold(Overlap::Inside, Ord::min) {
+                Overlap::Inside if !self.contains(bounds.center()) => Overlap::Outside,
+                overlap => overlap,
+            },
+        }
+    }
+}
