@@ -1,5 +1,7 @@
 //! Finding and choosing an adapter.
 
+mod slurm;
+
 use serde::Serialize;
 use wgpu::{Adapter, Backend, DeviceType};
 
@@ -18,17 +20,25 @@ pub fn adapters() -> Result<Vec<AdapterSummary>> {
     Ok(ranked()?.iter().map(summary).collect())
 }
 
-/// The best adapter whose name holds `wanted`, in any letter case.
+/// The adapter that `--adapter` names, or with `None` the best.
 pub(super) fn choose(wanted: Option<&str>) -> Result<Adapter> {
-    let all = ranked()?;
-    let part = wanted.unwrap_or_default().to_lowercase();
-    let matches = |adapter: &&Adapter| summary(adapter).name.to_lowercase().contains(&part);
-    all.iter().find(matches).cloned().ok_or_else(|| {
-        let names: Vec<String> = all.iter().map(|adapter| summary(adapter).name).collect();
+    let mut all = ranked()?;
+    let names: Vec<String> = all.iter().map(|adapter| summary(adapter).name).collect();
+    Ok(all.swap_remove(position(&names, wanted.unwrap_or_default())?))
+}
+
+/// `wanted` is an index as `devices` prints it. Anything else, such as 4090, is part of a name, in
+/// any letter case.
+fn position(names: &[String], wanted: &str) -> Result<usize> {
+    let part = wanted.to_lowercase();
+    let by_index = (0..names.len()).find(|index| index.to_string() == wanted);
+    let by_name = || names.iter().position(|name| name.to_lowercase().contains(&part));
+    by_index.or_else(by_name).ok_or_else(|| {
+        let listed: Vec<String> =
+            names.iter().enumerate().map(|(index, name)| format!("{index} = {name}")).collect();
         Error::Input(format!(
-            "no adapter's name holds {:?}; the adapters are: {}",
-            wanted.unwrap_or_default(),
-            names.join("; ")
+            "no adapter has the index or a name that holds {wanted:?}; the adapters are: {}",
+            listed.join("; ")
         ))
     })
 }
@@ -70,6 +80,10 @@ fn ranked() -> Result<Vec<Adapter>> {
     if adapters.is_empty() {
         return Err(Error::Run(format!("found no Vulkan, Metal or DX12 adapter. {}", remedy())));
     }
+    let infos: Vec<_> = adapters.iter().map(Adapter::get_info).collect();
+    if let Some(given) = slurm::given_card(&infos, |name| std::env::var(name).ok()) {
+        adapters[..=given].rotate_right(1);
+    }
     Ok(adapters)
 }
 
@@ -88,4 +102,13 @@ fn remedy() -> &'static str {
               Arch:           sudo pacman -S vulkan-swrast vulkan-icd-loader"
         }
     }
+}
+
+#[test]
+fn an_index_tells_equal_cards_apart_and_other_numbers_are_names() {
+    let names = ["RTX 4090", "RTX 4090", "H100"].map(String::from);
+    let chosen =
+        ["", "0", "1", "4090", "100", "00", "h1"].map(|text| position(&names, text).unwrap());
+    assert_eq!(chosen, [0, 0, 1, 0, 2, 2, 2]);
+    assert!(position(&names, "3").unwrap_err().to_string().ends_with("1 = RTX 4090; 2 = H100"));
 }
