@@ -1,17 +1,22 @@
-//! Reading users' files within a limit, and writing results so that none is left half done.
+//! Reading users' files within a limit, and writing results so that none is left half done and no
+//! file of the user's is lost.
 
-use std::fs::{File, TryLockError};
-use std::io::{self, Read, Write};
-use std::path::Path;
+mod draft;
+mod ledger;
+mod lock;
+
+use std::fs::File;
+use std::io::{self, Read};
+use std::path::{Component, Path, PathBuf};
 
 use serde::de::DeserializeOwned;
-use tempfile::NamedTempFile;
 
 use crate::error::{Error, Result, Source};
 use crate::limits;
 
-/// How the name of a file that is still being written starts.
-const DRAFT: &str = ".gpupinn";
+pub use draft::{abandon_drafts, prepare_folder, remove_drafts, write, write_together};
+pub use ledger::{Force, Ledger};
+pub use lock::lock;
 
 pub fn read(path: &Path, limit: u64) -> io::Result<Vec<u8>> {
     let too_large =
@@ -45,107 +50,67 @@ pub fn read_named(path: &Path, limit: u64) -> Result<(String, Vec<u8>)> {
     Ok((path.display().to_string(), bytes))
 }
 
-/// Makes the folder, and shows that files can be written in it.
-pub fn prepare_folder(folder: &Path) -> Result<()> {
-    let tried =
-        std::fs::create_dir_all(folder).and_then(|()| temporary_beside(&folder.join("probe")));
-    tried.map(drop).map_err(|error| {
-        Error::Input(format!("cannot write in the folder {}: {error}", folder.display()))
-    })
+/// The first line of a file, as far as it is needed to tell who wrote the file.
+pub fn first_line(path: &Path) -> Option<String> {
+    const LONGEST: u64 = 1 << 20;
+    let mut start = Vec::new();
+    open_regular(path).ok()?.take(LONGEST).read_to_end(&mut start).ok()?;
+    String::from_utf8_lossy(&start).lines().next().map(String::from)
 }
 
-/// Refuses a folder in which one of these files would be replaced.
-pub fn check_free(folder: &Path, names: &[impl AsRef<Path>]) -> Result<()> {
-    let mut paths = names.iter().map(|name| folder.join(name));
-    let Some(taken) = paths.find(|path| path.symlink_metadata().is_ok()) else { return Ok(()) };
+/// Opens nothing but a regular file, since opening a named pipe can block for ever.
+fn open_regular(path: &Path) -> io::Result<File> {
+    if path.is_file() { File::open(path) } else { Err(io::ErrorKind::NotFound.into()) }
+}
+
+/// The path without detours through missing folders. `new/../d.csv` names no file until `new` is
+/// made, so a check for an existing file would pass it, and the write would then replace `d.csv`.
+pub fn without_detours(path: &Path) -> PathBuf {
+    let mut direct = PathBuf::new();
+    for component in path.components() {
+        let leaves_missing = component == Component::ParentDir && !direct.exists();
+        if !(leaves_missing && direct.pop()) {
+            direct.push(component);
+        }
+    }
+    if direct.as_os_str().is_empty() { ".".into() } else { direct }
+}
+
+/// Whether both paths lead to one regular file, through whatever links and mounts.
+pub fn is_same(one: &Path, other: &Path) -> bool {
+    let handle = |path| open_regular(path).and_then(same_file::Handle::from_file).ok();
+    handle(one).is_some_and(|one| Some(one) == handle(other))
+}
+
+/// Whether writing to the path would replace something, if only a broken link.
+fn is_taken(path: &Path) -> bool {
+    path.symlink_metadata().is_ok()
+}
+
+/// Refuses to go on if there is something at the path, unless it `is_ours`.
+pub fn check_replaceable(path: &Path, is_ours: impl FnOnce() -> bool) -> Result<()> {
+    if !is_taken(path) || is_ours() {
+        return Ok(());
+    }
     Err(Error::Input(format!(
         "{} would be replaced, and nothing shows that gpupinn wrote it; \
          move it, or choose another --out",
-        taken.display()
+        path.display()
     )))
 }
 
-/// Makes the subfolder `mark`, which shows that `names` in the folder are ours. Until it is
-/// there, none of them may be.
-pub fn claim(folder: &Path, mark: &str, names: &[&str]) -> Result<()> {
-    if !folder.join(mark).is_dir() {
-        check_free(folder, names)?;
-    }
-    prepare_folder(&folder.join(mark))
-}
-
-/// Makes the file and its folder, and holds it against other processes while it is open.
-pub fn lock(path: &Path) -> Result<File> {
-    let folder = path.parent().unwrap_or(Path::new("."));
-    prepare_folder(folder)?;
-    let file = File::options()
-        .append(true)
-        .create(true)
-        .open(path)
-        .map_err(|error| cannot_write(path, error))?;
-    // Some network file systems have no locks, and then runs are not kept apart.
-    match file.try_lock() {
-        Err(TryLockError::WouldBlock) => {
-            Err(Error::Input(format!("another gpupinn is working in {}", folder.display())))
-        }
-        _ => Ok(file),
-    }
-}
-
-/// Removes the drafts that a killed process left in a folder that we hold.
-pub fn remove_drafts(folder: &Path) {
-    let entries = folder.read_dir().into_iter().flatten().flatten();
-    for entry in entries.filter(|entry| entry.file_name().to_string_lossy().starts_with(DRAFT)) {
-        std::fs::remove_file(entry.path()).ok();
-    }
-}
-
-/// Writes all the files in full before it replaces any.
-pub fn write_together(files: &[(impl AsRef<Path>, impl AsRef<[u8]>)]) -> Result<()> {
-    let drafts = files
+/// Refuses a folder in which one of `names` would replace a file that is not `listed` as ours.
+pub fn check_listed(folder: &Path, names: &[String], listed: &[String]) -> Result<()> {
+    names
         .iter()
-        .map(|(path, bytes)| draft(path.as_ref(), |file| file.write_all(bytes.as_ref())));
-    let drafts = drafts.collect::<Result<Vec<_>>>()?;
-    drafts
-        .into_iter()
-        .zip(files)
-        .try_for_each(|((draft, ()), (path, _))| replace(path.as_ref(), draft))
+        .try_for_each(|name| check_replaceable(&folder.join(name), || listed.contains(name)))
 }
 
-/// Replaces the file at one stroke.
-pub fn write(path: &Path, bytes: impl AsRef<[u8]>) -> Result<()> {
-    write_with(path, |file| file.write_all(bytes.as_ref()))
-}
-
-/// Replaces the file once `write` has finished.
-pub fn write_with<T>(path: &Path, write: impl FnOnce(&mut File) -> io::Result<T>) -> Result<T> {
-    let (draft, value) = draft(path, write)?;
-    replace(path, draft).map(|()| value)
-}
-
-fn draft<T>(
-    path: &Path,
-    write: impl FnOnce(&mut File) -> io::Result<T>,
-) -> Result<(NamedTempFile, T)> {
-    let attempt = || {
-        let mut draft = temporary_beside(path)?;
-        let value = write(draft.as_file_mut())?;
-        draft.as_file().sync_data().map(|()| (draft, value))
-    };
-    attempt().map_err(|error| cannot_write(path, error))
-}
-
-fn replace(path: &Path, draft: NamedTempFile) -> Result<()> {
-    draft.persist(path).map(drop).map_err(|error| cannot_write(path, error.error))
+/// The folder that holds a file.
+pub fn folder_of(path: &Path) -> &Path {
+    path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."))
 }
 
 fn cannot_write(path: &Path, error: io::Error) -> Error {
     Error::Run(format!("cannot write {}: {error}", path.display()))
-}
-
-fn temporary_beside(path: &Path) -> io::Result<NamedTempFile> {
-    let folder =
-        path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
-    // Unlike the crate's own way to create it, this gives the permissions of an ordinary file.
-    tempfile::Builder::new().prefix(DRAFT).make_in(folder, |path| File::create_new(path))
 }

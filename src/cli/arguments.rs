@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use crate::error::Result;
+use crate::files::{self, Force};
 use crate::scenario::Problem;
 
 #[derive(clap::Args)]
@@ -29,17 +30,31 @@ impl ScenarioArguments {
     pub fn folder(&self, suffix: &str) -> PathBuf {
         let mut name = self.scenario.file_stem().unwrap_or_default().to_owned();
         name.push(suffix);
-        self.out.clone().unwrap_or_else(|| Path::new("out").join(name))
+        self.out.as_deref().map_or_else(|| Path::new("out").join(name), files::without_detours)
     }
 }
 
 /// The arguments of every command that trains.
 #[derive(clap::Args)]
 pub struct DeviceArguments {
-    /// Use the adapter whose name holds this, in any letter case
-    #[arg(long, value_name = "NAME")]
+    /// An index that `devices` prints, or else part of an adapter's name, in any letter case
+    #[arg(long, value_name = "INDEX|NAME")]
     pub adapter: Option<String>,
     /// Show no progress bar
     #[arg(long, short)]
     pub quiet: bool,
+}
+
+/// The argument of the commands that write a single file.
+#[derive(clap::Args)]
+pub struct ForceArgument {
+    /// Replace the file even if this command did not write it, or it has been changed since
+    #[arg(long)]
+    force: bool,
+}
+
+impl ForceArgument {
+    pub fn get(&self) -> Force {
+        if self.force { Force::Given } else { Force::NotGiven }
+    }
 }

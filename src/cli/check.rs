@@ -2,23 +2,31 @@
 
 use std::io::{self, Write};
 
-use super::arguments::ScenarioArguments;
+use super::arguments::{ForceArgument, ScenarioArguments};
 use super::console::output;
 use crate::error::Result;
-use crate::files;
+use crate::files::Ledger;
 use crate::report::{self, Truth};
 use crate::scenario::Problem;
 use crate::train::Prepared;
 
-pub fn run(arguments: &ScenarioArguments) -> Result<()> {
+#[derive(clap::Args)]
+pub struct Arguments {
+    #[command(flatten)]
+    scenario: ScenarioArguments,
+    #[command(flatten)]
+    force: ForceArgument,
+}
+
+pub fn run(Arguments { scenario: arguments, force }: &Arguments) -> Result<()> {
     let problem = arguments.load()?;
     Truth::new(&problem)?;
     let prepared = Prepared::new(&problem, arguments.seed)?;
     let samples = prepared.first_samples()?;
     let folder = arguments.folder("");
-    files::prepare_folder(&folder)?;
     let path = folder.join("check.png");
-    files::write(&path, report::sketch(&problem, &samples, prepared.terms())?)?;
+    Ledger::new(&folder, "check", force.get())
+        .write(&path, report::sketch(&problem, &samples, prepared.terms())?)?;
 
     output(|out| {
         for (name, points) in report::points_by_name(&samples) {

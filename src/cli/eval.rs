@@ -1,16 +1,19 @@
 //! `gpupinn eval`. It needs no adapter.
 
-use std::fs::File;
-use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
 
+use super::arguments::ForceArgument;
 use super::console::{output, tell};
 use super::places::Places;
 use crate::error::{Error, Result};
-use crate::files;
+use crate::files::{self, Ledger};
 use crate::network::Model;
 use crate::report::{self, Export};
 use crate::scenario::Table;
+use crate::study::ModelFiles;
+
+/// Of a mean's doubtful runs, so many are named with their causes.
+const DOUBTS_SHOWN: usize = 3;
 
 #[derive(clap::Args)]
 #[command(group = clap::ArgGroup::new("at").required(true))]
@@ -39,6 +42,8 @@ pub struct Arguments {
     /// A .csv or .npy file; for a grid or a line also .png, and for a grid .vti [default: CSV on stdout]
     #[arg(long, value_name = "FILE")]
     out: Option<PathBuf>,
+    #[command(flatten)]
+    force: ForceArgument,
 }
 
 impl Arguments {
@@ -53,17 +58,32 @@ impl Arguments {
             _ => unreachable!("the group `at` is required"),
         }
     }
+
+    /// The file of `--out`. It is never one that this command reads, not even with `--force`.
+    fn destination(&self, models: &ModelFiles) -> Result<Option<PathBuf>> {
+        let Some(out) = &self.out else { return Ok(None) };
+        let path = files::without_detours(out);
+        match models.paths().chain(&self.points).find(|input| files::is_same(input, &path)) {
+            Some(input) => {
+                Err(refusal(out, &format!("it would replace the input {}", input.display())))
+            }
+            None => Ok(Some(path)),
+        }
+    }
 }
 
 pub fn run(arguments: &Arguments) -> Result<()> {
-    let model = Model::load(&arguments.model)?;
+    let models = ModelFiles::find(&arguments.model)?;
+    let model = models.read()?;
     let places = arguments.places(&model)?;
-    let outside = match &arguments.out {
+    let destination = arguments.destination(&models)?;
+    tell_doubts(&models.doubts());
+    let outside = match destination {
         None => output(|out| Export::new(&model, arguments.gradient).csv(places.points(), out))?,
-        Some(path) if arguments.points.as_ref().is_some_and(|table| is_same_file(table, path)) => {
-            return Err(refusal(path, "it would replace the table of points"));
+        Some(path) => {
+            let ledger = Ledger::new(models.folder(), "eval", arguments.force.get());
+            write_file(&path, &ledger, &model, &places, arguments.gradient)?
         }
-        Some(path) => write_file(path, &model, &places, arguments.gradient)?,
     };
     if outside > 0 {
         let total: usize = places.shape().iter().product();
@@ -74,15 +94,31 @@ pub fn run(arguments: &Arguments) -> Result<()> {
     Ok(())
 }
 
+fn tell_doubts(doubts: &[String]) {
+    for doubt in doubts.iter().take(DOUBTS_SHOWN) {
+        tell(&format!("warning: {doubt}"));
+    }
+    if let more @ 1.. = doubts.len().saturating_sub(DOUBTS_SHOWN) {
+        tell(&format!("warning: the mean has {more} more of such runs"));
+    }
+}
+
 /// In the format that its extension names. It returns how many points got the value nan.
-fn write_file(path: &Path, model: &Model, places: &Places, gradient: bool) -> Result<usize> {
+fn write_file(
+    path: &Path,
+    ledger: &Ledger,
+    model: &Model,
+    places: &Places,
+    gradient: bool,
+) -> Result<usize> {
     let export = Export::new(model, gradient);
-    let picture = |png: Vec<u8>| create(path, |out| out.write_all(&png)).map(|()| 0);
+    let picture = |png: Vec<u8>| ledger.write(path, png).map(|()| 0);
     match (extension(path).as_str(), places) {
-        ("csv", _) => create(path, |out| export.csv(places.points(), out)),
-        ("npy", _) => create(path, |out| export.npy(places.points(), &places.shape(), out)),
+        ("csv", _) => ledger.write_with(path, |mut out| export.csv(places.points(), &mut out)),
+        ("npy", _) => ledger
+            .write_with(path, |mut out| export.npy(places.points(), &places.shape(), &mut out)),
         ("vti", &Places::Grid { grid, .. }) => {
-            create(path, |out| Export::new(model, true).vti(grid, out))
+            ledger.write_with(path, |mut out| Export::new(model, true).vti(grid, &mut out))
         }
         ("png", &Places::Grid { count, slice, .. }) => {
             picture(report::of_grid(model, count, slice)?)
@@ -96,25 +132,8 @@ fn write_file(path: &Path, model: &Model, places: &Places, gradient: bool) -> Re
     }
 }
 
-/// Makes the file, and its folder if need be.
-fn create<T>(
-    path: &Path,
-    write: impl FnOnce(&mut BufWriter<&mut File>) -> io::Result<T>,
-) -> Result<T> {
-    files::prepare_folder(path.parent().unwrap_or(Path::new(".")))?;
-    files::write_with(path, |file| {
-        let mut out = BufWriter::new(file);
-        let value = write(&mut out)?;
-        out.flush().map(|()| value)
-    })
-}
-
 fn extension(path: &Path) -> String {
     path.extension().unwrap_or_default().to_string_lossy().to_lowercase()
-}
-
-fn is_same_file(one: &Path, other: &Path) -> bool {
-    matches!((one.canonicalize(), other.canonicalize()), (Ok(one), Ok(other)) if one == other)
 }
 
 fn refusal(out: &Path, cause: &str) -> Error {

@@ -7,6 +7,7 @@ mod eval;
 mod places;
 mod progress;
 mod search;
+mod signals;
 mod sweep;
 mod train;
 
@@ -39,12 +40,12 @@ enum Command {
     /// Evaluate a trained model at points, on a grid or along a line
     Eval(eval::Arguments),
     /// Validate a scenario, and draw its geometry and its points; needs no adapter
-    Check(arguments::ScenarioArguments),
+    Check(check::Arguments),
     /// Train a scenario for several seeds and settings, and tabulate the errors
     Sweep(sweep::Arguments),
     /// Find the depth, width, activation and rate with which Adam does best
     Search(search::Arguments),
-    /// List the adapters; `train` takes the first
+    /// List the adapters: name, kind, back end, driver and index; `train` takes the first
     Devices,
     /// List the built-in scenarios, or print one
     Examples { name: Option<String> },
@@ -54,6 +55,7 @@ enum Command {
 
 pub fn run() -> ExitCode {
     let command = Arguments::parse().command;
+    signals::install();
     cores::start_workers(!matches!(command, Command::Sweep(_)));
     let done = match command {
         Command::Train(arguments) => train::run(&arguments),
@@ -69,7 +71,7 @@ pub fn run() -> ExitCode {
         Ok(()) => return ExitCode::SUCCESS,
         Err(Error::Run(cause)) => (format!("error: {cause}"), 1),
         Err(Error::Input(cause)) => (format!("error: {cause}"), 2),
-        Err(Error::Interrupted(message)) => (message, 130),
+        Err(Error::Interrupted(message)) => (message, signals::EXIT_CODE),
     };
     tell(&message);
     ExitCode::from(code)
@@ -84,8 +86,10 @@ fn completed() -> clap::Command {
 fn devices() -> Result<()> {
     let adapters = gpu::adapters()?;
     output(|out| {
-        adapters.iter().try_for_each(|found| {
-            writeln!(out, "{}\t{}\t{}\t{}", found.name, found.kind, found.backend, found.driver)
+        // The index comes last, since scripts read the other columns by their places.
+        adapters.iter().enumerate().try_for_each(|(index, found)| {
+            let gpu::AdapterSummary { name, kind, backend, driver, .. } = found;
+            writeln!(out, "{name}\t{kind}\t{backend}\t{driver}\t{index}")
         })
     })
 }

@@ -4,8 +4,9 @@ use std::io::Write;
 use std::str::FromStr;
 
 use super::arguments::{DeviceArguments, ScenarioArguments};
-use super::console::{interrupt, output};
+use super::console::output;
 use super::progress::Bar;
+use super::signals::interrupt;
 use crate::error::{Error, Result};
 use crate::gpu::Gpu;
 use crate::limits;

@@ -5,10 +5,11 @@ use std::num::NonZeroUsize;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use super::arguments::{DeviceArguments, ScenarioArguments};
-use super::console::{interrupt, output, tell};
+use super::console::{output, tell};
 use super::progress::Bar;
+use super::signals::interrupt;
 use crate::error::{Error, Result};
-use crate::study::{self, Merged, Options, Plan, Shard, Varied};
+use crate::study::{self, Merged, Options, Plan, Shard, Summary, Varied};
 
 /// More runs at a time would cost memory and gain little.
 const MOST_JOBS: usize = 8;
@@ -30,9 +31,9 @@ pub struct Arguments {
     /// Train nothing: merge the runs that there are, and name the shards that are missing
     #[arg(long, group = "split")]
     merge: bool,
-    /// Train nothing: write a Slurm array script that runs N shards
-    #[arg(long, value_name = "N", group = "split")]
-    slurm: Option<NonZeroUsize>,
+    /// Train nothing: write a Slurm array script that runs N shards, at most 1000
+    #[arg(long, value_name = "N", group = "split", value_parser = study::array_size)]
+    slurm: Option<usize>,
     /// Runs at a time [default: one a core, up to 8]
     #[arg(long, value_name = "N")]
     jobs: Option<NonZeroUsize>,
@@ -50,15 +51,20 @@ pub fn run(arguments: &Arguments) -> Result<()> {
         seeds: arguments.seeds,
         folder: scenario.folder("_sweep"),
     };
-    let slurm = slurm.map(NonZeroUsize::get);
-    plan.prepare(shard.map(|shard| shard.count).or(slurm))?;
-    if let Some(shards) = slurm {
+    study::check_tables(&plan.folder)?;
+    plan.prepare()?;
+    // A folder of another problem is refused before anything in it changes.
+    let found = study::survey(&plan)?;
+    if let Some(shards) = *slurm {
         return write_script(arguments, &plan, shards);
+    }
+    if let Some(shard) = shard {
+        plan.note_shards(shard.count)?;
     }
 
     let interrupt = interrupt();
     if !arguments.merge {
-        train(arguments, &plan, interrupt)?;
+        train(arguments, &plan, &found, interrupt)?;
     }
     // This survey also shows if the scenario or its files changed while the runs trained.
     let merged = study::merge(&plan, &study::survey(&plan)?)?;
@@ -74,6 +80,7 @@ fn write_script(arguments: &Arguments, plan: &Plan, shards: usize) -> Result<()>
     let jobs = arguments.jobs.map(|jobs| format!("--jobs={jobs}"));
     let extra: Vec<String> = adapter.into_iter().chain(jobs).collect();
     let path = study::script(plan, shards, &extra)?;
+    plan.note_shards(shards)?;
     output(|out| {
         writeln!(
             out,
@@ -83,11 +90,15 @@ fn write_script(arguments: &Arguments, plan: &Plan, shards: usize) -> Result<()>
     })
 }
 
-fn train(arguments: &Arguments, plan: &Plan, interrupt: &AtomicBool) -> Result<()> {
-    let found = study::survey(plan)?;
+fn train(
+    arguments: &Arguments,
+    plan: &Plan,
+    found: &[Summary],
+    interrupt: &AtomicBool,
+) -> Result<()> {
     if arguments.shard.is_none()
         && plan.shards().is_some()
-        && let Some(missing) = study::merge(plan, &found)?.missing
+        && let Some(missing) = study::merge(plan, found)?.missing
     {
         tell(&format!("{missing}; they are trained now"));
     }
@@ -100,7 +111,7 @@ fn train(arguments: &Arguments, plan: &Plan, interrupt: &AtomicBool) -> Result<(
         interrupt,
         progress: &|done, total| bar.count("runs", done, total),
     };
-    study::run(plan, &found, &options)
+    study::run(plan, found, &options)
 }
 
 /// Missing runs fail the whole sweep, but not one shard of it.

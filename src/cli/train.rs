@@ -4,8 +4,9 @@ use std::io::Write;
 use std::time::Instant;
 
 use super::arguments::{DeviceArguments, ScenarioArguments};
-use super::console::{interrupt, output, tell};
+use super::console::{output, tell};
 use super::progress::Bar;
+use super::signals::interrupt;
 use crate::error::{Error, Result};
 use crate::gpu::Gpu;
 use crate::report::{Folder, Truth};
@@ -63,8 +64,8 @@ pub fn run(arguments: &Arguments) -> Result<()> {
 /// The run's journal. It says so if the folder's checkpoint and `resume` disagree.
 fn journal(folder: &Folder, problem: &Problem, seed: u64, resume: bool) -> Result<Journal> {
     let checkpoint = folder.checkpoint();
-    let journal = Journal::new(Some(checkpoint.clone()), problem, seed);
-    match (resume, checkpoint.exists()) {
+    let journal = Journal::new(Some(checkpoint.clone()), problem, seed).warning_through(tell);
+    match (resume, checkpoint.is_file()) {
         (true, true) => return journal.resume(&checkpoint),
         (true, false) => tell("there is no checkpoint to resume from, so training starts afresh"),
         (false, true) => tell(

@@ -1,14 +1,17 @@
 //! The folder of a run. Unfinished work lives in its `partial/`, and an earlier result is replaced
 //! only by a complete one. A file counts as ours only if a report lists it.
 
+use std::collections::BTreeSet;
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 
 use super::results::{REPORT, Results, SAMPLES};
+use super::stored::StoredReport;
 use super::summary::Report;
 use crate::error::{Error, Result};
 use crate::files;
 use crate::scenario::{Data, Problem};
+use crate::train::Journal;
 
 const PARTIAL: &str = "partial";
 const CHECKPOINT: &str = "checkpoint.json";
@@ -24,11 +27,7 @@ pub struct Folder {
 
 /// The files that the report in a folder lists.
 fn listed(folder: &Path) -> Vec<String> {
-    let report: serde_json::Value = files::read_json(&folder.join(REPORT)).unwrap_or_default();
-    let names =
-        report["files"].as_array().filter(|_| report["adapter"].is_string()).into_iter().flatten();
-    let is_plain = |name: &&str| Path::new(name).file_name().is_some_and(|last| last == *name);
-    names.filter_map(|name| name.as_str()).filter(is_plain).map(String::from).collect()
+    StoredReport::read(folder).iter().flat_map(StoredReport::files).cloned().collect()
 }
 
 fn remove(path: &Path) -> Result<()> {
@@ -44,44 +43,78 @@ impl Folder {
     /// Makes the folder, and refuses it if a run would replace a file that is not ours, or if
     /// another run is using it.
     pub fn open(path: PathBuf, problem: &Problem) -> Result<Self> {
-        let partial = path.join(PARTIAL);
-        // A run that was killed as it moved its files has them listed in `partial`.
-        let ours = [listed(&path), listed(&partial)].concat();
-        let mut names = Results::names(problem);
-        names.retain(|name| !ours.contains(name));
-        files::check_free(&path, &names)?;
         files::prepare_folder(&path)?;
-        let lock = files::lock(&partial.join(LOCK))?;
+        let lock = files::lock(&path.join(PARTIAL).join(LOCK))?;
         let keeps_samples = problem.reference.is_some()
             || problem.data.iter().any(|data| matches!(data.0, Data::Measured(_)));
-        Ok(Self { path, keeps_samples, lock: Some(lock) })
+        let folder = Self { path, keeps_samples, lock: Some(lock) };
+        let (names, partial) = (Results::names(problem), folder.partial());
+        files::check_listed(&folder.path, &names, &folder.result_files())?;
+        files::check_listed(&partial, &names, &listed(&partial))?;
+        folder.check_checkpoint().map(|()| folder)
+    }
+
+    /// The run's own folder, given that or its `partial`.
+    pub fn root(folder: &Path) -> &Path {
+        if folder.ends_with(PARTIAL) { files::folder_of(folder) } else { folder }
+    }
+
+    fn partial(&self) -> PathBuf {
+        self.path.join(PARTIAL)
     }
 
     pub fn checkpoint(&self) -> PathBuf {
-        self.path.join(PARTIAL).join(CHECKPOINT)
+        self.partial().join(CHECKPOINT)
     }
 
-    /// Writes the files and the report into `partial`, and returns that.
+    /// Those of an earlier result. A run that was killed as it moved its files has them listed in
+    /// `partial`, and no longer there.
+    fn result_files(&self) -> Vec<String> {
+        let partial = self.partial();
+        let moved = listed(&partial).into_iter().filter(|name| !partial.join(name).exists());
+        moved.chain(listed(&self.path)).collect()
+    }
+
+    /// A damaged checkpoint is known by the report beside it. A folder is never replaced: that
+    /// write only fails, and the run goes on.
+    fn check_checkpoint(&self) -> Result<()> {
+        let path = self.checkpoint();
+        files::check_replaceable(&path, || {
+            Journal::is_checkpoint(&path)
+                || StoredReport::read(&self.partial()).is_some()
+                || path.is_dir()
+        })
+    }
+
+    /// Writes the files and the report into `partial`, and returns that. The report goes first, so
+    /// that a kill leaves no file unlisted.
     pub fn write_partial(&self, report: &Report, files: &[(String, Vec<u8>)]) -> Result<PathBuf> {
-        let partial = self.path.join(PARTIAL);
-        let text = report.to_json();
-        let outdated = listed(&partial).into_iter().filter(|name| !report.files.contains(name));
-        outdated.into_iter().try_for_each(|name| remove(&partial.join(name)))?;
-        let all = files
-            .iter()
-            .map(|(name, bytes)| (partial.join(name), &bytes[..]))
-            .chain([(partial.join(REPORT), &text[..])]);
-        files::write_together(&all.collect::<Vec<_>>()).map(|()| partial)
+        let partial = self.partial();
+        let (text, earlier) = (report.to_json(), listed(&partial));
+        files::check_listed(&partial, &report.files, &earlier)?;
+        let mut outdated = earlier.iter().filter(|name| !report.files.contains(name));
+        outdated.try_for_each(|name| remove(&partial.join(name)))?;
+        let mut all = vec![(partial.join(REPORT), &text)];
+        all.extend(files.iter().map(|(name, bytes)| (partial.join(name), bytes)));
+        files::write_together(&all).map(|()| partial)
     }
 
     /// Puts a complete run in the place of an earlier one, the report last.
     pub fn write(self, report: &mut Report, files: &[(String, Vec<u8>)]) -> Result<PathBuf> {
-        let mut outdated = listed(&self.path);
-        outdated.retain(|name| !report.files.contains(name));
-        if let Some(ix) = outdated.iter().position(|name| name == SAMPLES && self.keeps_samples) {
-            report.files.push(outdated.remove(ix));
+        let earlier = self.result_files();
+        let mut outdated: BTreeSet<_> = earlier
+            .iter()
+            .map(String::as_str)
+            .filter(|name| !report.files.iter().any(|new| new == name))
+            .collect();
+        if self.keeps_samples && outdated.remove(SAMPLES) {
+            report.files.push(SAMPLES.into());
         }
         let partial = self.write_partial(report, files)?;
+        // The user may have put a file here while the run trained.
+        files::check_listed(&self.path, &report.files, &earlier).map_err(|error| {
+            Error::Input(format!("{error}\nthe results are in {}", partial.display()))
+        })?;
         outdated.iter().try_for_each(|name| remove(&self.path.join(name)))?;
         for name in files.iter().map(|file| file.0.as_str()).chain([REPORT]) {
             fs::rename(partial.join(name), self.path.join(name)).map_err(|error| {
@@ -91,14 +124,16 @@ impl Folder {
                 ))
             })?;
         }
-        remove(&self.checkpoint()).map(|()| self.path.clone())
+        // On Windows another program may hold the checkpoint open. The result is whole all the same.
+        fs::remove_file(self.checkpoint()).ok();
+        Ok(self.path.clone())
     }
 }
 
 /// Leaves no `partial` behind, unless it holds work.
 impl Drop for Folder {
     fn drop(&mut self) {
-        let partial = self.path.join(PARTIAL);
+        let partial = self.partial();
         files::remove_drafts(&partial);
         drop(self.lock.take());
         // What cannot be removed does no harm.

@@ -16,10 +16,11 @@ mod summary;
 mod tables;
 
 pub use chooser::Method;
-pub use merge::{Merged, merge};
+pub use load::ModelFiles;
+pub use merge::{Merged, check_tables, merge};
 pub use plan::{Plan, Shard, Varied};
 pub use runner::{Options, run};
 pub use search::Search;
-pub use slurm::script;
+pub use slurm::{array_size, script};
 pub use space::Space;
-pub use summary::survey;
+pub use summary::{Summary, survey};

@@ -4,7 +4,7 @@ use std::fmt;
 use std::path::PathBuf;
 use std::str::FromStr;
 
-use super::layout::{self, CELL_TABLE, CHART, RUN_TABLE, RUNS, SCRIPT, SHARDS};
+use super::layout::{self, RUNS, SHARDS};
 use crate::error::{Error, Result};
 use crate::scenario::Problem;
 use crate::{files, limits};
@@ -107,12 +107,17 @@ impl RunId {
 }
 
 impl Plan {
-    /// Makes the folder, and notes the number of `shards` there. It refuses a sweep that cannot
-    /// run, and a folder whose tables are not ours.
-    pub fn prepare(&self, shards: Option<usize>) -> Result<()> {
+    /// Makes the folder. It refuses a sweep that cannot run.
+    pub fn prepare(&self) -> Result<()> {
         self.check()?;
-        files::claim(&self.folder, RUNS, &[RUN_TABLE, CELL_TABLE, CHART, SCRIPT])?;
-        shards.map_or(Ok(()), |count| files::write(&self.runs().join(SHARDS), count.to_string()))
+        files::prepare_folder(&self.runs())
+    }
+
+    /// Notes the number of shards, so that a merge can name those that are missing.
+    pub fn note_shards(&self, count: usize) -> Result<()> {
+        let path = self.runs().join(SHARDS);
+        files::check_replaceable(&path, || self.shards().is_some())?;
+        files::write(&path, count.to_string())
     }
 
     fn check(&self) -> Result<()> {

@@ -4,8 +4,8 @@ use std::path::Path;
 
 use serde_json::Value;
 
-use crate::error::Result;
-use crate::report::{REPORT, Results};
+use crate::error::{Error, Result};
+use crate::report::{Folder, REPORT, Report};
 use crate::{files, limits};
 
 const FAILURE: &str = "failure.txt";
@@ -27,23 +27,16 @@ impl Record {
         }
     }
 
-    /// The report comes last, so a run that has one is whole.
-    pub fn write(folder: &Path, outcome: Result<Results>) -> Result<()> {
+    /// The folder puts the report in place last, so a run that has one is whole.
+    pub fn write(folder: Folder, report: &mut Report, files: &[(String, Vec<u8>)]) -> Result<()> {
+        let path = folder.write(report, files)?;
+        std::fs::remove_file(path.join(FAILURE)).ok();
+        Ok(())
+    }
+
+    pub fn write_failure(folder: &Path, cause: &Error) -> Result<()> {
         files::prepare_folder(folder)?;
-        let contents = |mut results: Results| {
-            let mut all = results.files(None)?;
-            all.push((REPORT.into(), results.report.to_json()));
-            Ok(all)
-        };
-        match outcome.and_then(contents) {
-            Ok(all) => {
-                let all = all.into_iter().map(|(name, bytes)| (folder.join(name), bytes));
-                files::write_together(&all.collect::<Vec<_>>())?;
-                std::fs::remove_file(folder.join(FAILURE)).ok();
-                Ok(())
-            }
-            Err(error) => files::write(&folder.join(FAILURE), error.to_string()),
-        }
+        files::write(&folder.join(FAILURE), cause.to_string())
     }
 
     pub fn report(&self) -> Option<&Value> {

@@ -11,7 +11,7 @@ use super::record::Record;
 use super::summary::Summary;
 use crate::error::Result;
 use crate::gpu::Gpu;
-use crate::report::{Results, Truth};
+use crate::report::{Folder, Truth};
 use crate::scenario::Problem;
 use crate::solve::Run;
 use crate::train::{self, Control, Journal, Status};
@@ -67,12 +67,7 @@ pub fn run(plan: &Plan, found: &[Summary], options: &Options) -> Result<()> {
     let done = Mutex::new(0);
     let work = || {
         while let Some(job) = next() {
-            let folder = job.folder.clone();
-            let outcome = job.train(gpu, options.interrupt);
-            if outcome.as_ref().is_ok_and(|results| results.report.status == Status::Interrupted) {
-                continue;
-            }
-            Record::write(&folder, outcome)?;
+            job.run(gpu, options.interrupt)?;
             let mut done = done.lock().expect("counting does not panic");
             *done += 1;
             (options.progress)(*done, total);
@@ -128,12 +123,24 @@ fn jobs(
 }
 
 impl Job {
-    fn train(self, gpu: &Gpu, interrupt: &AtomicBool) -> Result<Results> {
-        let (problem, truth) = &*self.loaded?;
+    /// Trains the run, and records its results or its failure. An interrupted run stays missing.
+    fn run(self, gpu: &Gpu, interrupt: &AtomicBool) -> Result<()> {
+        let (problem, truth) = match self.loaded.as_deref() {
+            Ok(loaded) => loaded,
+            Err(cause) => return Record::write_failure(&self.folder, cause),
+        };
+        let folder = Folder::open(self.folder.clone(), problem)?;
         let (journal, spent) = self.head_start.unzip();
         let now = Instant::now();
         let start = now.checked_sub(spent.unwrap_or_default()).unwrap_or(now);
-        Run::new(problem, truth, self.seed, start)?
-            .train(gpu, Control { progress: None, interrupt: Some(interrupt), journal })
+        let control = Control { progress: None, interrupt: Some(interrupt), journal };
+        let outcome = Run::new(problem, truth, self.seed, start)
+            .and_then(|run| run.train(gpu, control))
+            .and_then(|mut results| Ok((results.files(None)?, results.report)));
+        match outcome {
+            Ok((_, report)) if report.status == Status::Interrupted => Ok(()),
+            Ok((files, mut report)) => Record::write(folder, &mut report, &files),
+            Err(cause) => Record::write_failure(&self.folder, &cause),
+        }
     }
 }

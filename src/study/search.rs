@@ -11,9 +11,10 @@ use super::chooser::{Method, next};
 use super::format::{Rows, aligned, csv, number};
 use super::space::{Choice, Space};
 use crate::error::{Error, Result};
+use crate::files::{self, Force, Ledger};
 use crate::gpu::Gpu;
 use crate::scenario::{Problem, Stage};
-use crate::{files, train};
+use crate::train;
 
 const STATE: &str = "search.json";
 const TRIALS: &str = "trials.csv";
@@ -78,7 +79,7 @@ impl Search {
         let path = self.folder.join(STATE);
         files::prepare_folder(&self.folder)?;
         if !path.exists() {
-            files::check_free(&self.folder, &[TRIALS, BEST])?;
+            files::check_listed(&self.folder, &[STATE, TRIALS, BEST].map(String::from), &[])?;
             return Ok(State { key, trials: Vec::new() });
         }
         files::read_json::<State>(&path).filter(|state| state.key == key).ok_or_else(|| {
@@ -123,7 +124,8 @@ impl Search {
 
     fn report(&self, problem: &Problem, trials: &[Trial]) -> Result<String> {
         let (rows, table_path) = (table(trials), self.folder.join(TRIALS));
-        files::write(&table_path, csv(&rows))?;
+        let ledger = Ledger::new(&self.folder, "search", Force::Unavailable);
+        ledger.write(&table_path, csv(&rows))?;
         let scored = trials
             .iter()
             .enumerate()
@@ -132,7 +134,7 @@ impl Search {
             Error::Run(format!("every trial failed; see {}", table_path.display()))
         })?;
         let path = self.folder.join(BEST);
-        files::write(&path, self.winner(problem, trials[ix].choice)?)?;
+        ledger.write(&path, self.winner(problem, trials[ix].choice)?)?;
         Ok(format!("{}best       trial {}, as {}\n", aligned(&rows), ix + 1, path.display()))
     }
 

@@ -5,7 +5,20 @@ use std::path::{Path, PathBuf};
 use super::layout::SCRIPT;
 use super::plan::Plan;
 use crate::error::{Error, Result};
-use crate::files;
+use crate::files::{Force, Ledger};
+
+/// The highest index of an array under Slurm's default `MaxArraySize` of 1001.
+const MOST_TASKS: usize = 1000;
+
+/// Reads the number of shards of a script.
+pub fn array_size(text: &str) -> Result<usize, String> {
+    text.parse().ok().filter(|size| (1..=MOST_TASKS).contains(size)).ok_or_else(|| {
+        format!(
+            "expected 1 to {MOST_TASKS}, which is Slurm's default limit for an array; \
+             a shard can train any number of runs"
+        )
+    })
+}
 
 /// Writes the script into the sweep's folder, and returns its path. `extra` are further arguments
 /// for each shard.
@@ -37,9 +50,10 @@ pub fn script(plan: &Plan, shards: usize, extra: &[String]) -> Result<PathBuf> {
          #SBATCH --job-name=gpupinn\n\
          #SBATCH --array=1-{shards}\n\
          # Give sbatch what your cluster asks for, such as --partition, --time and --gpus=1.\n\
+         # A shard takes the card that Slurm names in CUDA_VISIBLE_DEVICES or SLURM_JOB_GPUS.\n\
          # A shard that was stopped goes on where it was: submit it again with --array=I.\n\
          exec {command} --quiet --shard \"$SLURM_ARRAY_TASK_ID/{shards}\"\n"
     );
     let path = plan.folder.join(SCRIPT);
-    files::write(&path, text).map(|()| path)
+    Ledger::new(&plan.folder, "sweep", Force::Unavailable).write(&path, text).map(|()| path)
 }

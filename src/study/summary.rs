@@ -33,22 +33,33 @@ pub fn survey(plan: &Plan) -> Result<Vec<Summary>> {
     plan.cells().into_iter().map(|cell| Summary::read(plan, cell)).collect()
 }
 
+/// Looks at every seed in the cell's folder, also at those that this sweep does not ask for, since
+/// `eval` takes the mean of all.
+fn check_one_problem(plan: &Plan, cell: &Cell) -> Result<()> {
+    let runs = layout::run_folders(&cell.folder);
+    let mut found = runs
+        .iter()
+        .filter_map(|run| Some((run, Record::read(run).report()?["fingerprint"].clone())))
+        .peekable();
+    if found.peek().is_none() {
+        return Ok(());
+    }
+    let expected = format!("{:016x}", plan.problem(cell)?.fingerprint);
+    match found.find(|(_, fingerprint)| *fingerprint != expected) {
+        Some((run, _)) => Err(Error::Input(format!(
+            "{} is a run of another scenario: its text, a --set or a file that it reads has \
+             changed; choose another --out",
+            run.display()
+        ))),
+        None => Ok(()),
+    }
+}
+
 impl Summary {
     fn read(plan: &Plan, cell: Cell) -> Result<Self> {
         let read = |run: &RunId| Record::read(&layout::run_folder(&cell.folder, run.seed));
-        let records: Vec<Record> = cell.runs.iter().map(read).collect();
-        let mut reports = records.iter().filter_map(Record::report).peekable();
-        if reports.peek().is_some() {
-            let fingerprint = format!("{:016x}", plan.problem(&cell)?.fingerprint);
-            if reports.any(|report| report["fingerprint"] != fingerprint) {
-                return Err(Error::Input(format!(
-                    "{} holds runs of another scenario: its text, a --set or a file that it reads \
-                     has changed; choose another --out",
-                    cell.folder.display()
-                )));
-            }
-        }
-        Ok(Self { cell, records })
+        let records = cell.runs.iter().map(read).collect();
+        check_one_problem(plan, &cell).map(|()| Self { cell, records })
     }
 
     pub(super) fn runs(&self) -> impl Iterator<Item = (RunId, &Record)> {

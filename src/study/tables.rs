@@ -59,6 +59,16 @@ fn header(plan: &Plan, rest: &[&str]) -> Vec<String> {
     varied.chain(rest.iter().copied()).map(String::from).collect()
 }
 
+/// Whether [`of_runs`] gave this line, whatever was varied and measured.
+pub fn is_header_of_runs(line: &str) -> bool {
+    line.contains("seed,status,") && line.ends_with(",cause")
+}
+
+/// The same for [`of_cells`].
+pub fn is_header_of_cells(line: &str) -> bool {
+    line.contains(",best_seed,best_l2,") && line.ends_with(",folder")
+}
+
 pub fn of_runs(plan: &Plan, all: &[Summary]) -> Rows {
     let columns = columns(all);
     let mut header = header(plan, &["seed", "status"]);

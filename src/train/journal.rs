@@ -51,6 +51,13 @@ impl Piece {
     }
 }
 
+/// The one key that the checkpoints of all versions share.
+#[derive(Deserialize)]
+struct Origin {
+    version: String,
+}
+
+/// [`Journal::is_checkpoint`] relies on the order of the first two keys.
 #[derive(Serialize, Deserialize)]
 struct Contents {
     version: String,
@@ -68,6 +75,8 @@ pub struct Journal {
     /// The pieces that this run has got through.
     passed: usize,
     due: Instant,
+    /// Is told of the first write that fails.
+    warn: Option<fn(&str)>,
 }
 
 impl Journal {
@@ -80,7 +89,19 @@ impl Journal {
             seconds: 0.0,
             pieces: Vec::new(),
         };
-        Self { path, contents, passed: 0, due: Instant::now() }
+        Self { path, contents, passed: 0, due: Instant::now(), warn: None }
+    }
+
+    pub fn warning_through(self, warn: fn(&str)) -> Self {
+        Self { warn: Some(warn), ..self }
+    }
+
+    /// Whether the file starts as a checkpoint does, of any version and even if it is cut short.
+    pub fn is_checkpoint(path: &Path) -> bool {
+        let line = files::first_line(path).unwrap_or_default();
+        let after_version =
+            line.strip_prefix(r#"{"version":""#).and_then(|rest| rest.split_once('"'));
+        after_version.is_some_and(|(_, rest)| rest.starts_with(r#","fingerprint":"#))
     }
 
     pub(super) fn starting_with(piece: Piece, problem: &Problem, seed: u64) -> Self {
@@ -99,11 +120,15 @@ impl Journal {
         };
         let bytes =
             files::read(path, limits::MODEL_BYTES).map_err(|error| refuse(&error.to_string()))?;
-        let found: Contents = serde_json::from_slice(&bytes)
-            .map_err(|error| refuse(&format!("it is damaged: {error}")))?;
-        if found.version != self.contents.version {
-            return Err(refuse(&format!("it is from gpupinn {}", found.version)));
-        } else if found.fingerprint != self.contents.fingerprint {
+        let damaged = |error| refuse(&format!("it is damaged: {error}"));
+        // Another version's layout may differ, which is no damage.
+        let Origin { version } = serde_json::from_slice(&bytes).map_err(damaged)?;
+        if version != self.contents.version {
+            let ours = &self.contents.version;
+            return Err(refuse(&format!("it is from gpupinn {version}, and this is {ours}")));
+        }
+        let found: Contents = serde_json::from_slice(&bytes).map_err(damaged)?;
+        if found.fingerprint != self.contents.fingerprint {
             return Err(refuse("the scenario, a --set or a file that it reads has changed"));
         } else if found.seed != self.contents.seed {
             return Err(refuse(&format!("it has the seed {}", found.seed)));
@@ -146,18 +171,33 @@ impl Journal {
     }
 
     /// Keeps this as the piece last asked for, and writes the checkpoint if that is due or `urgent`.
-    pub(super) fn keep(&mut self, piece: Piece, seconds: f64, urgent: bool) -> Result<()> {
+    pub(super) fn keep(&mut self, piece: Piece, seconds: f64, urgent: bool) {
         self.contents.pieces.truncate(self.passed - 1);
         self.contents.pieces.push(piece);
         self.contents.seconds = seconds;
-        if urgent || self.is_due() { self.write() } else { Ok(()) }
+        if urgent || self.is_due() {
+            self.save();
+        }
+    }
+
+    /// Writes the checkpoint if it can. Training does not need it, and on Windows it cannot be
+    /// replaced while a backup or a virus scanner has it open.
+    pub(super) fn save(&mut self) {
+        if let Err(error) = self.write()
+            && let Some(warn) = self.warn.take()
+        {
+            warn(&format!(
+                "warning: {error}; training goes on and will try again, \
+                 but until then --resume would repeat some work"
+            ));
+        }
     }
 
     pub(super) fn write(&mut self) -> Result<()> {
         let (Some(path), start) = (&self.path, Instant::now()) else { return Ok(()) };
         let bytes = serde_json::to_vec(&self.contents).expect("a checkpoint is plain data");
-        files::write(path, bytes)?;
+        let written = files::write(path, bytes);
         self.due = Instant::now() + PAUSE.0.max(PAUSE.1 * start.elapsed());
-        Ok(())
+        written
     }
 }

@@ -87,7 +87,7 @@ impl Descent {
                 &self.solution.parameters(),
                 &[run.before, run.after, self.damping.unwrap_or(f64::NAN)],
                 run.stuck,
-            )?;
+            );
         }
         Ok(run)
     }

@@ -73,13 +73,13 @@ pub struct Trained {
 
 pub fn train(prepared: Prepared, gpu: &Gpu, control: Control) -> Result<Trained> {
     let training = &prepared.problem.training;
-    let mut monitor = Monitor::new(training.max_seconds, control)?;
+    let mut monitor = Monitor::new(training.max_seconds, control);
     let mut task = Task::new(prepared, gpu)?;
     let (mut fit, stop, noise) =
         fit(&mut task, &mut monitor).map_err(|error| monitor.rescue(error))?;
     let stop = if monitor.is_interrupted() { Stop::Interrupted } else { stop };
     let trouble = verdict::trouble(&task, &fit, stop).filter(|_| stop != Stop::Interrupted);
-    let (stages, history) = monitor.finish()?;
+    let (stages, history) = monitor.finish();
     fit.field.blurs =
         task.problem.sources.smeared.iter().map(|smeared| smeared.blur.clone()).collect();
     let blur = task.blur;

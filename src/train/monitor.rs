@@ -6,7 +6,7 @@ use std::time::Instant;
 use serde::Serialize;
 
 use super::journal::{Bits, Journal, Piece};
-use crate::error::{Error, Result};
+use crate::error::Error;
 use crate::gpu::{Place, Schedule};
 use crate::network::{Architecture, Solution};
 
@@ -77,10 +77,10 @@ pub(super) struct Monitor<'a> {
 }
 
 impl<'a> Monitor<'a> {
-    pub fn new(max_seconds: Option<f64>, mut control: Control<'a>) -> Result<Self> {
+    pub fn new(max_seconds: Option<f64>, mut control: Control<'a>) -> Self {
         // From here on, a checkpoint of some other run would only mislead.
-        control.journal.iter_mut().try_for_each(Journal::write)?;
-        Ok(Self {
+        control.journal.iter_mut().for_each(Journal::save);
+        Self {
             start: Instant::now(),
             earlier: control.journal.as_ref().map_or(0.0, Journal::seconds),
             max_seconds,
@@ -91,7 +91,7 @@ impl<'a> Monitor<'a> {
             steps: 0,
             history: Vec::new(),
             piece: (0, 0),
-        })
+        }
     }
 
     pub fn is_interrupted(&self) -> bool {
@@ -133,9 +133,9 @@ impl<'a> Monitor<'a> {
     }
 
     /// Keeps where the piece under way has got to.
-    pub fn keep(&mut self, parameters: &[f64], state: &[f64], ended: bool) -> Result<()> {
+    pub fn keep(&mut self, parameters: &[f64], state: &[f64], ended: bool) {
         let (seconds, urgent, (steps, records)) = (self.spent(), self.is_interrupted(), self.piece);
-        let Some(journal) = &mut self.control.journal else { return Ok(()) };
+        let Some(journal) = &mut self.control.journal else { return };
         let losses = self.history[records..]
             .iter()
             .map(|record| (record.step - steps, record.loss.to_bits()));
@@ -150,7 +150,7 @@ impl<'a> Monitor<'a> {
                 .last()
                 .and_then(|stage| Some((stage.kernels?, stage.algebra == Place::Device))),
         };
-        journal.keep(piece, seconds, urgent)
+        journal.keep(piece, seconds, urgent);
     }
 
     /// Ends the stage under way, and starts one of at most `limit` steps.
@@ -207,12 +207,12 @@ impl<'a> Monitor<'a> {
         }
     }
 
-    pub fn finish(mut self) -> Result<(Vec<StageReport>, Vec<Record>)> {
+    pub fn finish(mut self) -> (Vec<StageReport>, Vec<Record>) {
         self.clock();
         if self.is_interrupted() {
-            self.control.journal.iter_mut().try_for_each(Journal::write)?;
+            self.control.journal.iter_mut().for_each(Journal::save);
         }
-        Ok((self.stages, self.history))
+        (self.stages, self.history)
     }
 
     /// The seconds since the start. It also brings the stage's time up to date.

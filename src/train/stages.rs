@@ -133,7 +133,7 @@ fn adam(
             Some(adam) => state = adam.run(steps, rate, |losses| observe(losses[0]))?.remove(0),
             None => state.run(|parameters| objective.at(parameters), steps, rate, observe)?,
         }
-        monitor.keep(&state.best, &state.numbers(), stop == Some(Stop::Diverged))?;
+        monitor.keep(&state.best, &state.numbers(), stop == Some(Stop::Diverged));
     }
     Ok((state.best, stop))
 }
@@ -158,7 +158,7 @@ fn quasi_newton(
         (done, stop) = (done + 1, observed(monitor, optimiser.loss()));
         stop = if moved { stop } else { Some(Stop::Stalled) };
         if done == steps || stop.is_some() || monitor.wants_checkpoint() {
-            monitor.keep(&optimiser.weights(), &[], !moved)?;
+            monitor.keep(&optimiser.weights(), &[], !moved);
         }
     }
     Ok((optimiser.weights(), stop))

@@ -27,7 +27,7 @@ pub fn trial(problem: &Problem, seed: u64, gpu: &Gpu, interrupt: &AtomicBool) ->
     let mut monitor = Monitor::new(
         problem.training.max_seconds,
         Control { interrupt: Some(interrupt), ..Control::default() },
-    )?;
+    );
     let (solution, ..) = stages::descend(
         &mut task,
         problem.training.stages.as_deref().unwrap_or_default(),

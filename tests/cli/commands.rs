@@ -169,6 +169,19 @@ fn devices_lists_a_name_that_adapter_matches_in_any_case() {
 }
 
 #[test]
+fn devices_ends_each_line_with_an_index_that_adapter_takes() {
+    let folder = Folder::with(LAPLACE);
+    let listed = folder.run(&["devices"]).succeeded().stdout;
+    let indices: Vec<_> = listed.lines().map(|line| line.split('\t').nth(4).unwrap()).collect();
+    assert_eq!(indices, (0..indices.len()).map(|index| index.to_string()).collect::<Vec<_>>());
+    folder.run(&["sweep", "s.ron", "--adapter", indices[0]]).succeeded();
+    assert_eq!(
+        folder.report("out/s_sweep/runs/seed_0")["adapter"],
+        listed.split('\t').next().unwrap()
+    );
+}
+
+#[test]
 fn with_no_adapter_it_says_what_to_install() {
     let folder = Folder::with(LAPLACE);
     let (absent, says) =

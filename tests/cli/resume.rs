@@ -1,6 +1,8 @@
 //! Nothing is lost to a kill or to Ctrl-C, and nothing of the user's is touched.
 
-use std::process::Child;
+use std::io::{BufRead, BufReader, Read};
+use std::process::{Child, Stdio};
+use std::time::Duration;
 
 use crate::support::{Folder, LAPLACE, Ran, example, laplace_with};
 
@@ -10,6 +12,12 @@ const CHECKPOINT: &str = "out/s/partial/checkpoint.json";
 fn start(folder: &Folder, arguments: &[&str]) -> Child {
     let checkpoint = || std::fs::read_to_string(folder.path(CHECKPOINT));
     folder.start_until(arguments, || checkpoint().is_ok_and(|text| text.contains("parameters")))
+}
+
+#[cfg(unix)]
+fn send(signal: &str, child: &Child) {
+    let command = format!("kill -{signal} {}", child.id());
+    Ran::of(std::process::Command::new("sh").args(["-c", &command])).succeeded();
 }
 
 /// The model and the report.
@@ -47,8 +55,7 @@ fn ctrl_c_saves_and_reports_and_a_changed_table_is_not_resumed() {
     folder.write("d.csv", "0 0 1\n");
     let mut child = start(&folder, &["train", "s.ron"]);
     folder.run(&["train", "s.ron"]).failed(2, "another gpupinn");
-    let interrupt = format!("kill -INT {}", child.id());
-    Ran::of(std::process::Command::new("sh").args(["-c", &interrupt])).succeeded();
+    send("INT", &child);
     assert_eq!(child.wait().unwrap().code(), Some(130));
     assert!(
         folder.report("out/s/partial")["status"] == "interrupted"
@@ -60,6 +67,52 @@ fn ctrl_c_saves_and_reports_and_a_changed_table_is_not_resumed() {
     folder.run(&["train", "s.ron", "--resume"]).failed(2, "has changed");
     folder.write(CHECKPOINT, "{");
     folder.run(&["train", "s.ron", "--resume"]).failed(2, "damaged");
+}
+
+#[cfg(unix)]
+#[test]
+fn a_signal_during_an_export_leaves_no_draft() {
+    let folder = crate::released::copy_of("k5_convex");
+    std::fs::create_dir(folder.path("new")).unwrap();
+    let entries = || folder.path("new").read_dir().unwrap().flatten();
+    let is_writing = || entries().any(|entry| entry.metadata().is_ok_and(|file| file.len() > 0));
+    for signal in ["INT", "TERM"] {
+        let export = ["eval", "out/s", "--grid", "4000", "--out", "new/f.npy"];
+        let mut child = folder.start_until(&export, is_writing);
+        send(signal, &child);
+        assert_eq!((child.wait().unwrap().code(), entries().count()), (Some(130), 0), "{signal}");
+    }
+}
+
+/// A folder in the checkpoint's place fails the rename, as a reader of the file does on Windows.
+#[test]
+fn a_checkpoint_that_cannot_be_replaced_is_named_once_and_tried_again() {
+    let folder = Folder::with(LAPLACE);
+    std::fs::create_dir_all(folder.path(CHECKPOINT)).unwrap();
+    let said = folder.run(&["train", "s.ron"]).succeeded().stderr;
+    assert!(said.lines().count() == 1 && said.contains("checkpoint.json"), "{said}");
+
+    let endless = ["train", "s.ron", "--set", "training.stages=[Adam(steps: 1e8)]"];
+    let mut child = folder.command().args(endless).stderr(Stdio::piped()).spawn().unwrap();
+    let (mut stderr, mut said) = (BufReader::new(child.stderr.take().unwrap()), String::new());
+    stderr.read_line(&mut said).unwrap();
+    std::fs::remove_dir(folder.path(CHECKPOINT)).unwrap();
+    while !folder.has(CHECKPOINT) && child.try_wait().unwrap().is_none() {
+        std::thread::sleep(Duration::from_millis(1));
+    }
+    child.kill().unwrap();
+    child.wait().unwrap();
+    stderr.read_to_string(&mut said).unwrap();
+    assert!(folder.has(CHECKPOINT) && said.lines().count() == 1, "{said}");
+}
+
+#[test]
+fn a_file_that_appears_during_training_is_spared_and_so_is_the_result() {
+    let folder = Folder::with(LAPLACE);
+    let mut child = folder.start_until(&["train", "s.ron"], || folder.has(CHECKPOINT));
+    folder.write("out/s/u.png", "mine");
+    assert_eq!(child.wait().unwrap().code(), Some(2));
+    assert!(folder.read("out/s/u.png") == b"mine" && folder.has("out/s/partial/u.png"));
 }
 
 #[test]

@@ -1,6 +1,9 @@
 //! Sweeps, their shards, and the search.
 
-use crate::support::{Folder, LAPLACE, Ran, column, csv, example, l2, number, numbers, rows};
+use crate::released::copy_of;
+use crate::support::{
+    Folder, LAPLACE, Ran, column, csv, example, l2, laplace_with, number, numbers, rows,
+};
 
 /// Where the least value is.
 fn least(values: &[f64]) -> usize {
@@ -95,11 +98,57 @@ fn a_failed_run_is_a_row_and_an_unreliable_one_counts() {
         "{runs:?}"
     );
     assert_eq!(folder.table("out/s_sweep/summary.csv")[2]["l2_mean"], runs[2]["l2"]);
+    let cell = format!("out/s_sweep/{}", folder.table("out/s_sweep/summary.csv")[2]["folder"]);
+    for model in
+        [cell.clone(), format!("{cell}/seed_0"), format!("{cell}/seed_0/model.safetensors")]
+    {
+        let said = folder.run(&["eval", &model, "--grid", "2"]).succeeded().stderr;
+        assert!(said.contains(&format!("seed_0 is unreliable: {}", runs[2]["cause"])), "{said}");
+    }
 
     folder.run(&["sweep", "s.ron", "--vary", "m=1,2"]).failed(2, "`define` has no `m`");
     folder.run(&["sweep", "s.ron", "--seeds", "999999999"]).failed(2, "the limit is");
     folder.write("runs.csv", "mine");
     folder.run(&["sweep", "s.ron", "--out", "."]).failed(2, "would be replaced");
+}
+
+#[test]
+fn new_seeds_of_a_changed_problem_are_refused() {
+    let folder = Folder::with(&laplace_with(r#"data: [File(path: "d.csv")]"#));
+    folder.write("d.csv", "0 0 1\n");
+    folder.run(&["sweep", "s.ron"]).succeeded();
+    let refused = |more: &[&str]| {
+        let ran = folder.run(&[&["sweep", "s.ron", "--seed", "1"], more].concat());
+        ran.failed(2, "seed_0 is a run of another scenario");
+    };
+    refused(&["--set", "equation=lap(u) = 1"]);
+    folder.write("d.csv", "0 0 2\n");
+    refused(&[]);
+    refused(&["--slurm", "2"]);
+    assert_eq!(folder.path("out/s_sweep/runs").read_dir().unwrap().count(), 1);
+}
+
+#[test]
+fn eval_takes_no_mean_of_runs_that_may_be_of_different_problems() {
+    let folder = copy_of("sweep");
+    let path = "out/s/runs/seed_1/report.json";
+    let mut report = folder.report("out/s/runs/seed_1");
+    report["fingerprint"] = "0123456789abcdef".into();
+    folder.write(path, report.to_string());
+    folder.run(&["eval", "out/s", "--grid", "2"]).failed(2, "different problems");
+    std::fs::remove_file(folder.path(path)).unwrap();
+    folder.run(&["eval", "out/s", "--grid", "2"]).failed(2, "seed_1 has no readable report.json");
+    folder.run(&["eval", "out/s/runs/seed_1", "--grid", "2"]).succeeded();
+}
+
+#[test]
+fn a_slurm_array_stays_within_the_default_limit() {
+    let folder = study();
+    folder.run(&["sweep", "s.ron", "--seeds", "5000", "--slurm", "1001"]).failed(2, "1 to 1000");
+    assert!(!folder.has("out"));
+    folder.run(&["sweep", "s.ron", "--seeds", "5000", "--slurm", "1000"]).succeeded();
+    let script = String::from_utf8(folder.read("out/s_sweep/sweep.sbatch")).unwrap();
+    assert!(script.contains("#SBATCH --array=1-1000\n"), "{script}");
 }
 
 #[test]
