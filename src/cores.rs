@@ -4,18 +4,27 @@
 //! core that wakes them for seconds on end: on a two-core virtual machine, half of all runs of
 //! lavapipe's Adam step took twice as long for it.
 
+use std::sync::atomic::{AtomicBool, Ordering};
+
 /// With this many cores, waking the workers takes longer than many a burst.
 const MANY_CORES: usize = 8;
 
-/// Starts the host's worker threads, a core each. Without this call they start unpinned.
+/// Whether the process is our own. As a library, we leave the threads of others where they are.
+static PINS: AtomicBool = AtomicBool::new(false);
+
+/// faer cuts some sums into a piece a task. A fixed count keeps their order, and so the bits of a
+/// result, the same on any number of cores.
+pub fn fix_summation_order() {
+    faer::set_global_parallelism(faer::Par::rayon(8));
+}
+
+/// Starts the host's worker threads, a core each. Without this call no thread is pinned.
 ///
 /// If the caller `is_busy` itself, and does not wait for threads of its own, it may become one of
 /// the workers. It then starts on each burst while the others wake, and none is pinned.
 pub fn start_workers(is_busy: bool) {
     const PREFIX: &str = "gpupinn-";
-    // faer cuts some sums into a piece a task. A fixed count keeps their order, and so the bits
-    // of a result, the same on any number of cores.
-    faer::set_global_parallelism(faer::Par::rayon(8));
+    PINS.store(true, Ordering::Relaxed);
     let pool = rayon::ThreadPoolBuilder::new().thread_name(|ix| format!("{PREFIX}{ix}"));
     let cores = std::thread::available_parallelism().map_or(1, usize::from);
     if is_busy && cores >= MANY_CORES {
@@ -30,7 +39,9 @@ pub fn start_workers(is_busy: bool) {
 /// Does the same for the threads that run lavapipe's compute shaders, if there are any. They have
 /// no names, but Mesa starts them right after as many rasterisers, which do (`lp_screen.c`).
 pub(crate) fn spread_lavapipe() {
-    spread("llvmpipe-", 1);
+    if PINS.load(Ordering::Relaxed) {
+        spread("llvmpipe-", 1);
+    }
 }
 
 /// If the process has a thread named `prefix...` for each core that it may use, gives a core each

@@ -15,6 +15,7 @@ mod analysis;
 #[doc(hidden)]
 pub mod cli;
 mod cores;
+mod deadline;
 mod error;
 mod files;
 mod formula;

@@ -40,5 +40,7 @@ pub const RUNS: usize = 100_000;
 pub const TRIALS: usize = 1000;
 /// Points of `eval --grid` and `--line`.
 pub const GRID: usize = 4096 * 4096;
+/// Of the size of u, and of its inverse, so that their squares are numbers.
+pub const FIELD: f64 = 1e100;
 /// Of any coordinate of a shape. No shape may be smaller than its inverse.
 pub const LENGTH: f64 = 1e50;

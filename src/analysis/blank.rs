@@ -5,9 +5,7 @@ use std::sync::Arc;
 use glam::DVec3;
 
 use crate::geometry::Region;
-use crate::network::{
-    Activation, Architecture, Constant, Frame, Network, Patch, Potential, Solution,
-};
+use crate::network::{Activation, Architecture, Constant, Frame, Network, Patch, Solution};
 use crate::scenario::{Problem, Unknown};
 
 /// A domain up to this many times as long as it is wide keeps its proportions.
@@ -31,7 +29,7 @@ pub fn blank(problem: &Problem) -> Solution {
 
 fn side(problem: &Problem, ix: usize) -> Patch {
     let own = problem.sources.known.iter().filter(|(side, _)| *side == ix);
-    let known: Arc<[Potential]> = own.map(|(_, potential)| potential.clone()).collect();
+    let known = Arc::new(own.map(|(_, potential)| potential.clone()).collect());
     let network = zero_network(problem.dims, problem.complex);
     Patch::new(frame_of(&problem.parts[ix]), network, Arc::new([]), known)
 }
@@ -44,7 +42,7 @@ fn unknown_field(problem: &Problem, unknown: &Unknown) -> Patch {
         // A frame's offset is real, so the second output's bias holds the imaginary part.
         network.weights[network.architecture.layer(1).bias(1)] = unknown.guess.im / frame.scale;
     }
-    Patch::new(frame, network, Arc::new([]), Arc::new([]))
+    Patch::new(frame, network, Arc::new([]), Arc::default())
 }
 
 fn zero_network(dims: usize, complex: bool) -> Network {

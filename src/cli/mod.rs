@@ -12,7 +12,6 @@ mod sweep;
 mod train;
 
 use std::io::Write;
-use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser, Subcommand};
 use clap_complete::Generator;
@@ -53,7 +52,7 @@ enum Command {
     Completions { shell: clap_complete::Shell },
 }
 
-pub fn run() -> ExitCode {
+pub fn run() -> ! {
     let command = Arguments::parse().command;
     signals::install();
     cores::start_workers(!matches!(command, Command::Sweep(_)));
@@ -68,13 +67,13 @@ pub fn run() -> ExitCode {
         Command::Examples { name } => examples(name.as_deref()),
     };
     let (message, code) = match done {
-        Ok(()) => return ExitCode::SUCCESS,
+        Ok(()) => signals::exit(0),
         Err(Error::Run(cause)) => (format!("error: {cause}"), 1),
         Err(Error::Input(cause)) => (format!("error: {cause}"), 2),
         Err(Error::Interrupted(message)) => (message, signals::EXIT_CODE),
     };
     tell(&message);
-    ExitCode::from(code)
+    signals::exit(code)
 }
 
 fn completed() -> clap::Command {

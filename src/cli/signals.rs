@@ -16,12 +16,24 @@ pub fn install() {
     let handler = || {
         if INTERRUPTED.swap(true, Ordering::Relaxed) || !WATCHED.load(Ordering::Relaxed) {
             files::abandon_drafts();
-            std::process::exit(EXIT_CODE.into());
+            exit(EXIT_CODE);
         }
         tell("stopping after this step; Ctrl-C again quits at once");
     };
     // Without a handler, the signal still ends the run, and the last checkpoint stays.
     respecting_nohup(|| drop(ctrlc::set_handler(handler)));
+}
+
+/// Ends the process without the destructors of its libraries, which a driver's thread that is
+/// still compiling would trip over. All output has been flushed as it was written.
+pub fn exit(code: u8) -> ! {
+    #[cfg(unix)]
+    // SAFETY: it has no preconditions.
+    unsafe {
+        libc::_exit(code.into())
+    }
+    #[cfg(not(unix))]
+    std::process::exit(code.into())
 }
 
 /// From now on the first signal only sets this flag. A second ends the process.

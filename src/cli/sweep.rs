@@ -94,7 +94,7 @@ fn train(
     arguments: &Arguments,
     plan: &Plan,
     found: &[Summary],
-    interrupt: &AtomicBool,
+    interrupt: &'static AtomicBool,
 ) -> Result<()> {
     if arguments.shard.is_none()
         && plan.shards().is_some()

@@ -1,6 +1,7 @@
 //! `gpupinn train`.
 
 use std::io::Write;
+use std::mem::ManuallyDrop;
 use std::time::Instant;
 
 use super::arguments::{DeviceArguments, ScenarioArguments};
@@ -31,7 +32,8 @@ pub fn run(arguments: &Arguments) -> Result<()> {
     let problem = arguments.scenario.load()?;
     let truth = Truth::new(&problem)?;
     let run = Run::new(&problem, &truth, seed, start)?;
-    let gpu = Gpu::open(arguments.device.adapter.as_deref())?;
+    // Closing the device would wait for work that the run has given up.
+    let gpu = ManuallyDrop::new(Gpu::open(arguments.device.adapter.as_deref())?);
     let folder = Folder::open(arguments.scenario.folder(""), &problem)?;
     let journal = journal(&folder, &problem, seed, arguments.resume)?;
 
@@ -42,6 +44,9 @@ pub fn run(arguments: &Arguments) -> Result<()> {
         Control { progress: Some(&progress), interrupt: Some(interrupt()), journal: Some(journal) },
     )?;
     drop(bar);
+    for message in &results.report.refused_kernels {
+        tell(&format!("the driver refused a kernel, and another took its place: {message}"));
+    }
     let files = results.files(Some((&problem, &gpu)))?;
     let report = &mut results.report;
     let interrupted = report.status == Status::Interrupted;
@@ -52,13 +57,12 @@ pub fn run(arguments: &Arguments) -> Result<()> {
     }?;
 
     output(|out| writeln!(out, "{report}\nresults    {}", path.display()))?;
-    match &report.trouble {
-        _ if interrupted => {
-            Err(Error::Interrupted("interrupted; the same command with --resume goes on".into()))
-        }
-        Some(trouble) => Err(Error::Run(format!("the result is unreliable: {trouble}"))),
-        None => Ok(()),
+    if interrupted {
+        return Err(Error::Interrupted(
+            "interrupted; the same command with --resume goes on".into(),
+        ));
     }
+    report.failure().map_or(Ok(()), |cause| Err(Error::Run(cause)))
 }
 
 /// The run's journal. It says so if the folder's checkpoint and `resume` disagree.

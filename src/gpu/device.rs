@@ -1,6 +1,7 @@
 //! An open device: its compiled kernels, buffers and textures.
 
 use std::collections::HashMap;
+use std::ops::Deref;
 use std::sync::{Arc, Mutex, OnceLock};
 
 use bytemuck::Pod;
@@ -10,27 +11,64 @@ use super::adapters::{self, AdapterSummary};
 use super::kernel::{Kernel, QUADS};
 use super::self_test::Verdicts;
 use super::submit::Receipt;
+use crate::deadline::Deadline;
 use crate::error::{Error, Result};
 
 /// A device that is open. It keeps the kernels that it has compiled, and threads may share it.
 pub struct Gpu {
+    opened: Arc<Opened>,
+    /// Waits for the device are given up once this is overdue.
+    pub(crate) deadline: Deadline,
+}
+
+impl Deref for Gpu {
+    type Target = Opened;
+
+    fn deref(&self) -> &Opened {
+        &self.opened
+    }
+}
+
+/// What to open. Of the features and the limits, it takes what the adapter has.
+#[derive(Clone)]
+pub(super) struct Request {
+    pub name: Option<String>,
+    pub features: wgpu::Features,
+    pub limits: wgpu::Limits,
+    /// The kind of device to choose as if for, in the place of its own.
+    pub kind: Option<wgpu::DeviceType>,
+}
+
+/// What is known of a driver. It outlasts a device that is lost.
+#[derive(Default)]
+pub(super) struct Findings {
+    lanes: OnceLock<Option<usize>>,
+    pub verdicts: Verdicts,
+    /// The compiler's message for each kernel that it refused.
+    pub refusals: Mutex<Vec<String>>,
+    #[cfg(test)]
+    pub injected: super::faults::Injected,
+}
+
+#[doc(hidden)]
+pub struct Opened {
+    request: Request,
+    pub(super) findings: Arc<Findings>,
+    /// The device that took over, after a refused kernel had lost this one.
+    successor: OnceLock<Arc<Opened>>,
     pub(super) device: wgpu::Device,
     pub(super) queue: wgpu::Queue,
     adapter: AdapterSummary,
-    pub(super) software: bool,
+    kind: wgpu::DeviceType,
     /// Whether kernels can read storage textures.
     has_textures: bool,
     /// The smallest subgroup that the adapter may use, if it has subgroups.
     subgroup_size: Option<u32>,
-    lanes: OnceLock<Option<usize>>,
     pipelines: Mutex<HashMap<Kernel, ComputePipeline>>,
-    pub(super) verdicts: Verdicts,
     /// Those that no work is using.
     pub(super) receipts: Mutex<Vec<Receipt>>,
     /// The first error that wgpu reported.
     pub(super) failure: Arc<OnceLock<String>>,
-    #[cfg(test)]
-    pub(super) injected: super::faults::Injected,
 }
 
 /// Kernels with their buffers and their counts of workgroups, ready to dispatch in order.
@@ -68,27 +106,46 @@ impl Dispatch {
 impl Gpu {
     /// Opens the best adapter whose name holds `name`.
     pub fn open(name: Option<&str>) -> Result<Self> {
-        Self::open_with(
-            name,
-            wgpu::Features::SUBGROUP | wgpu::Features::SHADER_INT64,
-            Self::limits(),
-        )
+        Self::open_with(Self::request(name), Arc::default())
     }
 
-    /// It takes those of the `optional` features, and as much of the `wanted` limits, as the adapter has.
-    pub(super) fn open_with(
-        name: Option<&str>,
-        optional: wgpu::Features,
-        wanted: wgpu::Limits,
-    ) -> Result<Self> {
-        let adapter = adapters::choose(name)?;
+    pub(super) fn request(name: Option<&str>) -> Request {
+        let features = wgpu::Features::SUBGROUP | wgpu::Features::SHADER_INT64;
+        Request { name: name.map(String::from), features, limits: Self::limits(), kind: None }
+    }
+
+    /// The same device, or the one that took over from it, with a deadline for its waits.
+    pub(crate) fn until(&self, deadline: Deadline) -> Self {
+        let newest = std::iter::successors(Some(&self.opened), |it| it.successor.get()).last();
+        Self { opened: newest.unwrap_or(&self.opened).clone(), deadline }
+    }
+
+    /// Opens the adapter again. Work on this device has to start again there.
+    pub(super) fn reopen(&self) {
+        if let Ok(again) = Self::open_with(self.request.clone(), self.findings.clone()) {
+            self.successor.set(again.opened).ok();
+        }
+    }
+
+    pub(crate) fn was_reopened(&self) -> bool {
+        // Another thread's self-test may be about to do that.
+        self.findings.verdicts.wait();
+        self.successor.get().is_some()
+    }
+
+    pub(crate) fn refusals(&self) -> Vec<String> {
+        self.findings.refusals.lock().expect("nothing panics under it").clone()
+    }
+
+    pub(super) fn open_with(request: Request, findings: Arc<Findings>) -> Result<Self> {
+        let adapter = adapters::choose(request.name.as_deref())?;
         let (summary, info, limits) =
             (adapters::summary(&adapter), adapter.get_info(), adapter.limits());
-        let features = adapter.features() & optional;
+        let features = adapter.features() & request.features;
         let descriptor = wgpu::DeviceDescriptor {
             label: Some("gpupinn"),
             required_features: features,
-            required_limits: wanted.or_worse_values_from(&limits),
+            required_limits: request.limits.clone().or_worse_values_from(&limits),
             ..Default::default()
         };
         let (device, queue) = pollster::block_on(adapter.request_device(&descriptor))
@@ -102,28 +159,28 @@ impl Gpu {
         device.set_device_lost_callback(move |_, cause| {
             drop(on_loss.set(format!("it was lost: {cause}")))
         });
-        let gpu = Self {
+        let opened = Opened {
             // wgpu 31 puts no barrier between a write and a read of one on DX12.
             has_textures: info.backend != wgpu::Backend::Dx12
                 && adapter
                     .get_texture_format_features(QUADS)
                     .flags
                     .contains(wgpu::TextureFormatFeatureFlags::STORAGE_READ_ONLY),
-            verdicts: Verdicts::default(),
+            findings,
+            successor: OnceLock::new(),
             receipts: Mutex::default(),
-            #[cfg(test)]
-            injected: Default::default(),
             device,
             queue,
             adapter: summary,
-            software: info.device_type == wgpu::DeviceType::Cpu,
+            kind: request.kind.unwrap_or(info.device_type),
+            request,
             subgroup_size: features
                 .contains(wgpu::Features::SUBGROUP)
                 .then_some(info.subgroup_min_size),
-            lanes: OnceLock::new(),
             pipelines: Mutex::default(),
             failure,
         };
+        let gpu = Self { opened: Arc::new(opened), deadline: Deadline::default() };
         // By the end of a first submit, the driver's threads have started and named themselves.
         gpu.read::<u32>(&Dispatch::default(), &gpu.storage::<u32>("first", 1), 1)?;
         crate::cores::spread_lavapipe();
@@ -147,7 +204,12 @@ impl Gpu {
 
     /// Whether the adapter runs on the host's own processor.
     pub fn is_software(&self) -> bool {
-        self.software
+        self.kind == wgpu::DeviceType::Cpu
+    }
+
+    /// Whether it is a card of its own, or a share of one.
+    pub(crate) fn is_discrete(&self) -> bool {
+        matches!(self.kind, wgpu::DeviceType::DiscreteGpu | wgpu::DeviceType::VirtualGpu)
     }
 
     /// On GL, a thread that waits a few seconds for another's turn at the device panics in wgpu.
@@ -157,12 +219,14 @@ impl Gpu {
 
     /// The size of a team for the subgroup schedule, if the device has shown that it can run it.
     pub(super) fn lanes(&self) -> Option<usize> {
-        *self.lanes.get_or_init(|| {
+        *self.findings.lanes.get_or_init(|| {
             let lanes = self.subgroup_size.filter(|&size| size >= 4)?.min(8);
             let partners = self.storage::<[u32; 2]>("partners", lanes as usize);
             let probe = || {
                 let dispatch = self.dispatch(Kernel::Probe { lanes }, &[&partners], [1, 1]);
-                self.read::<[u32; 2]>(&dispatch, &partners, lanes as usize).ok()
+                self.until(Deadline::default())
+                    .read::<[u32; 2]>(&dispatch, &partners, lanes as usize)
+                    .ok()
             };
             let found = self.attempt(probe)??;
             found
@@ -183,7 +247,7 @@ impl Gpu {
 
     /// The schedule for short runs of many shapes, where the usual one would mostly compile.
     pub(crate) fn schedule_for_many_shapes(&self) -> Option<super::Schedule> {
-        (self.software && self.has_layers()).then_some(super::Schedule::Layered)
+        (self.is_software() && self.has_layers()).then_some(super::Schedule::Layered)
     }
 
     /// The largest buffer that a kernel can bind, in bytes.
@@ -286,7 +350,7 @@ impl Gpu {
         let label = Some(kernel.file());
         let source = kernel.source();
         #[cfg(test)]
-        let source = self.injected.miscompiled(kernel, source);
+        let source = self.findings.injected.miscompiled(self, kernel, source);
         let source = wgpu::ShaderSource::Wgsl(source.into());
         let module =
             self.device.create_shader_module(wgpu::ShaderModuleDescriptor { label, source });

@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use wgpu::CommandEncoder;
 
 use super::Schedule;
-use super::device::Gpu;
+use super::device::{Gpu, Request};
 use super::kernel::Kernel;
 
 #[derive(Clone, Copy, Debug)]
@@ -19,6 +19,8 @@ pub enum Fault {
     DroppedPasses,
     /// In the kernels of files whose names start so, the first text becomes the second.
     Miscompiled(&'static str, [&'static str; 2]),
+    /// Compiling those kernels loses the device, as a refusal by a Vulkan driver does.
+    Refused(&'static str),
 }
 
 #[derive(Default)]
@@ -28,10 +30,15 @@ pub(super) struct Injected {
 }
 
 impl Injected {
-    pub fn miscompiled(&self, kernel: Kernel, source: String) -> String {
+    pub fn miscompiled(&self, gpu: &Gpu, kernel: Kernel, source: String) -> String {
         match self.fault.get() {
             Some(Fault::Miscompiled(file, [right, wrong])) if kernel.file().starts_with(file) => {
                 source.replace(right, wrong)
+            }
+            Some(Fault::Refused(file)) if kernel.file().starts_with(file) => {
+                gpu.device.destroy();
+                gpu.device.poll(wgpu::PollType::wait_indefinitely()).ok();
+                source
             }
             _ => source,
         }
@@ -57,7 +64,7 @@ impl Injected {
 impl Gpu {
     /// The first such call counts. It strikes the next submit, or all later kernels.
     pub(crate) fn inject(&self, fault: Fault) {
-        self.injected.fault.get_or_init(|| fault);
+        self.findings.injected.fault.get_or_init(|| fault);
     }
 
     /// Whether it has the features that a schedule needs.
@@ -69,16 +76,22 @@ impl Gpu {
         }
     }
 
-    /// It makes the choices that a GPU would.
+    /// It makes the choices that a discrete GPU would.
     pub(crate) fn posing_as_hardware() -> Self {
-        let mut gpu = Self::open(None).expect("the tests need an adapter");
-        gpu.software = false;
-        gpu
+        Self::posing_as(wgpu::DeviceType::DiscreteGpu)
+    }
+
+    pub(crate) fn posing_as(kind: wgpu::DeviceType) -> Self {
+        Self::for_tests(Request { kind: Some(kind), ..Self::request(None) })
     }
 
     /// It also has the smallest devices' limits.
     pub(crate) fn without_optional_features() -> Self {
-        Self::open_with(None, wgpu::Features::empty(), wgpu::Limits::downlevel_defaults())
-            .expect("the tests need an adapter")
+        let (features, limits) = (wgpu::Features::empty(), wgpu::Limits::downlevel_defaults());
+        Self::for_tests(Request { features, limits, ..Self::request(None) })
+    }
+
+    fn for_tests(request: Request) -> Self {
+        Self::open_with(request, Default::default()).expect("the tests need an adapter")
     }
 }

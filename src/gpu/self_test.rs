@@ -41,6 +41,13 @@ enum Test {
 #[derive(Default)]
 pub(super) struct Verdicts(Mutex<HashMap<Test, bool>>);
 
+impl Verdicts {
+    /// Returns once no test is under way.
+    pub fn wait(&self) {
+        drop(self.0.lock());
+    }
+}
+
 /// With no `wanted` schedule, it is the fastest that passes.
 pub(super) fn choose_layout(
     gpu: &Gpu,
@@ -108,8 +115,10 @@ fn possible(
 }
 
 pub(super) fn miscomputed(gpu: &Gpu, what: &str) -> Error {
+    let said: String =
+        gpu.refusals().iter().map(|it| format!("\nits compiler said: {it}")).collect();
     Error::Run(format!(
-        "the device {} failed its self-test: it computes {what} wrongly, or not at all; update its driver, or choose another with --adapter",
+        "the device {} failed its self-test: it computes {what} wrongly, or not at all; update its driver, or choose another with --adapter{said}",
         gpu.adapter().name
     ))
 }
@@ -126,17 +135,19 @@ pub(super) fn trusts_gram(gpu: &Gpu) -> Result<bool> {
 }
 
 fn passes(gpu: &Gpu, test: Test) -> Result<bool> {
-    let mut verdicts = gpu.verdicts.0.lock().expect("the test does not panic");
+    let mut verdicts = gpu.findings.verdicts.0.lock().expect("the test does not panic");
     if let Some(&verdict) = verdicts.get(&test) {
         return Ok(verdict);
     }
+    // A device that is already lost would fail every test.
+    gpu.check_health()?;
     let run = || match test {
         Test::Network(layout, product) => network(gpu, layout, product),
         Test::Gram => gram(gpu),
     };
     let verdict = gpu.attempt(run).unwrap_or(Ok(false))?;
     verdicts.insert(test, verdict);
-    Ok(verdict)
+    gpu.check_health().map(|()| verdict)
 }
 
 /// Derivatives are compared along one random direction, which every weight has a part in.

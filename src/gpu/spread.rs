@@ -7,6 +7,7 @@ use num_complex::Complex64 as C;
 use super::device::Gpu;
 use super::kernel::Kernel;
 use super::self_test;
+use crate::deadline::Deadline;
 use crate::error::Result;
 use crate::network::Smear;
 
@@ -31,10 +32,12 @@ impl Gpu {
         smears: impl IntoIterator<Item = &'a Smear>,
         points: &[DVec3],
     ) -> Result<Vec<C>> {
+        // Rows are of no use without their source, so this is never given up.
+        let gpu = self.until(Deadline::default());
         let mut sums = vec![C::ZERO; points.len()];
         for smear in smears {
             sums.iter_mut()
-                .zip(self.spread_one(smear, points)?)
+                .zip(gpu.spread_one(smear, points)?)
                 .for_each(|(sum, part)| *sum += part);
         }
         Ok(sums)

@@ -15,6 +15,7 @@ use wgpu::{Buffer, BufferUsages, CommandEncoder, ComputePass};
 use super::batches::WORK;
 use super::device::{Dispatch, Gpu};
 use super::kernel::Kernel;
+use crate::deadline::GLANCE;
 use crate::error::{Error, Result};
 
 /// The bytes before a result, which hold its receipt and leave it aligned for any type.
@@ -84,7 +85,7 @@ impl Gpu {
             encoder: self.device.create_command_encoder(&Default::default()),
             receipt: spare.unwrap_or_else(new),
             #[cfg(test)]
-            drops_passes: self.injected.drops_passes(),
+            drops_passes: self.findings.injected.drops_passes(),
         }
     }
 
@@ -188,7 +189,7 @@ impl Gpu {
         let (staging, (sender, mapped)) = (staging.0.clone(), mpsc::channel());
         encoder.copy_buffer_to_buffer(&receipt.buffer, 0, &staging, 0, receipt.buffer.size());
         #[cfg(test)]
-        let encoder = self.injected.submitted(self, encoder);
+        let encoder = self.findings.injected.submitted(self, encoder);
         encoder.map_buffer_on_submit(
             &staging,
             wgpu::MapMode::Read,
@@ -210,21 +211,21 @@ impl Gpu {
         pending: Pending,
         take: impl FnOnce(&[T]) -> R,
     ) -> Result<R> {
-        let failed = |cause: &dyn std::fmt::Display| {
-            let cause = self.failure.get().cloned().unwrap_or_else(|| cause.to_string());
-            Error::Run(format!("the device {} failed: {cause}", self.adapter().name))
-        };
-        let healthy = || self.failure.get().map_or(Ok(()), |cause| Err(failed(cause)));
-        healthy()?;
-        let wait = wgpu::PollType::Wait { submission_index: pending.submission, timeout: None };
-        // GL times out after 2 s all the same.
-        let mut polls = std::iter::repeat_with(|| self.device.poll(wait.clone()));
-        let poll = || polls.find(|result| !matches!(result, Err(wgpu::PollError::Timeout)));
-        // `poll` panics if the device is lost or out of memory.
-        let polled = catch_unwind(AssertUnwindSafe(poll))
-            .map_err(|_| failed(&"it stopped during a submit"))?;
-        polled.transpose().map_err(|error| failed(&error))?;
-        healthy()?;
+        let failed = |cause: &dyn std::fmt::Display| self.failed(cause);
+        self.check_health()?;
+        let wait =
+            wgpu::PollType::Wait { submission_index: pending.submission, timeout: Some(GLANCE) };
+        loop {
+            self.deadline.check()?;
+            // `poll` panics if the device is lost or out of memory.
+            match catch_unwind(AssertUnwindSafe(|| self.device.poll(wait.clone()))) {
+                Ok(Ok(_)) => break,
+                Ok(Err(wgpu::PollError::Timeout)) => {}
+                Ok(Err(error)) => return Err(failed(&error)),
+                Err(_) => return Err(failed(&"it stopped during a submit")),
+            }
+        }
+        self.check_health()?;
         pending.mapped.recv().map_err(|error| failed(&error))?.map_err(|error| failed(&error))?;
         let view = pending
             .staging
@@ -239,6 +240,15 @@ impl Gpu {
         Ok(result)
     }
 
+    pub(super) fn check_health(&self) -> Result<()> {
+        self.failure.get().map_or(Ok(()), |cause| Err(self.failed(cause)))
+    }
+
+    fn failed(&self, cause: &dyn std::fmt::Display) -> Error {
+        let cause = self.failure.get().cloned().unwrap_or_else(|| cause.to_string());
+        Error::Run(format!("the device {} failed: {cause}", self.adapter().name))
+    }
+
     /// Runs one dispatch, which may be empty, and waits for the first `count` items of `from`.
     pub(super) fn read<T: Pod>(
         &self,
@@ -250,12 +260,21 @@ impl Gpu {
         self.run_reading(pieces, (from, count), &self.staging::<T>(count), <[T]>::to_vec)
     }
 
-    /// `None` if the driver refuses a kernel that `test` uses. The device stays usable then.
+    /// `None` if the driver refuses a kernel that `test` uses. On Vulkan that loses the device,
+    /// which is then opened again.
     pub(super) fn attempt<T>(&self, test: impl FnOnce() -> T) -> Option<T> {
         let [outer, inner] = [wgpu::ErrorFilter::Validation, wgpu::ErrorFilter::Internal]
             .map(|filter| self.device.push_error_scope(filter));
         let result = test();
         let errors = [inner, outer].map(|scope| pollster::block_on(scope.pop()));
-        errors.iter().all(Option::is_none).then_some(result)
+        let errors = errors.into_iter().flatten().map(|error| error.to_string());
+        let Some(message) = errors.chain(self.failure.get().cloned()).next() else {
+            return Some(result);
+        };
+        self.findings.refusals.lock().expect("nothing panics under it").push(message.trim().into());
+        if self.failure.get().is_some() {
+            self.reopen();
+        }
+        None
     }
 }

@@ -6,8 +6,6 @@ use glam::DMat3;
 use num_complex::Complex64 as C;
 use serde::{Deserialize, Serialize};
 
-use super::Order;
-
 /// The G with A : Hessian G - `decay`^2 G = delta, for a positive definite A of determinant 1.
 /// It is a function of q = d . A^-1 d, for the offset d from the source.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -22,18 +20,27 @@ pub struct Green {
 }
 
 impl Green {
-    /// G and its first three derivatives by q. For `Order::Value`, only G is right.
-    pub(super) fn at(&self, q: f64, order: Order) -> [C; 4] {
-        let (distance, decay) = (q.sqrt(), self.decay);
-        let [value, slope] = if self.dims == 3 {
-            let value = -(-decay * distance).exp() / (4.0 * PI * distance);
-            [value, -value * (1.0 + decay * distance) / (2.0 * q)]
-        } else if decay == C::ZERO {
-            [(q / (self.length * self.length)).ln(), q.recip()]
-                .map(|part| (part / (4.0 * PI)).into())
+    #[inline]
+    pub(super) fn value(&self, q: f64) -> C {
+        if self.dims == 3 {
+            -(-self.decay * q.sqrt()).exp() / (4.0 * PI * q.sqrt())
+        } else if self.decay == C::ZERO {
+            ((q / (self.length * self.length)).ln() / (4.0 * PI)).into()
         } else {
-            let first = if order == Order::Value { C::ZERO } else { bessel_k(1, decay * distance) };
-            [-bessel_k(0, decay * distance) / (2.0 * PI), decay * first / (4.0 * PI * distance)]
+            -bessel_k(0, self.decay * q.sqrt()) / (2.0 * PI)
+        }
+    }
+
+    /// G and its first three derivatives by q.
+    #[inline]
+    pub(super) fn at(&self, q: f64) -> [C; 4] {
+        let (distance, decay, value) = (q.sqrt(), self.decay, self.value(q));
+        let slope = if self.dims == 3 {
+            -value * (1.0 + decay * distance) / (2.0 * q)
+        } else if decay == C::ZERO {
+            (q.recip() / (4.0 * PI)).into()
+        } else {
+            decay * bessel_k(1, decay * distance) / (4.0 * PI * distance)
         };
         // The equation itself gives the higher ones: 4 q G'' + 2 dims G' = decay^2 G.
         let twice = 2.0 * self.dims as f64;

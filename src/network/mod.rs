@@ -27,7 +27,7 @@ pub use green::Green;
 pub use init::Init;
 pub use model::Model;
 pub use patch::{Frame, Patch};
-pub use potential::{Charge, Charges, Panel, Potential};
+pub use potential::{Charge, Charges, Known, Panel, Potential};
 pub use row::{Jet, MAX_OUTPUTS, Order, Row};
 pub use smear::Smear;
 pub use solution::{Constant, Solution};

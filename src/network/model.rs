@@ -1,7 +1,9 @@
 //! The model file: a field and its geometry, as safetensors. `docs/outputs.md` gives the format.
 
 use std::collections::HashMap;
+use std::io;
 use std::path::Path;
+use std::sync::Arc;
 
 use faer::{Mat, MatRef};
 use glam::DVec3;
@@ -21,6 +23,9 @@ const KEY: &str = "gpupinn";
 const VERSION: u64 = 3;
 const OLDEST: u64 = 2;
 const SPREAD: &str = "spread";
+/// safetensors takes 100 MB of metadata, in which each quote counts twice. A longer header is the
+/// tensor of this name.
+const LONG_HEADER: (usize, &str) = (40 << 20, "header");
 
 /// Why some bytes are not a model.
 type Damage = Box<dyn std::error::Error>;
@@ -62,7 +67,7 @@ impl Header {
             architecture: patch.network.architecture,
             frame: patch.frame,
             terms: patch.terms.to_vec(),
-            known: patch.known.to_vec(),
+            known: patch.known.potentials.clone(),
         };
         Self {
             version: VERSION,
@@ -77,9 +82,11 @@ impl Header {
 
     fn read(file: &[u8]) -> Result<Self, Damage> {
         let (_, metadata) = SafeTensors::read_metadata(file)?;
-        let text = metadata.metadata().as_ref().and_then(|all| all.get(KEY));
+        let tensors = SafeTensors::deserialize(file)?;
+        let short = metadata.metadata().as_ref().and_then(|all| all.get(KEY)).map(String::as_bytes);
+        let text = tensors.tensor(LONG_HEADER.1).ok().map(|long| long.data()).or(short);
         let json: serde_json::Value =
-            serde_json::from_str(text.ok_or("it has no gpupinn header")?)?;
+            serde_json::from_slice(text.ok_or("it has no gpupinn header")?)?;
         let version = &json["version"];
         if !version.as_u64().is_some_and(|version| (OLDEST..=VERSION).contains(&version)) {
             let cause = format!(
@@ -147,7 +154,7 @@ impl PatchHeader {
             amplitudes: weights.split_off(architecture.parameters()),
             network: Network { architecture, weights },
             terms: terms.into(),
-            known: known.into(),
+            known: Arc::new(known.into_iter().collect()),
         })
     }
 }
@@ -170,7 +177,29 @@ impl Model {
         self.mean(0, &points).into_iter().zip(points).map(masked).collect()
     }
 
+    /// Whether a model's shapes and known fields leave room for its parameters, within the limit
+    /// on what is read.
+    pub(crate) fn has_room(contents: &impl Serialize) -> bool {
+        struct Room(u64);
+        impl io::Write for Room {
+            fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+                self.0 =
+                    self.0.checked_sub(bytes.len() as u64).ok_or(io::ErrorKind::StorageFull)?;
+                Ok(bytes.len())
+            }
+
+            fn flush(&mut self) -> io::Result<()> {
+                Ok(())
+            }
+        }
+        serde_json::to_writer(Room(limits::MODEL_BYTES / 2), contents).is_ok()
+    }
+
     pub(crate) fn to_bytes(&self) -> Result<Vec<u8>> {
+        self.to_bytes_with(LONG_HEADER.0)
+    }
+
+    pub(crate) fn to_bytes_with(&self, longest_header: usize) -> Result<Vec<u8>> {
         let header = Header::of(self);
         let mut shapes: Vec<_> =
             header.patches.iter().enumerate().flat_map(|(ix, patch)| patch.tensors(ix)).collect();
@@ -191,9 +220,14 @@ impl Model {
             (name, view.expect("the length follows from the shape"))
         };
         let header = serde_json::to_string(&header).expect("the header is plain data");
+        let (short, long) = match header.len() > longest_header {
+            true => (format!("{{\"version\":{VERSION}}}"), Some(header.into_bytes())),
+            false => (header, None),
+        };
+        let long = long.iter().flat_map(|text| TensorView::new(Dtype::U8, vec![text.len()], text));
         safetensors::serialize(
-            shapes.into_iter().map(view),
-            Some(HashMap::from([(KEY.into(), header)])),
+            shapes.into_iter().map(view).chain(long.map(|view| (LONG_HEADER.1.into(), view))),
+            Some(HashMap::from([(KEY.into(), short)])),
         )
         .map_err(|error| Error::Run(format!("cannot store the model: {error}")))
     }
@@ -207,7 +241,7 @@ impl Model {
         })
     }
 
-    fn from_bytes(bytes: &[u8]) -> Result<Self, Damage> {
+    pub(crate) fn from_bytes(bytes: &[u8]) -> Result<Self, Damage> {
         let Header { patches, sides, unknowns, blurs, domain, regions, .. } = Header::read(bytes)?;
         let file = SafeTensors::deserialize(bytes)?;
         let patches =

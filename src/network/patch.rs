@@ -9,7 +9,7 @@ use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use super::terms::Expansion;
-use super::{Jet, MAX_OUTPUTS, Network, Order, Potential, Row, Taylor, Terms};
+use super::{Jet, Known, MAX_OUTPUTS, Network, Order, Row, Taylor, Terms};
 use crate::formula::Part;
 
 /// The field at x is `offset` + `scale` * network((x - `center`) / `half`).
@@ -61,16 +61,11 @@ pub struct Patch {
     pub terms: Arc<[Terms]>,
     /// For each output, those of all terms, in units of the frame's scale.
     pub amplitudes: Vec<f64>,
-    pub known: Arc<[Potential]>,
+    pub known: Arc<Known>,
 }
 
 impl Patch {
-    pub fn new(
-        frame: Frame,
-        network: Network,
-        terms: Arc<[Terms]>,
-        known: Arc<[Potential]>,
-    ) -> Self {
+    pub fn new(frame: Frame, network: Network, terms: Arc<[Terms]>, known: Arc<Known>) -> Self {
         let count = network.architecture.outputs * terms.iter().map(Terms::count).sum::<usize>();
         Self { frame, network, terms, amplitudes: vec![0.0; count], known }
     }
@@ -139,8 +134,8 @@ impl Patch {
 
     /// The part that training does not change: the offset and the known potentials.
     pub fn fixed_part(&self, point: DVec3, order: Order) -> [Taylor; MAX_OUTPUTS] {
-        let mut sums = [Taylor { value: self.frame.offset, ..Taylor::ZERO }, Taylor::ZERO];
-        self.known.iter().for_each(|known| known.add_to(&mut sums, point, order));
+        let mut sums = self.known.at(point, order);
+        sums[0].value += self.frame.offset;
         sums[self.network.architecture.outputs..].fill(Taylor::ZERO);
         sums
     }

@@ -5,7 +5,7 @@ mod panel;
 
 use std::array::from_fn;
 use std::collections::HashMap;
-use std::sync::{Arc, RwLock};
+use std::sync::RwLock;
 
 use glam::{DMat3, DVec3};
 use num_complex::Complex64 as C;
@@ -14,7 +14,7 @@ use serde::{Deserialize, Serialize};
 use super::{Green, MAX_OUTPUTS, Order, Taylor};
 pub use panel::{Charge, Panel};
 
-/// The points that a curve remembers, at 240 bytes each, before it starts afresh.
+/// The points that are remembered, at 240 bytes each, before the memory starts afresh.
 const REMEMBERED: usize = 50_000;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -28,66 +28,70 @@ pub enum Charges {
 pub struct Potential {
     pub green: Green,
     pub charges: Charges,
-    #[serde(skip)]
-    memory: Memory,
 }
 
-/// A curve's field where it has been summed, by the point's bits and the order.
-/// Training asks for the same points at every round.
-#[derive(Clone, Debug, Default)]
-struct Memory(Arc<RwLock<HashMap<Place, [Taylor; MAX_OUTPUTS]>>>);
+/// The potentials of one patch. Training asks for the same points at every round, so the sums
+/// over curves are remembered, by the point's bits and the order.
+#[derive(Debug, Default)]
+pub struct Known {
+    pub potentials: Vec<Potential>,
+    memory: RwLock<HashMap<([u64; 3], Order), [Taylor; MAX_OUTPUTS]>>,
+}
 
-type Place = ([u64; 3], Order);
-
-impl Memory {
-    /// The field at a point, from `sum` unless it is remembered.
-    fn recall(
-        &self,
-        point: DVec3,
-        order: Order,
-        sum: impl FnOnce() -> [Taylor; MAX_OUTPUTS],
-    ) -> [Taylor; MAX_OUTPUTS] {
-        let place = (point.to_array().map(f64::to_bits), order);
-        if let Some(&field) = self.0.read().expect("summing does not panic").get(&place) {
-            return field;
-        }
-        let field = sum();
-        let mut fields = self.0.write().expect("summing does not panic");
-        if fields.len() == REMEMBERED {
-            fields.clear();
-        }
-        fields.insert(place, field);
-        field
+impl PartialEq for Known {
+    fn eq(&self, other: &Self) -> bool {
+        self.potentials == other.potentials
     }
 }
 
-impl PartialEq for Memory {
-    fn eq(&self, _: &Self) -> bool {
-        true
+impl FromIterator<Potential> for Known {
+    fn from_iter<I: IntoIterator<Item = Potential>>(potentials: I) -> Self {
+        Self { potentials: potentials.into_iter().collect(), memory: RwLock::default() }
+    }
+}
+
+impl Known {
+    /// The real and imaginary parts of their sum.
+    pub(super) fn at(&self, point: DVec3, order: Order) -> [Taylor; MAX_OUTPUTS] {
+        let sum = || {
+            let mut sums = [Taylor::ZERO; MAX_OUTPUTS];
+            self.potentials.iter().for_each(|potential| potential.add_to(&mut sums, point, order));
+            sums
+        };
+        if !self.potentials.iter().any(|it| matches!(it.charges, Charges::Curve(_))) {
+            return sum();
+        }
+        let place = (point.to_array().map(f64::to_bits), order);
+        if let Some(&field) = self.memory.read().expect("summing does not panic").get(&place) {
+            return field;
+        }
+        let (field, mut memory) = (sum(), self.memory.write().expect("summing does not panic"));
+        if memory.len() == REMEMBERED {
+            memory.clear();
+        }
+        memory.insert(place, field);
+        field
     }
 }
 
 impl Potential {
     pub fn new(green: Green, charges: Charges) -> Self {
-        Self { green, charges, memory: Memory::default() }
+        Self { green, charges }
     }
 
     /// Adds its real and imaginary parts at the point.
     pub(super) fn add_to(&self, sums: &mut [Taylor; MAX_OUTPUTS], point: DVec3, order: Order) {
-        let field = match self.charges {
-            Charges::Point(_) => self.at(point, order),
-            Charges::Curve(_) => self.memory.recall(point, order, || self.at(point, order)),
-        };
-        sums.iter_mut().zip(&field).for_each(|(sum, part)| sum.add_scaled(1.0, part));
-    }
-
-    fn at(&self, point: DVec3, order: Order) -> [Taylor; MAX_OUTPUTS] {
-        let (metric, mut sums) = (self.green.metric, [Taylor::ZERO; MAX_OUTPUTS]);
+        let metric = self.green.metric;
         let mut add = |charge: Charge| {
             let pull = metric * (point - charge.point);
             let has_double = charge.double != C::ZERO;
-            let needed = if has_double { Order::Full } else { order };
-            let g = self.green.at(pull.dot(point - charge.point), needed);
+            if !has_double && order == Order::Value {
+                let value = charge.single * self.green.value(pull.dot(point - charge.point));
+                (sums[0].value, sums[1].value) =
+                    (sums[0].value + value.re, sums[1].value + value.im);
+                return;
+            }
+            let g = self.green.at(pull.dot(point - charge.point));
             // The field is f(q) + h(q) moment . pull.
             let along = charge.moment.dot(pull);
             let h: [C; 3] =
@@ -111,7 +115,6 @@ impl Potential {
                 panels.iter().for_each(|panel| panel.visit(point, 0, &mut add))
             }
         }
-        sums
     }
 }
 

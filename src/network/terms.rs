@@ -46,8 +46,8 @@ impl Family {
     pub fn waves(wavenumber: f64, orders: usize) -> Self {
         const FADE: f64 = 0.6;
         let size = |order: i32| {
-            libm::jn(order, wavenumber).hypot(libm::yn(order, wavenumber))
-                / FADE.powf((f64::from(order) - wavenumber).max(0.0))
+            let size = libm::jn(order, wavenumber).hypot(libm::yn(order, wavenumber));
+            (size / FADE.powf((f64::from(order) - wavenumber).max(0.0))).min(f64::MAX)
         };
         Self::Waves { wavenumber, sizes: (0..=orders as i32).map(size).collect() }
     }

@@ -1,5 +1,7 @@
 //! Which pictures a run gets, and what goes into each.
 
+use std::time::Instant;
+
 use glam::{DVec2, DVec3};
 use num_complex::Complex64 as C;
 use rayon::prelude::*;
@@ -123,10 +125,12 @@ pub(super) fn of_run(
     model: &Model,
     history: &[Record],
     gpu: &Gpu,
+    is_late: bool,
 ) -> Result<Vec<(String, Vec<u8>)>> {
     let (maps, field) = (Map::all(&scenery(model)), &model.field);
+    let is_costly = field.solution.largest().parameters() > COSTLY && problem.dims == 3;
     let coarseness =
-        1 + usize::from(field.solution.largest().parameters() > COSTLY && problem.dims == 3);
+        if is_late { hurried_coarseness(model, &maps) } else { 1 + usize::from(is_costly) };
     let fine = |values: &dyn Fn(&[DVec3]) -> Result<Vec<C>>| {
         Sampled::new(&maps, |map| map.grid(coarseness * FIELD_STEP), values)
     };
@@ -156,7 +160,8 @@ pub(super) fn of_run(
     if field.spread.is_some() {
         pictures.push(uncertainty(model, &maps, coarseness)?);
     }
-    if !problem.sources.smeared.is_empty() {
+    // A late run may have left work on the device that it would wait behind.
+    if !problem.sources.smeared.is_empty() && !is_late {
         let source = fine(&|points| gpu.spread(problem.sources.smears(), points))?.real_parts();
         pictures.push(Picture::new(
             "source",
@@ -178,6 +183,17 @@ pub(super) fn of_run(
     drawn
         .chain(rayon::iter::once(history).map(|history| Ok(("loss.png".into(), loss(history)?))))
         .collect()
+}
+
+/// The factor on the step between points at which a run that is late is drawn in a moment.
+fn hurried_coarseness(model: &Model, maps: &[Map]) -> usize {
+    const SECONDS: f64 = 0.2;
+    const TRIED: usize = 16;
+    let start = Instant::now();
+    let points = maps.iter().flat_map(|map| map.grid(TRIED * FIELD_STEP).points());
+    model.field.values(0, &points.collect::<Vec<_>>());
+    ((TRIED as f64 * (start.elapsed().as_secs_f64() / SECONDS).sqrt()).ceil() as usize)
+        .clamp(1, TRIED)
 }
 
 fn uncertainty(model: &Model, maps: &[Map], coarseness: usize) -> Result<Picture> {

@@ -22,6 +22,8 @@ pub struct Results {
     history: Vec<Record>,
     samples: Option<Vec<u8>>,
     start: Instant,
+    /// Whether the time ran out, or the run was interrupted.
+    pub(crate) is_late: bool,
 }
 
 impl Results {
@@ -52,6 +54,7 @@ impl Results {
             tolerance: problem.training.tolerance,
             adapter: gpu.adapter().name.clone(),
             device: gpu.adapter().clone(),
+            refused_kernels: gpu.refusals(),
             network: solution.largest(),
             networks: solution.patches.len(),
             terms: solution.patches.iter().map(|patch| patch.amplitudes.len()).sum(),
@@ -80,6 +83,7 @@ impl Results {
             history: trained.history,
             samples: tables::samples(problem, &trained.samples),
             start,
+            is_late: trained.is_late,
         }
     }
 
@@ -99,8 +103,9 @@ impl Results {
         &mut self,
         pictures: Option<(&Problem, &Gpu)>,
     ) -> Result<Vec<(String, Vec<u8>)>> {
-        let pictures = pictures
-            .map(|(problem, gpu)| pictures::of_run(problem, &self.model, &self.history, gpu));
+        let pictures = pictures.map(|(problem, gpu)| {
+            pictures::of_run(problem, &self.model, &self.history, gpu, self.is_late)
+        });
         let mut files = pictures.transpose()?.unwrap_or_default();
         files.extend([
             (HISTORY.into(), tables::history(&self.history)),

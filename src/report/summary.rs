@@ -25,6 +25,9 @@ pub struct Report {
     pub seconds: f64,
     pub adapter: String,
     pub device: AdapterSummary,
+    /// What the compiler said of each kernel that it refused. Another took its place.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub refused_kernels: Vec<String>,
     pub network: Architecture,
     pub networks: usize,
     pub terms: usize,
@@ -47,6 +50,16 @@ pub struct Report {
 }
 
 impl Report {
+    /// Why the run counts as failed, if it does.
+    pub(crate) fn failure(&self) -> Option<String> {
+        let tolerance =
+            self.tolerance.filter(|_| matches!(self.status, Status::Budget | Status::Stalled));
+        let missed =
+            |tolerance| format!("the tolerance of {tolerance:e} was not met: {}", self.reason);
+        let unreliable = |trouble| format!("the result is unreliable: {trouble}");
+        self.trouble.as_ref().map(unreliable).or(tolerance.map(missed))
+    }
+
     pub(crate) fn to_json(&self) -> Vec<u8> {
         (serde_json::to_string_pretty(self).expect("the report is plain data") + "\n").into_bytes()
     }

@@ -9,6 +9,11 @@ use crate::network::{Frame, Order, Row};
 /// changes in training may only vanish for now, and gets the second share.
 const LEAST_SIZE: [f64; 2] = [1e-3, 0.5];
 
+/// A row's size over that of its second-order part counts up to this many times its block's median.
+/// At a steep step of a coefficient, the first-order factor is huge, and yet a residual there
+/// is a source like any other.
+const MOST_RATIO: f64 = 4.0;
+
 /// The natural units of one patch.
 #[derive(Clone, Copy, Debug)]
 pub struct Gauge {
@@ -54,28 +59,34 @@ impl Balance {
                 frame.row(block.points[row], &linear.operators(row, function), block.order());
             let (first, second) =
                 (a.first.length().hypot(b.first.length()), a.second.hypot(b.second));
-            a.value.hypot(b.value) + gauge.frequency * (first + gauge.frequency * second)
+            let principal = gauge.frequency * gauge.frequency * second;
+            (
+                a.value.hypot(b.value) + gauge.frequency * (first + gauge.frequency * second),
+                principal,
+            )
         };
-        let largest =
-            |row: usize| functions.iter().map(|&function| size(row, function)).fold(0.0, f64::max);
-        let sizes: Vec<f64> = (0..block.points.len()).map(largest).collect();
-        let even = sizes
-            .iter()
-            .zip(&block.shares)
-            .filter(|(size, share)| size.is_normal() && **share == 1.0);
-        let mut sorted: Vec<f64> = even.map(|(size, _)| *size).collect();
-        let middle = sorted.len() / 2;
-        let median = (middle < sorted.len())
-            .then(|| *sorted.select_nth_unstable_by(middle, f64::total_cmp).1);
-        let least =
-            median.map_or(self.unit, |it| LEAST_SIZE[usize::from(block.statement.varies())] * it);
+        let largest = |row: usize| {
+            let sizes = functions.iter().map(|&function| size(row, function));
+            sizes.fold((0.0, 0.0), |a, b| if b.0 > a.0 { b } else { a })
+        };
+        let sizes: Vec<(f64, f64)> = (0..block.points.len()).map(largest).collect();
+        let median = |of: fn(&(f64, f64)) -> f64| {
+            let even = sizes.iter().zip(&block.shares).filter(|(_, share)| **share == 1.0);
+            let mut sorted: Vec<f64> =
+                even.map(|it| of(it.0)).filter(|it| it.is_normal()).collect();
+            let middle = sorted.len() / 2;
+            (middle < sorted.len())
+                .then(|| *sorted.select_nth_unstable_by(middle, f64::total_cmp).1)
+        };
+        let share = LEAST_SIZE[usize::from(block.statement.varies())];
+        let least = median(|size| size.0).map_or(self.unit, |median| share * median);
+        let most_ratio = median(|size| size.0 / size.1).map_or(f64::NAN, |it| MOST_RATIO * it);
         let boost = self.boost(block);
-        // A residual in a spot acts on u through the medium round it, however large the spot's factors.
-        let scale = |(size, &share): (f64, &f64)| match median.filter(|_| share < 1.0) {
-            Some(median) => boost / median,
-            None => boost / size.max(least),
+        let capped = |(size, principal): (f64, f64)| match principal > 0.0 {
+            true => size.min(most_ratio * principal),
+            false => size,
         };
-        sizes.into_iter().zip(&block.shares).map(scale).collect()
+        sizes.into_iter().map(|size| boost / capped(size).max(least)).collect()
     }
 
     /// How much more a residual of this block moves u than its size suggests.

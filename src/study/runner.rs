@@ -1,5 +1,6 @@
 //! Trains the runs of a sweep that are not yet done, several at a time on one device.
 
+use std::mem::ManuallyDrop;
 use std::path::PathBuf;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
@@ -24,7 +25,7 @@ pub struct Options<'a> {
     pub shard: Option<Shard>,
     /// Runs that are under way at a time.
     pub jobs: usize,
-    pub interrupt: &'a AtomicBool,
+    pub interrupt: &'static AtomicBool,
     /// Is told how many runs are done, and of how many.
     pub progress: &'a (dyn Fn(usize, usize) + Sync),
 }
@@ -54,7 +55,8 @@ pub fn run(plan: &Plan, found: &[Summary], options: &Options) -> Result<()> {
         return Ok(());
     }
 
-    let gpu = &Gpu::open(options.adapter)?;
+    // Closing the device would wait for work that a run has given up.
+    let gpu = &*ManuallyDrop::new(Gpu::open(options.adapter)?);
     let goes_on = || !options.interrupt.load(Ordering::Relaxed);
     // It is lazy, so only the cells under way are in memory.
     let queue = Mutex::new(wanted.iter().take_while(|_| goes_on()).flat_map(|(cell, seeds)| {
@@ -101,7 +103,7 @@ fn jobs(
     cell: &Cell,
     seeds: &[u64],
     gpu: &Gpu,
-    interrupt: &AtomicBool,
+    interrupt: &'static AtomicBool,
 ) -> Vec<Job> {
     let start = Instant::now();
     // If they cannot be trained together, each run meets the cause by itself.
@@ -124,7 +126,7 @@ fn jobs(
 
 impl Job {
     /// Trains the run, and records its results or its failure. An interrupted run stays missing.
-    fn run(self, gpu: &Gpu, interrupt: &AtomicBool) -> Result<()> {
+    fn run(self, gpu: &Gpu, interrupt: &'static AtomicBool) -> Result<()> {
         let (problem, truth) = match self.loaded.as_deref() {
             Ok(loaded) => loaded,
             Err(cause) => return Record::write_failure(&self.folder, cause),

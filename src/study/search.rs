@@ -53,7 +53,7 @@ impl Search {
         &self,
         count: usize,
         gpu: impl FnOnce() -> Result<Gpu>,
-        interrupt: &AtomicBool,
+        interrupt: &'static AtomicBool,
         progress: &dyn Fn(usize, usize),
     ) -> Result<String> {
         let problem = Problem::load(&self.scenario, &self.assignments)?;
@@ -91,7 +91,7 @@ impl Search {
     }
 
     /// Chooses the next trial, and runs it.
-    fn trial(&self, past: &[Trial], gpu: &Gpu, interrupt: &AtomicBool) -> Trial {
+    fn trial(&self, past: &[Trial], gpu: &Gpu, interrupt: &'static AtomicBool) -> Trial {
         let past: Vec<_> =
             past.iter().map(|trial| (trial.choice, trial.score.clone().ok())).collect();
         let choice = next(&self.space, self.method, self.seed, &past);

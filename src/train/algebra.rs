@@ -6,6 +6,7 @@ use super::jacobian::Jacobian;
 use super::normal::{Normal, Space, add_square};
 use super::sessions::{Chunk, Sessions};
 use super::task::Task;
+use crate::deadline::Deadline;
 use crate::error::Result;
 use crate::gpu::{Gram, Place, Strip};
 use crate::network::Solution;
@@ -28,9 +29,10 @@ impl<'a> Algebra<'a> {
         width: usize,
     ) -> Result<Self> {
         let (rows, count) = (system.count_rows(), solution.count());
-        // A software adapter is the host's own processor, at a fraction of its speed. And with
+        // A software adapter is the host's own processor, at a fraction of its speed, and an
+        // integrated GPU multiplies 64-bit integers slowly. And with
         // half as many rows as parameters, all of J J' takes less than factoring J'J.
-        let usual = match task.gpu.is_software() || 2 * rows < count {
+        let usual = match !task.gpu.is_discrete() || 2 * rows < count {
             true => Place::Host,
             false => Place::Device,
         };
@@ -56,18 +58,20 @@ impl<'a> Algebra<'a> {
     }
 
     /// Linearises at the sessions' weights.
-    pub fn linearise(&mut self, system: &System) -> Result<Normal> {
+    pub fn linearise(&mut self, system: &System, deadline: &Deadline) -> Result<Normal> {
         Ok(match self {
-            Algebra::Host(jacobian) => Normal::new(jacobian.square(system)?, Space::Parameters),
+            Algebra::Host(jacobian) => {
+                Normal::new(jacobian.square(system)?, Space::Parameters, deadline)
+            }
             Algebra::Rows(jacobian) => {
                 let slopes = jacobian.whole(system)?;
                 let mut square = Mat::zeros(slopes.ncols(), slopes.ncols());
                 add_square(&mut square, &vec![(0, slopes.transpose())]);
-                Normal::new(square, Space::Rows(slopes))
+                Normal::new(square, Space::Rows(slopes), deadline)
             }
             Algebra::Device(gram, chunks) => {
                 give(gram, chunks, system, true);
-                Normal::new(gram.square()?, Space::Parameters)
+                Normal::new(gram.square()?, Space::Parameters, deadline)
             }
         })
     }

@@ -142,6 +142,10 @@ impl Journal {
         self.contents.seconds
     }
 
+    pub(super) fn rewind(&mut self) {
+        self.passed = 0;
+    }
+
     pub(super) fn is_replaying(&self) -> bool {
         self.passed < self.contents.pieces.len()
     }

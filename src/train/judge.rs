@@ -8,6 +8,7 @@ use super::normal::{column, root_mean_square};
 use super::posterior;
 use super::task::Task;
 use super::verdict::Stop;
+use crate::deadline::unless_overdue;
 use crate::error::Result;
 use crate::network::{Field, Solution};
 use crate::rows::{BlockRows, Role, Samples, Sizes, System};
@@ -97,7 +98,7 @@ impl Fit {
         let system = System::new(&task.samples, solution, Some(&task.balance()));
         let residuals = system.residuals(solution);
         let mut fit = Self::from_rows(task, solution, &system, &residuals);
-        posterior::of_networks(task, &mut fit, &system, &residuals, is_early)?;
+        unless_overdue(posterior::of_networks(task, &mut fit, &system, &residuals, is_early))?;
         Ok(fit)
     }
 

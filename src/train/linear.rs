@@ -5,7 +5,9 @@ use std::ops::Range;
 
 use faer::{Col, Mat, MatRef, Side};
 
-use super::normal::{Normal, Parts, Space, add_projection, add_square, column};
+use super::normal::{LARGE, Normal, Parts, Space, add_projection, add_square, column};
+use crate::deadline::Deadline;
+use crate::error::Result;
 use crate::network::{Jet, Solution};
 use crate::rows::{BlockRows, System};
 
@@ -45,7 +47,13 @@ pub(super) struct Solved {
 
 impl<'a> Design<'a> {
     /// `biases` and `constants` say whether those are free too.
-    pub fn new(system: &'a System, solution: &Solution, biases: bool, constants: bool) -> Self {
+    pub fn new(
+        system: &'a System,
+        solution: &Solution,
+        biases: bool,
+        constants: bool,
+        deadline: &Deadline,
+    ) -> Result<Self> {
         let (mut free, mut parameters) = (Vec::new(), solution.parameters());
         for output in 0..solution.largest().outputs {
             for (ix, patch) in solution.patches.iter().enumerate() {
@@ -69,7 +77,7 @@ impl<'a> Design<'a> {
             base,
             free,
             targets,
-            normal: Normal::new(Mat::new(), Space::Parameters),
+            normal: Normal::new(Mat::new(), Space::Parameters, deadline),
             projection: Mat::new(),
         };
 
@@ -78,29 +86,32 @@ impl<'a> Design<'a> {
         design.each_chunk(|parts, rows| {
             add_square(&mut square, parts);
             add_projection(&mut projection, parts, column(&design.targets[rows]));
-        });
-        (design.normal, design.projection) = (Normal::new(square, Space::Parameters), projection);
-        design
+        })?;
+        (design.normal, design.projection) =
+            (Normal::new(square, Space::Parameters, deadline), projection);
+        Ok(design)
     }
 
     /// X'R for some columns R.
-    pub fn project(&self, columns: MatRef<f64>) -> Mat<f64> {
+    pub fn project(&self, columns: MatRef<f64>) -> Result<Mat<f64>> {
         let mut sum = Mat::zeros(self.free.len(), columns.ncols());
         self.each_chunk(|parts, rows| {
             add_projection(&mut sum, parts, columns.subrows(rows.start, rows.len()))
-        });
-        sum
+        })?;
+        Ok(sum)
     }
 
-    fn each_chunk(&self, mut take: impl FnMut(&Parts, Range<usize>)) {
+    fn each_chunk(&self, mut take: impl FnMut(&Parts, Range<usize>)) -> Result<()> {
         for block in &self.system.blocks {
             for start in (0..block.rows.len()).step_by(CHUNK) {
+                self.normal.deadline.check()?;
                 let rows = start..block.rows.len().min(start + CHUNK);
                 let parts = self.parts(block, rows.clone());
                 let views = parts.iter().map(|(start, part)| (*start, part.as_ref())).collect();
                 take(&views, block.rows.start + rows.start..block.rows.start + rows.end);
             }
         }
+        Ok(())
     }
 
     fn parts(&self, block: &BlockRows, rows: Range<usize>) -> Vec<(usize, Mat<f64>)> {
@@ -143,7 +154,7 @@ impl<'a> Design<'a> {
     /// [`Solved::surprise`] for a ridge of this share of the trace. It is far cheaper than a solve.
     pub fn surprise(&self, share: f64) -> f64 {
         let mut factor = Mat::new();
-        let Some(damped) = self.normal.damped(share * self.normal.trace, &mut factor) else {
+        let Ok(Some(damped)) = self.normal.damped(share * self.normal.trace, &mut factor) else {
             return f64::INFINITY;
         };
         let unknowns = damped.solve_square(self.projection.clone());
@@ -158,9 +169,11 @@ impl<'a> Design<'a> {
         let half = self.free.len() / 2;
         let (first, _, between, second) = self.normal.square.split_at(half, half);
         let twins = between.norm_max() == 0.0 && first == second;
-        let eigen = if twins { first } else { self.normal.square.as_ref() }
-            .self_adjoint_eigen(Side::Lower)
-            .ok()?;
+        let square = if twins { first } else { self.normal.square.as_ref() }.to_owned();
+        let (is_small, work) =
+            (square.nrows() < LARGE / 2, move || square.self_adjoint_eigen(Side::Lower));
+        let eigen =
+            if is_small { work() } else { self.normal.deadline.wait_for(work).ok()? }.ok()?;
         let values: Vec<f64> =
             eigen.S().column_vector().iter().map(|value| value.max(0.0)).collect();
         Some((values.repeat(1 + usize::from(twins)), eigen.U().to_owned()))

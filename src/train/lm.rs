@@ -7,6 +7,7 @@ use super::monitor::Monitor;
 use super::normal::{Damped, Steps, column};
 use super::sessions::Sessions;
 use super::task::Task;
+use crate::deadline::unless_overdue;
 use crate::error::Result;
 use crate::gpu::{Place, Purpose};
 use crate::network::Solution;
@@ -63,12 +64,34 @@ impl Descent {
             self.damping = Some(damping).filter(|damping| !damping.is_nan());
             return Ok(Run { before, after, stuck: piece.ended });
         }
+        let mut run = Run { before: f64::NAN, after: f64::NAN, stuck: false };
+        let was_finished =
+            unless_overdue(self.iterate(task, samples, steps, &mut run, monitor))?.is_some();
+        // A round that was cut short is done again, so that a resumed run is the same run.
+        if was_finished && !monitor.is_interrupted() {
+            monitor.keep(
+                &self.solution.parameters(),
+                &[run.before, run.after, self.damping.unwrap_or(f64::NAN)],
+                run.stuck,
+            );
+        }
+        Ok(run)
+    }
+
+    fn iterate(
+        &mut self,
+        task: &Task,
+        samples: &Samples,
+        steps: usize,
+        run: &mut Run,
+        monitor: &mut Monitor,
+    ) -> Result<()> {
         let system = task.system_of(samples, &self.solution);
         let sessions = Sessions::new(task, &system, &self.solution, Purpose::Jacobian)?;
         let mut lm = Lm::new(task, &sessions, system, &self.solution)?;
         monitor.on_device(sessions.schedule(), lm.algebra.place());
-        let before = lm.objective(&lm.state);
-        let mut run = Run { before, after: before, stuck: false };
+        run.before = lm.objective(&lm.state);
+        run.after = run.before;
         let mut factor = Mat::new();
         for _ in 0..steps {
             run.stuck = !lm.step(&mut self.damping, &mut factor)?;
@@ -81,15 +104,7 @@ impl Descent {
                 break;
             }
         }
-        // A round that was cut short is done again, so that a resumed run is the same run.
-        if !monitor.is_interrupted() {
-            monitor.keep(
-                &self.solution.parameters(),
-                &[run.before, run.after, self.damping.unwrap_or(f64::NAN)],
-                run.stuck,
-            );
-        }
-        Ok(run)
+        Ok(())
     }
 }
 
@@ -163,7 +178,7 @@ impl<'a> Lm<'a> {
             self.sessions.set_rows(&self.system);
         }
         self.sessions.set_weights(&self.state.solution);
-        let normal = self.algebra.linearise(&self.system)?;
+        let normal = self.algebra.linearise(&self.system, self.sessions.all[0].deadline())?;
         let projection = self.algebra.project(&self.system, column(&self.state.residuals))?;
         let bold = self.system.count(Role::Data) == 0;
         let mut damping = last_damping
@@ -171,7 +186,7 @@ impl<'a> Lm<'a> {
             .max(LEAST_DAMPING * normal.trace);
         let current = self.objective(&self.state);
         for retry in 0..MOST_RETRIES {
-            let damped = normal.damped(damping + self.decay, factor);
+            let damped = normal.damped(damping + self.decay, factor)?;
             match damped.map(|damped| self.try_step(&damped, &projection)).transpose()? {
                 Some(state) if self.objective(&state) < UPHILL * current => {
                     *last_damping = Some(

@@ -61,6 +61,8 @@ pub struct Trained {
     pub constant_deviations: Vec<f64>,
     /// The standard deviation of the data's noise, if the misfit looks like noise.
     pub noise: Option<f64>,
+    /// Whether the time ran out, or the run was interrupted.
+    pub is_late: bool,
     pub loss: f64,
     pub stages: Vec<StageReport>,
     pub history: Vec<Record>,
@@ -72,15 +74,29 @@ pub struct Trained {
 pub fn train(prepared: Prepared, gpu: &Gpu, control: Control) -> Result<Trained> {
     let training = &prepared.problem.training;
     let mut monitor = Monitor::new(training.max_seconds, control);
-    let mut task = Task::new(prepared, gpu)?;
-    let (mut fit, stop, noise) =
-        fit(&mut task, &mut monitor).map_err(|error| monitor.rescue(error))?;
+    loop {
+        let gpu = gpu.until(monitor.deadline());
+        let fitted = Task::new(prepared.clone(), &gpu)
+            .and_then(|mut task| Ok((fit(&mut task, &mut monitor)?, task)));
+        match fitted {
+            Ok((fitted, task)) => return Ok(conclude(task, fitted, monitor)),
+            Err(_) if gpu.was_reopened() => monitor.rewind(),
+            Err(error) => return Err(monitor.rescue(error)),
+        }
+    }
+}
+
+fn conclude(
+    task: Task,
+    (mut fit, stop, noise): (Fit, Stop, Option<f64>),
+    monitor: Monitor,
+) -> Trained {
     let stop = if monitor.is_interrupted() { Stop::Interrupted } else { stop };
     let Verdict { status, reason, trouble } = Verdict::of(&task, &fit, stop);
     let (stages, history) = monitor.finish();
     fit.field.blurs =
         task.problem.sources.smeared.iter().map(|smeared| smeared.blur.clone()).collect();
-    Ok(Trained {
+    Trained {
         status,
         reason,
         trouble: trouble.map(|trouble| trouble.to_string()),
@@ -88,13 +104,14 @@ pub fn train(prepared: Prepared, gpu: &Gpu, control: Control) -> Result<Trained>
         smearing_error: fit.relative(task.blur).filter(|_| !fit.field.blurs.is_empty()),
         constant_deviations: fit.constant_deviations.clone(),
         noise,
+        is_late: task.gpu.deadline.is_due(),
         loss: fit.loss,
         stages,
         history,
         field: fit.field,
         samples: task.thinning.restored(fit.samples),
         fresh: task.fresh,
-    })
+    }
 }
 
 /// The last fit, why it is the last, and the noise of the data before any were pooled.

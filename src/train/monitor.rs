@@ -1,11 +1,12 @@
 //! The clock, the history of the loss, the account of each stage, and the checkpoints.
 
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::AtomicBool;
 use std::time::Instant;
 
 use serde::Serialize;
 
 use super::journal::{Bits, Journal, Piece};
+use crate::deadline::Deadline;
 use crate::error::Error;
 use crate::gpu::{Place, Schedule};
 use crate::network::{Architecture, Solution};
@@ -57,7 +58,7 @@ pub struct Control<'a> {
     /// Is called after every step.
     pub progress: Option<&'a dyn Fn(Progress)>,
     /// Once it is set, training ends after the step under way.
-    pub interrupt: Option<&'a AtomicBool>,
+    pub interrupt: Option<&'static AtomicBool>,
     pub journal: Option<Journal>,
 }
 
@@ -65,7 +66,7 @@ pub(super) struct Monitor<'a> {
     start: Instant,
     /// What a resumed run had spent.
     earlier: f64,
-    max_seconds: Option<f64>,
+    deadline: Deadline,
     control: Control<'a>,
     stages: Vec<StageReport>,
     stage_start: f64,
@@ -80,10 +81,11 @@ impl<'a> Monitor<'a> {
     pub fn new(max_seconds: Option<f64>, mut control: Control<'a>) -> Self {
         // From here on, a checkpoint of some other run would only mislead.
         control.journal.iter_mut().for_each(Journal::save);
+        let earlier = control.journal.as_ref().map_or(0.0, Journal::seconds);
         Self {
             start: Instant::now(),
-            earlier: control.journal.as_ref().map_or(0.0, Journal::seconds),
-            max_seconds,
+            earlier,
+            deadline: Deadline::new(max_seconds.map(|limit| limit - earlier), control.interrupt),
             control,
             stages: Vec::new(),
             stage_start: 0.0,
@@ -95,7 +97,17 @@ impl<'a> Monitor<'a> {
     }
 
     pub fn is_interrupted(&self) -> bool {
-        self.control.interrupt.is_some_and(|flag| flag.load(Ordering::Relaxed))
+        self.deadline.is_interrupted()
+    }
+
+    pub fn deadline(&self) -> Deadline {
+        self.deadline.clone()
+    }
+
+    /// Goes back to the first stage. What the journal has will be recalled.
+    pub fn rewind(&mut self) {
+        self.control.journal.iter_mut().for_each(Journal::rewind);
+        (self.stages, self.history, self.steps) = (Vec::new(), Vec::new(), 0);
     }
 
     fn spent(&self) -> f64 {
@@ -105,9 +117,7 @@ impl<'a> Monitor<'a> {
     /// Whether training must end now.
     pub fn out_of_time(&self) -> bool {
         let replaying = self.control.journal.as_ref().is_some_and(Journal::is_replaying);
-        !replaying
-            && (self.is_interrupted()
-                || self.max_seconds.is_some_and(|limit| self.spent() >= limit))
+        !replaying && self.deadline.is_due()
     }
 
     /// Starts a piece of work. If a checkpoint has it, its steps go into the history.

@@ -7,8 +7,13 @@ use faer::linalg::matmul::triangular::{self, BlockStructure};
 use faer::{Accum, Mat, MatRef, Par};
 use rayon::prelude::*;
 
+use crate::deadline::Deadline;
+use crate::error::Result;
+
 /// A matrix of fewer rows is factored in less time than it takes to share out the work.
 const SMALL: usize = 600;
+/// One of more rows may take so long that the deadline has to be watched meanwhile.
+pub const LARGE: usize = 1500;
 
 /// The equations (J'J + damping I) d = J'r + g, in one of two spaces.
 pub struct Normal {
@@ -17,6 +22,7 @@ pub struct Normal {
     pub space: Space,
     /// The trace of J'J.
     pub trace: f64,
+    pub deadline: Deadline,
 }
 
 /// What a [`Normal`]'s square is, and what the projection of residuals r is.
@@ -43,8 +49,13 @@ pub struct Steps {
 }
 
 impl Normal {
-    pub fn new(square: Mat<f64>, space: Space) -> Self {
-        Self { trace: square.diagonal().column_vector().sum(), square, space }
+    pub fn new(square: Mat<f64>, space: Space, deadline: &Deadline) -> Self {
+        Self {
+            trace: square.diagonal().column_vector().sum(),
+            square,
+            space,
+            deadline: deadline.clone(),
+        }
     }
 
     pub fn unknowns(&self) -> usize {
@@ -56,15 +67,16 @@ impl Normal {
 
     /// `None` unless rounding leaves it positive definite. A new `factor` each time would cost a
     /// fifth more.
-    pub fn damped<'a>(&'a self, damping: f64, factor: &'a mut Mat<f64>) -> Option<Damped<'a>> {
-        self.factor(damping, factor).then(|| Damped {
-            normal: self,
-            factor: Mat::as_ref(factor),
-            damping,
-        })
+    pub fn damped<'a>(
+        &'a self,
+        damping: f64,
+        factor: &'a mut Mat<f64>,
+    ) -> Result<Option<Damped<'a>>> {
+        let is_definite = self.factor(damping, factor)?;
+        Ok(is_definite.then(|| Damped { normal: self, factor: Mat::as_ref(factor), damping }))
     }
 
-    fn factor(&self, damping: f64, factor: &mut Mat<f64>) -> bool {
+    fn factor(&self, damping: f64, factor: &mut Mat<f64>) -> Result<bool> {
         let count = self.square.nrows();
         factor.resize_with(count, count, |_, _| 0.0);
         factor.par_col_iter_mut().with_min_len(SMALL / 2).enumerate().for_each(
@@ -73,13 +85,12 @@ impl Normal {
                 column[ix] += damping;
             },
         );
-        let par = if count < SMALL { Par::Seq } else { faer::get_global_parallelism() };
-        let settings = Default::default();
-        let scratch = llt::factor::cholesky_in_place_scratch::<f64>(count, par, settings);
-        let mut scratch = MemBuffer::new(scratch);
-        let stack = MemStack::new(&mut scratch);
-        llt::factor::cholesky_in_place(factor.as_mut(), Default::default(), par, stack, settings)
-            .is_ok()
+        let mut owned = std::mem::replace(factor, Mat::new());
+        let work = move || (cholesky(&mut owned), owned);
+        let is_definite;
+        (is_definite, *factor) =
+            if count < LARGE { work() } else { self.deadline.wait_for(work)? };
+        Ok(is_definite)
     }
 
     /// [`Normal::damped`], with the damping raised until it works.
@@ -87,11 +98,24 @@ impl Normal {
         &'a self,
         damping: f64,
         factor: &'a mut Mat<f64>,
-    ) -> Option<Damped<'a>> {
-        let mut dampings = (0..16).map(|tries| damping * 4f64.powi(tries));
-        let damping = dampings.find(|&damping| self.factor(damping, factor))?;
-        Some(Damped { normal: self, factor: Mat::as_ref(factor), damping })
+    ) -> Result<Option<Damped<'a>>> {
+        for damping in (0..16).map(|tries| damping * 4f64.powi(tries)) {
+            if self.factor(damping, factor)? {
+                return Ok(Some(Damped { normal: self, factor: Mat::as_ref(factor), damping }));
+            }
+        }
+        Ok(None)
     }
+}
+
+fn cholesky(matrix: &mut Mat<f64>) -> bool {
+    let (count, settings) = (matrix.nrows(), Default::default());
+    let par = if count < SMALL { Par::Seq } else { faer::get_global_parallelism() };
+    let mut scratch =
+        MemBuffer::new(llt::factor::cholesky_in_place_scratch::<f64>(count, par, settings));
+    let stack = MemStack::new(&mut scratch);
+    llt::factor::cholesky_in_place(matrix.as_mut(), Default::default(), par, stack, settings)
+        .is_ok()
 }
 
 impl Damped<'_> {
@@ -173,15 +197,23 @@ fn both_spaces_give_the_same_step() {
     let [j, r, g] =
         [(4, 7), (4, 2), (7, 2)].map(|(rows, columns)| Mat::from_fn(rows, columns, entry));
     let cases = [
-        (Normal::new(j.transpose() * &j, Space::Parameters), j.transpose().to_owned()),
         (
-            Normal::new(&j * j.transpose(), Space::Rows(j.transpose().to_owned())),
+            Normal::new(j.transpose() * &j, Space::Parameters, &Deadline::default()),
+            j.transpose().to_owned(),
+        ),
+        (
+            Normal::new(
+                &j * j.transpose(),
+                Space::Rows(j.transpose().to_owned()),
+                &Deadline::default(),
+            ),
             Mat::identity(4, 4),
         ),
     ];
     for (normal, project) in cases {
         let Steps { changes, effects } = normal
             .damped(0.3, &mut Mat::new())
+            .unwrap()
             .unwrap()
             .solve((&project * &r).as_ref(), g.as_ref());
         let left = j.transpose() * (&j * &changes - &r) + 0.3 * &changes - &g;

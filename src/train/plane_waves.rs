@@ -11,6 +11,7 @@ use super::posterior::Linearised;
 use super::task::Task;
 use super::wave_layers;
 use crate::analysis;
+use crate::deadline::unless_overdue;
 use crate::error::Result;
 use crate::network::{Family, Solution};
 use crate::rows::{Role, System};
@@ -147,7 +148,8 @@ fn solve(
     for step in 0.. {
         let system = rows(task, &solution, exact);
         // The output's bias is no wave, so it takes part only if the equation's rows can object.
-        let design = Design::new(&system, &solution, !exact, step > 0);
+        let design = Design::new(&system, &solution, !exact, step > 0, &task.gpu.deadline);
+        let Some(design) = unless_overdue(design)? else { break };
         let Some(solved) = design.solve() else { break };
         let moves = solved.solution.constants.iter().zip(&solution.constants);
         let settled = moves
@@ -186,7 +188,7 @@ fn judge(task: &Task, design: Design, solved: Solved, flawed: bool) -> Result<Fi
         system: design.system,
         residuals: &solved.residuals,
         normal: &design.normal,
-        project: &|columns| Ok(design.project(columns)),
+        project: &|columns| design.project(columns),
         to_weights: &to_weights,
         decay: solved.ridge,
         data_factor: cancellation,
@@ -195,6 +197,6 @@ fn judge(task: &Task, design: Design, solved: Solved, flawed: bool) -> Result<Fi
         // The prior is the size of the amplitudes that the rows determine (MacKay, 1992).
         prior: cancellation * (solved.norm / solved.determined.max(1.0)).sqrt().max(1e-3),
     };
-    linearised.set_uncertainty(task, &mut fit)?;
+    unless_overdue(linearised.set_uncertainty(task, &mut fit))?;
     Ok(fit)
 }

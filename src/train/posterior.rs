@@ -70,7 +70,7 @@ pub(super) fn of_networks(
     }
     let sessions = Sessions::new(task, system, solution, gpu::Purpose::Jacobian)?;
     let mut algebra = Algebra::new(task, &sessions, system, solution, DRAWS)?;
-    let normal = algebra.linearise(system)?;
+    let normal = algebra.linearise(system, &task.gpu.deadline)?;
     let linearised = Linearised {
         decay: if fit.is_noisy() { lm::decay(system, residuals) } else { 0.0 },
         data_factor: if fit.is_noisy() { 1.0 } else { DATA_FACTOR },
@@ -101,8 +101,10 @@ impl Linearised<'_> {
 
         // The spread if the rows' errors were large enough to call for `damping`, and its size.
         let mut factor = Mat::new();
-        let mut spread_at = |damping: f64| {
-            let damped = self.normal.damped_at_least(damping, &mut factor)?;
+        let mut spread_at = |damping: f64| -> Result<_> {
+            let Some(damped) = self.normal.damped_at_least(damping, &mut factor)? else {
+                return Ok(None);
+            };
             let damping = damped.damping;
             let inflation = if wanted > 0.0 { (damping / wanted).sqrt() } else { 0.0 };
             let changes = damped
@@ -112,11 +114,15 @@ impl Linearised<'_> {
                 spread: Some((self.to_weights)(changes / (DRAWS as f64).sqrt())),
                 ..fit.field.clone()
             };
-            let size = root_mean_square(&field.uncertainties(0, &task.probes)?);
-            size.is_finite().then_some((field.spread?, size, damping))
+            let size = field.uncertainties(0, &task.probes).map(|all| root_mean_square(&all));
+            Ok(field
+                .spread
+                .zip(size)
+                .filter(|it| it.1.is_finite())
+                .map(|(spread, size)| (spread, size, damping)))
         };
         let Some((spread, size, damping)) =
-            spread_at(wanted.max(self.least_damping * self.normal.trace))
+            spread_at(wanted.max(self.least_damping * self.normal.trace))?
         else {
             return Ok(());
         };
@@ -124,10 +130,10 @@ impl Linearised<'_> {
         // where nothing constrains the field. That power carries the estimate below rounding.
         let mut shrink = 1.0;
         if damping > wanted
-            && let Some((_, coarse_size, coarse)) = spread_at(LEVER * damping)
+            && let Some((_, coarse_size, coarse)) = spread_at(LEVER * damping)?
         {
-            let power =
-                ((coarse_size / size).ln() / (coarse / damping).sqrt().ln()).clamp(0.0, 1.0);
+            let power = (coarse_size / size).ln() / (coarse / damping).sqrt().ln();
+            let power = if power > 0.0 { power.min(1.0) } else { 0.0 };
             shrink = (wanted / damping).sqrt().powf(power);
         }
         let constants = fit.field.solution.constant_range().zip(&fit.field.solution.constants);

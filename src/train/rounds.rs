@@ -37,7 +37,8 @@ pub(super) fn descend(
             descent.run(task, few.as_ref().unwrap_or(&task.samples), ROUND.min(left), monitor)?;
         round += 1;
         let fit = Fit::with_uncertainty(task, &descent.solution, few.is_some())?;
-        let refined = refine::add_points(task, &fit, descent.solution.count() + round)?;
+        let refined = !monitor.out_of_time()
+            && refine::add_points(task, &fit, descent.solution.count() + round)?;
         rescale(task, &fit, descent);
         let at_noise = fit.is_noisy();
         let reweighted = at_noise && task.trust_the_equation();
@@ -60,7 +61,9 @@ pub(super) fn descend(
         // The later fit wins a near tie: it has had more of the weight decay's pull.
         let kept = best
             .filter(|best| {
-                best.score() < 0.9 * fit.score() && !matches!(stop, Some(Stop::Tolerance(_)))
+                let is_surer = best.deviation.is_some() && fit.deviation.is_none();
+                (is_surer || best.score() < 0.9 * fit.score())
+                    && !matches!(stop, Some(Stop::Tolerance(_)))
             })
             .unwrap_or(fit);
         match stop {

@@ -147,6 +147,9 @@ impl Search<'_, '_> {
 
     /// `fine` lets the evidence choose the ridge, at ten times the cost.
     fn surprise(&mut self, value: f64, fine: bool) -> f64 {
+        if self.task.gpu.deadline.check().is_err() {
+            return f64::INFINITY;
+        }
         self.assume(value);
         let layers = if self.exact {
             wave_layers::rings(self.task, &[])
@@ -155,7 +158,10 @@ impl Search<'_, '_> {
         };
         let Some(layers) = layers else { return f64::INFINITY };
         let system = plane_waves::rows(self.task, &layers, self.exact);
-        let design = Design::new(&system, &layers, !self.exact, false);
+        let Ok(design) = Design::new(&system, &layers, !self.exact, false, &self.task.gpu.deadline)
+        else {
+            return f64::INFINITY;
+        };
         let surprise = match fine {
             true => design.solve().map_or(f64::NAN, |solved| solved.surprise),
             false => {

@@ -13,6 +13,7 @@ use super::sessions::Sessions;
 use super::task::Task;
 use super::verdict::Stop;
 use super::{rounds, schedule, start};
+use crate::deadline::unless_overdue;
 use crate::error::Result;
 use crate::gpu::{Adam, AdamState, Place, Purpose, Session};
 use crate::limits;
@@ -47,7 +48,8 @@ pub(super) fn descend(
             task.align(&mut solution);
             (stop, Some(fit))
         } else {
-            (by_gradient(task, &mut solution, stage, monitor)?, None)
+            let stop = unless_overdue(by_gradient(task, &mut solution, stage, monitor))?;
+            (stop.unwrap_or(Stop::Time), None)
         };
         let satisfied =
             matches!(stop, Stop::Tolerance(_)) && task.problem.training.tolerance.is_some();
@@ -129,9 +131,14 @@ fn adam(
                 ControlFlow::Continue(())
             }
         };
-        match &mut device {
-            Some(adam) => state = adam.run(steps, rate, |losses| observe(losses[0]))?.remove(0),
-            None => state.run(|parameters| objective.at(parameters), steps, rate, observe)?,
+        let ran = match &mut device {
+            Some(adam) => adam
+                .run(steps, rate, |losses| observe(losses[0]))
+                .map(|mut all| state = all.remove(0)),
+            None => state.run(|parameters| objective.at(parameters), steps, rate, observe),
+        };
+        if unless_overdue(ran)?.is_none() {
+            return Ok((state.best, Some(Stop::Time)));
         }
         monitor.keep(&state.best, &state.numbers(), stop == Some(Stop::Diverged));
     }
@@ -154,7 +161,9 @@ fn quasi_newton(
         QuasiNewton::new(|parameters: &[f64]| objective.at(parameters), &parameters, curvature)?;
     let (mut done, mut stop) = (start.steps, None);
     while done < steps && stop.is_none() {
-        let moved = optimiser.step()?;
+        let Some(moved) = unless_overdue(optimiser.step())? else {
+            return Ok((optimiser.weights(), Some(Stop::Time)));
+        };
         (done, stop) = (done + 1, observed(monitor, optimiser.loss()));
         stop = if moved { stop } else { Some(Stop::Stalled) };
         if done == steps || stop.is_some() || monitor.wants_checkpoint() {

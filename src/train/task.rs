@@ -10,7 +10,8 @@ use crate::analysis::{self, Scales};
 use crate::error::Result;
 use crate::geometry::Sampler;
 use crate::gpu::{Gpu, Schedule};
-use crate::network::{Field, Patch, Solution, Terms};
+use crate::limits;
+use crate::network::{Field, Model, Patch, Solution, Terms};
 use crate::rows::{Balance, Counts, Samples, System};
 use crate::scenario::{Problem, Scaling};
 use crate::seed::{self, Purpose, Stream};
@@ -26,6 +27,7 @@ const EQUATION_WEIGHT_WITH_NOISE: f64 = 1.0;
 
 /// A problem whose formulas have been evaluated and whose conditions have been checked. It needs
 /// no device, so bad input is found before one is opened.
+#[derive(Clone)]
 pub struct Prepared<'a> {
     pub(super) problem: &'a Problem,
     pub(super) seed: u64,
@@ -39,6 +41,7 @@ pub struct Prepared<'a> {
 
 impl<'a> Prepared<'a> {
     pub fn new(problem: &'a Problem, seed: u64) -> Result<Self> {
+        crate::cores::fix_summation_order();
         let sides = problem.parts.len();
         let survey = Counts {
             interior: vec![(SURVEY.0 / sides).max(SURVEY.1); sides],
@@ -55,6 +58,26 @@ impl<'a> Prepared<'a> {
         analysis::check_pinned(problem, &samples, &blank)?;
         let fresh = samples.elsewhere(problem, &survey, Purpose::FreshPoints)?;
         let scales = Scales::guess(problem, &samples, &blank);
+        if !(limits::FIELD.recip()..=limits::FIELD).contains(&scales.unit) {
+            return Err(problem.source.general_error(format!(
+                "the sources and stated values make u about {:.0e} in size, past the limit of {:e} \
+                 or its inverse; state them in other units",
+                scales.unit,
+                limits::FIELD
+            )));
+        }
+        let regions = problem.outlined_regions();
+        if !Model::has_room(&(
+            &problem.domain.shape,
+            regions,
+            &problem.sides,
+            &problem.sources.known,
+        )) {
+            return Err(problem.source.general_error(format!(
+                "the shapes and open curves would take over {} MiB of the model, which is the limit",
+                limits::MODEL_BYTES >> 21
+            )));
+        }
         blank
             .patches
             .iter_mut()

@@ -23,6 +23,7 @@ const LEAST_OF_BLOCK: usize = 1000;
 const SURPRISE: f64 = 3.0;
 
 /// A block of data, with its rows in an order in which each run of `size` are neighbours.
+#[derive(Clone)]
 struct Groups {
     block: Arc<Block>,
     rows: Vec<usize>,
@@ -30,7 +31,7 @@ struct Groups {
 }
 
 /// Empty if the data are few enough.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(super) struct Thinning(Vec<Groups>);
 
 impl Groups {

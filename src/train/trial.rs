@@ -19,7 +19,12 @@ const HELD_OUT: usize = 5;
 
 /// The residuals at fresh points and the misfit to the held-out data, as a share of the size that
 /// the problem's statements give to u.
-pub fn trial(problem: &Problem, seed: u64, gpu: &Gpu, interrupt: &AtomicBool) -> Result<f64> {
+pub fn trial(
+    problem: &Problem,
+    seed: u64,
+    gpu: &Gpu,
+    interrupt: &'static AtomicBool,
+) -> Result<f64> {
     let mut task = Task::new(Prepared::new(problem, seed)?, gpu)?;
     task.kernels = task.kernels.or(gpu.schedule_for_many_shapes());
     let (all, unit) = (task.samples.clone(), task.scales.unit);

@@ -23,7 +23,8 @@ fn patch(dims: usize, terms: Vec<Terms>, known: Vec<Potential>) -> Patch {
         reference::random_network(architecture, &mut seed::stream(1, seed::Purpose::Weights));
     let frame =
         Frame { center: dvec3(0.1, 0.2, 0.0), half: dvec3(2.0, 3.0, 1.5), offset: 5.0, scale: 0.7 };
-    let mut patch = Patch::new(frame, network, terms.into(), known.into());
+    let mut patch =
+        Patch::new(frame, network, terms.into(), std::sync::Arc::new(known.into_iter().collect()));
     for (amplitude, ix) in patch.amplitudes.iter_mut().zip(1..) {
         *amplitude = f64::from(ix).sin();
     }

@@ -1,0 +1,95 @@
+//! When a run must end: at `max_seconds`, or on an interrupt.
+//!
+//! Training ends at the first step after it is *due*. Work that is still under way once it is
+//! *overdue* is given up, so that no kernel's compilation and no large factor holds the run.
+
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, OnceLock, mpsc};
+use std::time::{Duration, Instant};
+
+use crate::error::{Error, Result};
+
+/// From due to overdue: the time to finish a step, and to judge its result.
+const GRACE: Duration = Duration::from_secs(1);
+/// How often a wait looks at the deadline.
+pub const GLANCE: Duration = Duration::from_millis(50);
+
+/// The default one never comes.
+#[derive(Clone, Default)]
+pub struct Deadline {
+    limit: Option<Instant>,
+    interrupt: Option<&'static AtomicBool>,
+    /// When the interrupt was first seen.
+    noticed: Arc<OnceLock<Instant>>,
+}
+
+impl Deadline {
+    pub fn new(seconds: Option<f64>, interrupt: Option<&'static AtomicBool>) -> Self {
+        let limit = |seconds: f64| {
+            Instant::now().checked_add(Duration::try_from_secs_f64(seconds.max(0.0)).ok()?)
+        };
+        Self { limit: seconds.and_then(limit), interrupt, noticed: Arc::default() }
+    }
+
+    pub fn is_interrupted(&self) -> bool {
+        self.interrupt.is_some_and(|flag| flag.load(Ordering::Relaxed))
+    }
+
+    /// The time since it was due, if it is.
+    fn lateness(&self) -> Option<Duration> {
+        let noticed = self.is_interrupted().then(|| *self.noticed.get_or_init(Instant::now));
+        Instant::now().checked_duration_since(noticed.into_iter().chain(self.limit).min()?)
+    }
+
+    pub fn is_due(&self) -> bool {
+        self.lateness().is_some()
+    }
+
+    /// An error once it is overdue, which [`unless_overdue`] catches.
+    pub fn check(&self) -> Result<()> {
+        match self.lateness() {
+            Some(lateness) if lateness > GRACE => Err(Error::Interrupted("interrupted".into())),
+            _ => Ok(()),
+        }
+    }
+
+    /// Waits for work that cannot look at the clock. If it is overdue, the work runs on alone.
+    pub fn wait_for<T: Send + 'static>(
+        &self,
+        work: impl FnOnce() -> T + Send + 'static,
+    ) -> Result<T> {
+        self.check()?;
+        let (sender, result) = mpsc::channel();
+        std::thread::spawn(move || sender.send(work()));
+        loop {
+            match result.recv_timeout(GLANCE) {
+                Err(mpsc::RecvTimeoutError::Timeout) => self.check()?,
+                result => return Ok(result.expect("the work does not panic")),
+            }
+        }
+    }
+}
+
+/// `None` for work that was given up.
+pub fn unless_overdue<T>(result: Result<T>) -> Result<Option<T>> {
+    match result {
+        Err(Error::Interrupted(_)) => Ok(None),
+        result => result.map(Some),
+    }
+}
+
+#[cfg(test)]
+impl Deadline {
+    pub fn overdue() -> Self {
+        Self { limit: Instant::now().checked_sub(2 * GRACE), ..Self::default() }
+    }
+}
+
+#[test]
+fn work_that_never_ends_is_given_up_and_other_work_is_waited_for() {
+    let (_release, held) = mpsc::channel::<()>();
+    let never = Deadline::new(Some(0.0), None).wait_for(move || held.recv());
+    assert!(matches!(unless_overdue(never), Ok(None)));
+    assert_eq!(Deadline::new(Some(1e300), None).wait_for(|| 7).unwrap(), 7);
+    assert!(!Deadline::default().is_due() && Deadline::overdue().check().is_err());
+}
