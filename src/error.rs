@@ -116,6 +116,11 @@ impl Source {
         if let Some(help) = &fault.help {
             group = group.element(Level::HELP.message(help));
         }
+        if self.text.contains(char::REPLACEMENT_CHARACTER) {
+            let note =
+                "this file's encoding is not UTF-8, so some characters are lost; save it as UTF-8";
+            group = group.element(Level::NOTE.message(note));
+        }
         Error::Input(Renderer::plain().render(&[group]))
     }
 

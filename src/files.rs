@@ -7,7 +7,7 @@ use std::path::Path;
 use serde::de::DeserializeOwned;
 use tempfile::NamedTempFile;
 
-use crate::error::{Error, Result, Source};
+use crate::error::{Error, Result};
 use crate::limits;
 
 /// How the name of a file that is still being written starts.
@@ -31,11 +31,6 @@ pub fn read(path: &Path, limit: u64) -> io::Result<Vec<u8>> {
 /// A JSON file that an earlier command wrote, if it is there and sound.
 pub fn read_json<T: DeserializeOwned>(path: &Path) -> Option<T> {
     serde_json::from_slice(&read(path, limits::SCENARIO_BYTES).ok()?).ok()
-}
-
-/// Bytes as UTF-8, or as their byte order mark says.
-pub fn text(name: String, bytes: &[u8]) -> Source {
-    Source { name, text: encoding_rs::UTF_8.decode(bytes).0.into_owned() }
 }
 
 /// A file that the command line names: what to call it, and its bytes.

@@ -140,6 +140,9 @@ fn tables() {
         "A title\nx,y,u,sigma\nm,m,Pa,Pa\n0.5,0.25,1e-3,0.1\n0.1,0.9,-2,0.2\n1,0,3,1\n".into(),
         "% X   Y   u (1)\n0.5   0.25   1+2i\n0.1   0.9   3-4i\n".into(),
         "\"x\";\"y\";\"mag [dB]\";\"phase [deg]\"\r\n0,5;0,25;-3;90\r\n0,1;0,9;-6;45\r\n".into(),
+        "Grid Size: [1mm 1mm]\nX, Y, Complex data \"H\"\n0.5 0.25  1 2\n0.1 0.9  Nan Nan\n".into(),
+        "VARIABLES = \"x\"\n\"y\"\n\"u\"\nZONE I=2, F=POINT\n0.5 0.25 1\n0.1 0.9 3\n".into(),
+        "0.5,0.25,1,2\n0.1,0.9,3,4 # a note\n1,0,5,6\n".into(),
         [
             &b"\x93NUMPY\x01\0"[..],
             &(header.len() as u16).to_le_bytes(),
@@ -149,11 +152,14 @@ fn tables() {
         .concat(),
     ];
     let read = |path: &Path| {
-        let text = format!(
-            "(domain: Box(x: (0, 1), y: (0, 1)), equation: \"lap(u) = 0\", data: [File(path: {path:?})])"
-        );
+        let read = |columns: &str| {
+            Problem::from_text(&format!(
+                "(domain: Box(x: (0, 1), y: (0, 1)), equation: \"lap(u) = 0\", data: [File(path: {path:?}, {columns})])"
+            ))
+        };
         _ = crate::scenario::Table::points(path, 3);
-        Problem::from_text(&text).is_ok()
+        _ = read(r#"columns: ["y", "x", "", "u"]"#);
+        read("").is_ok()
     };
     fuzz(300, |rng| damaged(&sound, rng), read);
 }

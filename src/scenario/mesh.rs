@@ -5,21 +5,45 @@ use std::collections::{BTreeSet, HashMap};
 use glam::DVec3;
 
 use super::syntax::span_in;
-use super::table::Table;
-use crate::error::{Fault, Result, Source, Span};
+use super::table::{Place, Table};
+use super::text;
+use crate::error::{Fault, Result, Span};
+use crate::geometry::Bounds;
 use crate::limits;
 
 /// Gmsh's numbers of the point and of lines of order 1 to 5. Their nodes may be mere
 /// construction points, such as the centre of a hole.
 const LOW_ELEMENTS: [usize; 6] = [15, 1, 8, 26, 27, 28];
 
+/// How far from z = 0 a node of a plane mesh may lie, as a share of the mesh's size. Rotations and
+/// CAD kernels leave rounding there, of single precision at worst.
+const FLATNESS: f64 = 1e-6;
+const CONVERT: &str = "convert it with `gmsh -0 -format msh41 old.msh -o new.msh`";
+
 /// The nodes of the mesh's surface and volume elements, or all nodes if it has none.
-pub(super) fn vertices(file: Source, dims: usize) -> Result<Table> {
-    let rows = read(&file.text, dims).map_err(|fault| file.error(fault))?;
-    if rows.is_empty() {
+pub(super) fn vertices(name: String, bytes: &[u8], dims: usize) -> Result<Table> {
+    let file = text::decode(name, bytes, &format!("a mesh must be ASCII: {CONVERT}"))?;
+    let mut nodes = read(&file.text).map_err(|fault| file.error(fault))?;
+    if nodes.is_empty() {
         return Err(file.general_error("the mesh has no nodes"));
+    } else if dims == 2 {
+        flatten(&mut nodes).map_err(|fault| file.error(fault))?;
     }
+    let rows = nodes.into_iter().map(|(point, span)| (point, Place::Text(span))).collect();
     Ok(Table::of_points(file, dims, rows))
+}
+
+/// Puts the nodes on z = 0, and refuses one that is further from it than rounding explains.
+fn flatten(nodes: &mut [Node]) -> Result<(), Fault> {
+    let margin = FLATNESS * Bounds::around(nodes.iter().map(|node| node.0)).size();
+    for (point, span) in nodes {
+        if point.z.abs() > margin {
+            let message = format!("a plane domain needs z = 0, and this node has z = {}", point.z);
+            return Err(Fault::new(*span, message));
+        }
+        point.z = 0.0;
+    }
+    Ok(())
 }
 
 /// The lines of one section.
@@ -66,7 +90,7 @@ impl<'a> Lines<'a> {
 /// A point, and where it stands in the file.
 type Node = (DVec3, Span);
 
-fn read(text: &str, dims: usize) -> Result<Vec<Node>, Fault> {
+fn read(text: &str) -> Result<Vec<Node>, Fault> {
     let section = |name: &str| {
         Lines::of(text, name).ok_or_else(|| {
             Fault::new(Span::default(), format!("this is no Gmsh mesh: it has no {name}"))
@@ -74,7 +98,7 @@ fn read(text: &str, dims: usize) -> Result<Vec<Node>, Fault> {
     };
     let in_blocks = is_in_blocks(section("$MeshFormat")?)?;
     let mut lines = section("$Nodes")?;
-    let nodes = nodes(&mut lines, in_blocks, dims)?;
+    let nodes = nodes(&mut lines, in_blocks)?;
     let used = match Lines::of(text, "$Elements") {
         Some(elements) => used_tags(elements, in_blocks)?,
         None => BTreeSet::new(),
@@ -97,17 +121,16 @@ fn is_in_blocks(mut format: Lines) -> Result<bool, Fault> {
         [2.0..3.0, 0.0] => Ok(false),
         [4.1, 0.0] => Ok(true),
         _ => Err(Fault::new(format.last, "only ASCII meshes of format 2.2 and 4.1 can be read")
-            .help("convert it with `gmsh -0 -format msh41 old.msh -o new.msh`")),
+            .help(CONVERT)),
     }
 }
 
 /// Each with its tag.
-fn nodes(lines: &mut Lines, in_blocks: bool, dims: usize) -> Result<Vec<(usize, Node)>, Fault> {
+fn nodes(lines: &mut Lines, in_blocks: bool) -> Result<Vec<(usize, Node)>, Fault> {
     let node = |coordinates: &[f64], span: Span| {
         let point = DVec3::from_slice(coordinates);
-        if !point.is_finite() || (dims == 2 && point.z != 0.0) {
-            let message = "a node must be finite, and for a plane domain have z = 0";
-            return Err(Fault::new(span, message));
+        if !point.is_finite() {
+            return Err(Fault::new(span, "a node's coordinates must be finite"));
         }
         Ok((point, span))
     };

@@ -20,6 +20,7 @@ mod statement;
 mod steps;
 mod syntax;
 mod table;
+mod text;
 mod unknowns;
 
 pub use boundary::Border;

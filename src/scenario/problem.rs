@@ -74,12 +74,13 @@ impl Problem {
     /// Reads a scenario file. `assignments` are the `NAME=VALUE` of `--set`.
     pub fn load(path: &Path, assignments: &[String]) -> Result<Self> {
         let (name, bytes) = files::read_named(path, limits::SCENARIO_BYTES)?;
-        Self::parse(files::text(name, &bytes), path.parent().unwrap_or(Path::new("")), assignments)
+        let source = super::text::decode(name, &bytes, "save the scenario as text in UTF-8")?;
+        Self::parse(source, path.parent().unwrap_or(Path::new("")), assignments)
     }
 
     /// Reads a scenario's text. The paths in it are relative to the working folder.
     pub fn from_text(text: &str) -> Result<Self> {
-        Self::parse(Source { name: "scenario".into(), text: text.into() }, Path::new(""), &[])
+        Self::parse(super::text::with_lf("scenario".into(), text), Path::new(""), &[])
     }
 
     /// The paths in the text are relative to `folder`.
@@ -113,8 +114,9 @@ impl Problem {
                 return real;
             }
         }
-        let (Reader { hasher, paths, .. }, (mut reader, measured)) = (reader, start(true)?);
-        (reader.hasher, reader.paths) = (hasher, paths);
+        let (Reader { hasher, paths, skipped, .. }, (mut reader, measured)) =
+            (reader, start(true)?);
+        (reader.hasher, reader.paths, reader.skipped) = (hasher, paths, skipped);
         Self::build(source, &mut reader, &scenario, measured, &tables)
     }
 

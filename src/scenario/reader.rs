@@ -24,6 +24,16 @@ pub(super) struct Reader<'a> {
     pub hasher: FnvHasher,
     /// Where their paths stand, with their quotes.
     pub paths: Vec<Span>,
+    /// An entry for each table that has such rows, however often it was read.
+    pub skipped: Vec<SkippedRows>,
+}
+
+/// The rows of a table that were left out because all their values are NaN.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct SkippedRows {
+    /// As messages call it.
+    pub file: String,
+    pub count: usize,
 }
 
 impl<'a> Reader<'a> {
@@ -53,6 +63,7 @@ impl<'a> Reader<'a> {
             regions,
             hasher: FnvHasher::default(),
             paths: Vec::new(),
+            skipped: Vec::new(),
         })
     }
 
@@ -95,7 +106,13 @@ impl<'a> Reader<'a> {
     ) -> Result<Table, Fault> {
         let mapped = columns.map_or(Ok(Vec::new()), |raw| super::table::mapping(self, raw))?;
         let (name, bytes) = self.file(path)?;
-        Ok(Table::from_bytes(name, &bytes, &Request { dims: self.dims, values, mapped })?)
+        let request = Request { dims: self.dims, values, mapped };
+        let table = Table::from_bytes(name.clone(), &bytes, &request)?;
+        let skipped = SkippedRows { file: name, count: table.skipped };
+        if skipped.count > 0 && !self.skipped.contains(&skipped) {
+            self.skipped.push(skipped);
+        }
+        Ok(table)
     }
 
     pub fn span(&self, raw: Raw) -> Span {

@@ -193,7 +193,7 @@ fn read_points(reader: &mut Reader, raw: Raw, domain: &Region) -> Result<Points,
     let table = match reader.string(path)?.text.to_lowercase().ends_with(".msh") {
         true => {
             let (name, bytes) = reader.file(path)?;
-            mesh::vertices(crate::files::text(name, &bytes), reader.dims)?
+            mesh::vertices(name, &bytes, reader.dims)?
         }
         false => reader.table(path, columns, None)?,
     };

@@ -1,74 +1,72 @@
-//! Lines to cells, and cells to numbers.
+//! Text to rows of cells, and cells to numbers.
 
-use csv::{ReaderBuilder, StringRecord, Trim};
 use num_complex::Complex64 as C;
 
 use crate::error::{Fault, Span};
+use crate::scenario::syntax::span_in;
 
-pub(super) fn records(
-    text: &str,
-    start: usize,
-    separator: u8,
-) -> impl Iterator<Item = (Span, StringRecord)> {
-    let mut builder = ReaderBuilder::new();
-    builder
-        .has_headers(false)
-        .flexible(true)
-        .trim(Trim::All)
-        .delimiter(separator)
-        .buffer_capacity(1 << 10);
+/// The cells up to the last that holds anything. A run of spaces and tabs is one separator.
+#[derive(Clone, Default)]
+pub(super) struct Row {
+    pub span: Span,
+    pub separator: u8,
+    pub cells: Vec<String>,
+}
+
+/// The rows of `text` from the byte `start` on.
+pub(super) fn rows(text: &str, start: usize, separator: u8) -> impl Iterator<Item = Row> {
+    let mut builder = csv::ReaderBuilder::new();
+    builder.has_headers(false).flexible(true).delimiter(separator);
     // Reading cannot fail: the text is in memory and is UTF-8, and rows may differ in length.
     builder.from_reader(&text.as_bytes()[start..]).into_records().flatten().map(move |record| {
-        let from =
-            &text[start + record.position().map_or(0, |position| position.byte() as usize)..];
-        let from = from.trim_start_matches(['\n', '\r']);
-        let start = text.len() - from.len();
-        (Span { start, end: start + from.find(['\n', '\r']).unwrap_or(from.len()) }, record)
+        let from = &text[start + record.position().map_or(0, |at| at.byte() as usize)..];
+        let line = from.trim_start_matches('\n').lines().next().unwrap_or(from);
+        let pieces = record.iter().flat_map(|cell| cell.split(|c| c == '\t' && separator == b' '));
+        let cells = pieces.map(|cell| cell.trim().trim_matches('"'));
+        let cells = cells.filter(|cell| separator != b' ' || !cell.is_empty());
+        Row { span: span_in(text, line), separator, cells: cells.map(String::from).collect() }
+            .trimmed()
     })
 }
 
-pub(super) fn first_record(line: &str, separator: u8) -> StringRecord {
-    records(line, 0, separator).next().unwrap_or_default().1
-}
+impl Row {
+    fn trimmed(mut self) -> Self {
+        while self.cells.pop_if(|cell| cell.is_empty()).is_some() {}
+        self
+    }
 
-/// A quoted note may have several lines. One that could be a row was swallowed by a stray quote.
-pub(super) fn swallows_a_row(record: &StringRecord, separator: u8) -> bool {
-    let is_row = |line: &str| {
-        let cells = line.split(char::from(separator));
-        cells.filter(|cell| cell.contains(|c: char| c.is_ascii_digit())).count() >= 2
-    };
-    record.iter().any(|cell| cell.split(['\n', '\r']).skip(1).any(is_row))
-}
+    pub fn cell(&self, index: usize) -> &str {
+        self.cells.get(index).map_or("", String::as_str)
+    }
 
-/// The cells up to the last that holds anything. A run of spaces and tabs is one separator.
-pub(super) fn cells(record: &StringRecord, separator: u8) -> Vec<&str> {
-    let pieces = record.iter().flat_map(|cell| cell.split(move |c| c == '\t' && separator == b' '));
-    let trimmed = pieces.map(|cell| cell.trim_matches('"'));
-    let mut cells: Vec<&str> =
-        trimmed.filter(|cell| separator != b' ' || !cell.is_empty()).collect();
-    drop_empty_end(&mut cells);
-    cells
-}
+    pub fn numbers(&self) -> usize {
+        self.cells.iter().flat_map(|cell| number(cell)).count()
+    }
 
-fn drop_empty_end(cells: &mut Vec<&str>) {
-    while cells.pop_if(|cell| cell.is_empty()).is_some() {}
-}
+    pub fn has_numbers_in(&self, indices: &[usize]) -> bool {
+        indices.iter().all(|&index| number(self.cell(index)).is_some())
+    }
 
-/// Cuts off a `# note` that follows the start of the cell number `last`. Its `#` stands alone, unlike
-/// that of a label such as `#1`, or of the `1.#INF` that Windows prints.
-pub(super) fn drop_note(cells: &mut Vec<&str>, last: usize) {
-    let note = (last..cells.len()).find_map(|ix| {
-        let mut marks = cells[ix].match_indices('#').map(|(at, _)| at);
-        let at = marks.find(|&at| {
-            let beside = [cells[ix][..at].chars().next_back(), cells[ix][at + 1..].chars().next()];
-            (ix, at) != (last, 0) && beside.into_iter().flatten().all(char::is_whitespace)
-        })?;
-        Some((ix, at))
-    });
-    if let Some((ix, at)) = note {
-        cells.truncate(ix + 1);
-        cells[ix] = cells[ix][..at].trim_end();
-        drop_empty_end(cells);
+    /// Cuts off a `# note` that follows the numbers in the cells `read`. Its `#` stands alone,
+    /// unlike that of a label such as `#1`, or of the `1.#INF` that Windows prints.
+    pub fn without_note(mut self, read: &[usize]) -> Self {
+        let last = read.iter().copied().max().unwrap_or(0);
+        for (ix, cell) in self.cells.iter_mut().enumerate().skip(last) {
+            let alone = |word: &&str| *word == "#" && (ix > last || span_in(cell, word).start > 0);
+            if let Some(mark) = cell.split_whitespace().find(alone) {
+                cell.truncate(cell[..span_in(cell, mark).start].trim_end().len());
+                self.cells.truncate(ix + 1);
+                break;
+            }
+        }
+        self.trimmed()
+    }
+
+    /// A quoted note may have several lines. One that could be a row was swallowed by a stray quote.
+    pub fn swallows_a_row(&self) -> bool {
+        let has_digit = |cell: &&str| cell.contains(|c: char| c.is_ascii_digit());
+        let mut lines = self.cells.iter().flat_map(|cell| cell.lines().skip(1));
+        lines.any(|line| line.split(char::from(self.separator)).filter(has_digit).count() >= 2)
     }
 }
 
@@ -78,32 +76,17 @@ pub(super) fn is_comment(text: &str) -> bool {
     text.starts_with(['#', '%']) && !ERRORS.iter().any(|error| text.starts_with(error))
 }
 
-pub(super) fn number(cell: &str) -> Option<f64> {
-    cell.parse()
-        .or_else(|_| {
-            // Fortran writes 2.5D-01.
-            cell.replace(',', ".").replace('\u{2212}', "-").replace(['d', 'D'], "e").parse()
+/// Reads also Fortran's `2.5D-01`, and `1e-4+3e-4i` and `(1-2j)` of MATLAB, COMSOL and NumPy.
+pub(super) fn number(cell: &str) -> Option<C> {
+    cell.parse::<f64>().map(C::from).ok().or_else(|| {
+        let plain = cell.to_ascii_lowercase().replace(',', ".").replace('\u{2212}', "-");
+        plain.replace('d', "e").parse::<f64>().map(C::from).ok().or_else(|| {
+            let bare = plain.trim_matches(['(', ')']).replace(' ', "").replace("+-", "-");
+            let factor = bare.strip_suffix(['i', 'j'])?;
+            let is_whole = factor.ends_with(|c: char| c.is_ascii_digit() || ".n".contains(c));
+            bare.parse().ok().filter(|_| is_whole)
         })
-        .ok()
-}
-
-/// A number with an imaginary part, as MATLAB, NumPy and COMSOL write it: 1e-4+3e-4i, (1-2j).
-pub(super) fn complex(cell: &str) -> Option<C> {
-    let bare =
-        cell.trim_matches(['(', ')']).replace(',', ".").replace('\u{2212}', "-").replace(' ', "");
-    let bare = bare.replace("+-", "-").replace(['I', 'J'], "i");
-    bare.strip_suffix(['i', 'j'])
-        .filter(|rest| rest.ends_with(|c: char| c.is_ascii_digit() || c == '.'))?;
-    bare.parse().ok()
-}
-
-pub(super) fn is_number(cell: &str) -> bool {
-    number(cell).is_some() || complex(cell).is_some()
-}
-
-/// How many of the cells are numbers.
-pub(super) fn numbers(cells: &[String]) -> usize {
-    cells.iter().filter(|cell| is_number(cell)).count()
+    })
 }
 
 pub(super) fn starts_as_number(cell: &str) -> bool {
@@ -113,40 +96,38 @@ pub(super) fn starts_as_number(cell: &str) -> bool {
 /// What the table has shown of its decimal mark. A comma may also group thousands, and so may
 /// a point between semicolons.
 #[derive(Default)]
-pub(super) struct DecimalStyle {
-    mark: Option<char>,
-    /// The first cell such as 1,234, and whether any cell cannot be read that way.
-    doubtful: Option<(String, Span)>,
-    settled: bool,
+pub(super) struct DecimalMark {
+    /// The first that was seen, and its row.
+    first: Option<(char, Span)>,
+    /// Whether some cell has it where it cannot group thousands.
+    is_sure: bool,
 }
 
-impl DecimalStyle {
-    pub fn note(&mut self, cell: &str, row: Span, separator: u8) -> Result<(), String> {
-        let Some(mark) = cell.chars().find(|c| matches!(c, '.' | ',')) else { return Ok(()) };
-        let earlier = *self.mark.get_or_insert(mark);
+impl DecimalMark {
+    /// The number in a cell of `row`, or what is wrong with it.
+    pub fn read(&mut self, row: &Row, index: usize) -> Result<C, String> {
+        let cell = row.cell(index);
+        let number = number(cell).ok_or_else(|| match cell {
+            "" => "has no value".into(),
+            _ => format!("holds {cell:?}, which is not a number; start a row of notes with `#`"),
+        })?;
+        let Some(mark) = cell.chars().find(|c| matches!(c, '.' | ',')) else { return Ok(number) };
+        let (earlier, _) = *self.first.get_or_insert((mark, row.span));
         if earlier != mark {
             return Err(format!(
                 "holds {cell:?}, but earlier numbers have `{earlier}` as their decimal mark; remove thousands separators"
             ));
         }
-        let could_group =
-            cell.trim_start_matches(['+', '-']).split_once(mark).is_some_and(|(head, tail)| {
-                (1..=3).contains(&head.len())
-                    && !head.starts_with('0')
-                    && tail.len() == 3
-                    && tail.bytes().all(|byte| byte.is_ascii_digit())
-            });
-        self.settled |= !could_group || (mark == '.' && separator != b';');
-        self.doubtful.get_or_insert_with(|| (cell.into(), row));
-        Ok(())
+        let (head, tail) = cell.trim_start_matches(['+', '-']).split_once(mark).unwrap_or_default();
+        let could_group = matches!(head.as_bytes(), [b'1'..=b'9', rest @ ..] if rest.len() < 3)
+            && matches!(tail.as_bytes(), [b'0'..=b'9', b'0'..=b'9', b'0'..=b'9']);
+        self.is_sure |= !could_group || (mark == '.' && row.separator != b';');
+        Ok(number)
     }
 
     pub fn finish(self) -> Result<(), Fault> {
-        let Some((cell, row)) = self.doubtful.filter(|_| !self.settled) else { return Ok(()) };
-        Err(Fault::new(
-            row,
-            format!("{cell:?} may have a decimal mark, or one that groups thousands"),
-        )
-        .help("separate the cells by commas, with `.` as the decimal mark and no thousands separators"))
+        let Some((mark, row)) = self.first.filter(|_| !self.is_sure) else { return Ok(()) };
+        Err(Fault::new(row, format!("`{mark}` may be a decimal mark here, or group thousands"))
+            .help("separate the cells by commas, with `.` as the decimal mark and no thousands separators"))
     }
 }

@@ -1,150 +1,150 @@
-//! Finds a table's separator, its header and its first row.
+//! Finds the first row, the header and the separator of a table in text, and reads its rows.
 
-use csv::StringRecord;
-
-use super::cells::{cells, drop_note, is_comment, is_number, numbers, records, starts_as_number};
-use super::columns::{Choice, Columns, Request, Role};
-use super::line::Line;
+use super::cells::{DecimalMark, Row, is_comment, rows, starts_as_number};
+use super::columns::{Column, Request};
+use super::line::{Line, lines};
+use super::names::{Role, is_decibels, pattern};
+use super::{Place, Table, guess};
 use crate::error::{Fault, Span};
 
-/// Where the numbers are.
-#[derive(Clone)]
-pub(super) struct Layout {
+/// Lines above the first row, comments aside. It ends the search in a large file that has none.
+const MOST_TITLES: usize = 10_000;
+
+pub(super) struct Layout<'a> {
+    pub text: &'a str,
     pub separator: u8,
-    /// The byte at which the rows of numbers start.
-    pub start: usize,
-    pub columns: Columns,
+    /// The byte at which the rows start.
+    start: usize,
+    columns: Vec<Column>,
     /// How many cells a row may have.
     pub width: usize,
     /// Whether nothing but their order says what the columns hold.
-    pub is_guessed: bool,
+    is_guessed: bool,
 }
 
-impl Layout {
-    /// Looks for the first row of numbers, and the last header before it that names the axes. What
-    /// comes before that is titles and comments.
-    pub fn find(text: &str, request: &Request) -> Result<Self, Fault> {
-        let numbered_axes = || {
-            request.mapped.iter().filter_map(|mapped| match mapped {
-                (Role::Axis(_), Choice::Number(column)) => Some(*column),
-                _ => None,
-            })
-        };
-        // Columns that go by number need no names, so any line above the rows is a title.
-        let by_number = numbered_axes().next().is_some();
-        let needs_names = !by_number
-            || request
-                .mapped
-                .iter()
-                .any(|mapped| matches!(mapped, (Role::Phase, _) | (_, Choice::Name(_))));
-        let is_header = |line: &Line| {
-            needs_names && line.any(|_, cells| request.by_header(cells, &[]) != Ok(None))
-        };
-        let is_first_row = |cells: &[String]| match by_number {
-            true => {
-                numbered_axes().all(|column| cells.get(column).is_some_and(|cell| is_number(cell)))
-            }
-            false => cells.len() >= 2 && numbers(&cells[..2]) == 2,
-        };
-
-        // The last lines that are a header, more than a title, and possibly the columns' names.
-        let (mut header, mut unnamed, mut names) = (None::<Line>, None, None::<Line>);
-        let mut start = 0;
-        while let Some(line) = Line::at(text, start) {
-            let line = line.with_wrapped_cells(text).filter(is_header).unwrap_or(line);
-            start = line.end;
-            if needs_names && (is_header(&line) || line.has_axes_of_any_name()) {
-                names = Some(line.clone());
-            }
-            if line.is_comment {
-                continue;
-            } else if is_header(&line) {
-                header = Some(line);
-            } else if let Some(header) = &header {
-                if line.has_numbers() {
-                    return Ok(Self::under(header, Some(&line), request)?.past_row_names(text));
-                }
-            } else if let Some((separator, cells)) =
-                line.splits.iter().find(|split| is_first_row(&split.1))
-            {
-                let layout = Self {
-                    separator: *separator,
-                    start: line.span.start,
-                    columns: Vec::new(),
-                    width: cells.len(),
-                    is_guessed: false,
-                };
-                return unnamed.map_or_else(
-                    || layout.with_columns(names, line.span, request),
-                    |span| Err(no_header(span)),
-                );
-            } else if line.is_row(by_number) {
-                unnamed = Some(line.span);
-            } else if by_number
-                && line.any(|separator, cells| {
-                    separator != b' ' && cells.len() >= 2 && numbers(cells) == 0
-                })
-            {
-                unnamed = None;
-            }
+/// The lines down to the first row, and that row. It has numbers in the numbered columns, or else
+/// in the first two. Under a header, any two numbers do.
+fn head<'a>(text: &'a str, request: &Request) -> Result<(Vec<Line<'a>>, Row), Fault> {
+    let needed = request.numbered().unwrap_or(vec![0, 1]);
+    let (mut head, mut has_header, mut titles) = (Vec::new(), false, 0..MOST_TITLES);
+    let packing = pattern!(r"(?i)\b(f|datapacking|zonetype) *= *(block|fe[a-z]{4})");
+    for line in lines(text).take_while(|line| line.is_comment || titles.next().is_some()) {
+        let is_header = !line.is_comment && !request.headers(&line).is_empty();
+        if packing.is_match(line.text) && !line.is_comment {
+            let message = "Tecplot's blocks and elements are no rows; save only points, as POINT";
+            return Err(Fault::new(line.span, message));
         }
-        let nothing = Fault::new(
-            unnamed.unwrap_or_default(),
-            "found no header with the columns x and y, and no rows of numbers",
-        );
-        header.map_or(Err(nothing), |header| Self::under(&header, None, request))
+        let is_row = |row: &Row| row.numbers() > 1 && (has_header || row.has_numbers_in(&needed));
+        let first = line.splits().map(|row| row.without_note(&needed)).find(is_row);
+        let first = first.filter(|_| !line.is_comment && !is_header);
+        has_header |= is_header;
+        head.push(line);
+        if let Some(first) = first {
+            return Ok((head, first));
+        }
     }
+    let columns: Vec<_> = needed.iter().map(|index| format!("column {}", index + 1)).collect();
+    let message =
+        format!("found no header with x and y, and no rows with numbers in {}", columns.join(", "));
+    if has_header { Ok((head, Row::default())) } else { Err(Fault::new(Span::default(), message)) }
+}
 
-    /// The rows have the header's separator, unless only another one fits the first `row`.
-    fn under(header: &Line, row: Option<&Line>, request: &Request) -> Result<Self, Fault> {
-        let mut readings = Vec::new();
-        for split @ (separator, names) in &header.splits {
-            match header.columns(split, request) {
-                Ok(columns) => readings.extend(columns.map(|columns| Self {
-                    separator: *separator,
-                    start: header.end,
-                    columns,
-                    width: names.len(),
-                    is_guessed: false,
-                })),
-                Err(message) if readings.is_empty() => {
-                    return Err(Fault::new(header.span, message));
-                }
-                Err(_) => {}
-            }
-        }
-        let splits = row.map_or(&[][..], |row| &row.splits);
-        let mut fitting = readings.iter().flat_map(|reading| {
-            let fits = splits.iter().filter(|(_, cells)| reading.has_numbers_in(cells));
-            fits.map(move |(separator, cells)| (reading, *separator, cells.len()))
+/// The reading of a header that fits the `first` row, with that row's separator. It is the header's
+/// own, unless only another gives a cell for each name and numbers for the coordinates.
+fn fitted(mut headers: Vec<Row>, first: &Line, request: &Request) -> Row {
+    let fitting = headers.iter().find_map(|names| {
+        let (axes, width) = (request.axes(&names.cells), names.cells.len());
+        let others = first
+            .splits()
+            .map(|row| row.without_note(&[width - 1]))
+            .filter(|row| row.cells.len() == width);
+        let own = first.row(names.separator).without_note(&axes);
+        let row = [own].into_iter().chain(others).find(|row| row.has_numbers_in(&axes))?;
+        Some(Row { separator: row.separator, ..names.clone() })
+    });
+    fitting.unwrap_or_else(|| headers.swap_remove(0))
+}
+
+/// The names of a table with no header. Unless its columns are numbered, the lines `above` its
+/// `first` row must be mere titles.
+fn implied(above: &[Line], first: Row, request: &Request) -> Result<Row, Fault> {
+    let width = first.cells.len();
+    let is_unclear = |line: &&Line| {
+        let counts = request.mapped.is_empty() || !line.is_comment;
+        counts && (line.may_name_columns(&first) || line.is_row(&first, &[0, 1]))
+    };
+    if let Some(line) = above.iter().rfind(is_unclear).filter(|_| request.numbered().is_none()) {
+        return Err(Fault::new(line.span, "this is neither a row of numbers nor a header that names each column, with x and y among them")
+            .help("start a title with `#`; map other names with `columns: {\"x\": \"...\", ...}`"));
+    }
+    let cells = request.implied_names(width).map_err(|cause| Fault::new(first.span, cause))?;
+    Ok(Row { cells, ..first })
+}
+
+impl<'a> Layout<'a> {
+    /// The header is the last line above the first row that gives x and y. If there is none, it is
+    /// such a comment with a name for each cell.
+    pub fn find(text: &'a str, request: &Request) -> Result<Self, Fault> {
+        let (head, first) = head(text, request)?;
+        let (width, last) = (first.cells.len(), head.len() - 1);
+        let headers = head.iter().enumerate().filter_map(|(ix, line)| {
+            let mut headers = request.headers(line);
+            headers.retain(|names| !line.is_comment || names.cells.len() == width);
+            (!headers.is_empty()).then(|| (ix, fitted(headers, &head[last], request)))
         });
-        let (reading, separator) = (fitting.clone())
-            .find(|&(reading, separator, _)| reading.separator == separator)
-            .or_else(|| fitting.find(|&(reading, _, width)| reading.width == width))
-            .map_or((&readings[0], readings[0].separator), |(reading, separator, _)| {
-                (reading, separator)
-            });
-        Ok(Self { separator, ..reading.clone() })
-    }
-
-    /// R's `write.table` starts each row with a name, for which the header has no cell.
-    fn past_row_names(mut self, text: &str) -> Self {
-        if self.has_row_names(text) {
-            self.width += 1;
-            self.columns.iter_mut().for_each(|(_, column)| *column += 1);
+        let header = headers.max_by_key(|&(ix, _)| !head[ix].is_comment);
+        let has_header = header.is_some();
+        let (mut names, below) = match header {
+            Some((ix, names)) => (names, &head[ix + 1..]),
+            None => (implied(&head[..last], first, request)?, &head[..last]),
+        };
+        let (separator, width) = (names.separator, names.cells.len());
+        let axes = request.axes(&names.cells);
+        // No row may pass for a title. Under a header, the first line with a number starts the
+        // rows; otherwise those with a slip do that lie just above the first sound one.
+        let is_row = |line: &Line| line.is_row(&names, &axes);
+        let has_number = |line: &Line| !line.is_comment && line.row(separator).numbers() > 0;
+        let is_title = |line: &&Line| !has_header || !(is_row(line) || has_number(line));
+        let titles = &below[..below.iter().take_while(is_title).count()];
+        let title = titles.iter().rfind(|line| !line.is_comment && !is_row(line));
+        let start = title.map_or(if has_header { names.span.end } else { 0 }, |line| line.span.end);
+        // A title with a cell for each column may give units, as may any under the header.
+        for line in titles {
+            let mut readings = line.splits().chain(line.names()).map(|row| row.cells);
+            let labels =
+                readings.find(|cells| cells.len() == width).unwrap_or_else(|| match separator {
+                    _ if !has_header || line.is_comment => Vec::new(),
+                    // Between spaces a missing unit moves the others, so dB may be that of any column.
+                    b' ' => vec![if is_decibels(line.text) { "dB" } else { "" }.into(); width],
+                    _ => line.row(separator).cells,
+                });
+            names
+                .cells
+                .iter_mut()
+                .zip(labels)
+                .for_each(|(name, label)| *name += &format!("\n{label}"));
         }
-        self
+        let columns =
+            request.columns(&names.cells).map_err(|cause| Fault::new(names.span, cause))?;
+        let is_guessed = !has_header && request.mapped.is_empty();
+        let mut layout = Self { text, separator, start, columns, width, is_guessed };
+        if layout.has_row_names() {
+            layout.width += 1;
+            layout.columns.iter_mut().for_each(|column| column.index += 1);
+        }
+        Ok(layout)
     }
 
-    /// The spare cell could also be a last column with no name, or come from a decimal comma. So
-    /// a name is in quotes, or else is a word or the row's number where the header has a quantity.
-    fn has_row_names(&self, text: &str) -> bool {
-        let is_first_read = self.columns.iter().any(|&(_, column)| column == 0);
-        let may_count = self.rows(text).nth(1).is_some()
-            && (self.separator != b',' || text[self.start..].contains('.'));
-        self.rows(text).zip(1..).all(|((span, cells), count)| {
+    /// R's `write.table` starts each row with a name, for which the header has no cell. The spare
+    /// cell could also be a last column with no name, or come from a decimal comma. So a name is
+    /// in quotes, or else is a word or the row's number where the header has a quantity.
+    fn has_row_names(&self) -> bool {
+        let is_first_read = self.columns.iter().any(|column| column.index == 0);
+        let may_count = self.rows().nth(1).is_some()
+            && (self.separator != b',' || self.text[self.start..].contains('.'));
+        self.rows().zip(1..).all(|(Row { span, cells, .. }, count)| {
             // Other programs quote every cell.
-            let line = &text[span.start..span.end];
+            let line = &self.text[span.start..span.end];
             let is_quoted = line.starts_with('"') && line.matches('"').count() < 2 * cells.len();
             let is_name = match cells[0].parse::<usize>() {
                 Ok(number) => is_quoted || (is_first_read && may_count && number == count),
@@ -154,107 +154,39 @@ impl Layout {
         })
     }
 
-    /// For a table whose `names`, if it has any, are a comment or are not known ones.
-    fn with_columns(
-        self,
-        names: Option<Line>,
-        row: Span,
-        request: &Request,
-    ) -> Result<Self, Fault> {
-        let named = names.as_ref().and_then(|line| {
-            let mut fitting = line.splits.iter().filter(|(_, cells)| cells.len() == self.width);
-            fitting.find_map(|split| line.columns(split, request).transpose())
-        });
-        let is_guessed = named.is_none() && request.mapped.is_empty();
-        if let Some(line) = names.filter(|line| is_guessed && line.has_axes_of_any_name()) {
-            return Err(no_header(line.span));
-        }
-        let columns = named.unwrap_or_else(|| request.by_position(self.width));
-        Ok(Self {
-            columns: columns.map_err(|message| Fault::new(row, message))?,
-            is_guessed,
-            ..self
+    /// The rows, unchecked and without their notes. A comment is one if it holds a row's numbers,
+    /// or a stray quote makes it hide one.
+    pub fn rows(&self) -> impl Iterator<Item = Row> {
+        let indices: Vec<usize> = self.columns.iter().map(|column| column.index).collect();
+        rows(self.text, self.start, self.separator).filter_map(move |row| {
+            let row = row.without_note(&indices);
+            let hides_a_row = || row.has_numbers_in(&indices) || row.swallows_a_row();
+            (!is_comment(row.cells.first()?) || hides_a_row()).then_some(row)
         })
     }
 
-    /// The cells of a row, without its note.
-    pub fn cells<'a>(&self, record: &'a StringRecord) -> Vec<&'a str> {
-        let mut cells = cells(record, self.separator);
-        drop_note(&mut cells, self.columns.iter().map(|&(_, column)| column).max().unwrap_or(0));
-        cells
-    }
-
-    /// The rows that are neither empty nor comments, unchecked.
-    pub fn rows(&self, text: &str) -> impl Iterator<Item = (Span, Vec<String>)> {
-        records(text, self.start, self.separator).filter_map(|(span, record)| {
-            let cells = self.cells(&record);
-            (!is_comment(cells.first()?))
-                .then(|| (span, cells.into_iter().map(String::from).collect()))
-        })
-    }
-
-    /// The cell of each column that is read.
-    fn picked<'a>(&self, cells: &'a [impl AsRef<str>]) -> impl Iterator<Item = (Role, &'a str)> {
-        self.columns
-            .iter()
-            .map(|&(role, column)| (role, cells.get(column).map_or("", AsRef::as_ref)))
-    }
-
-    fn has_numbers_in(&self, cells: &[impl AsRef<str>]) -> bool {
-        self.picked(cells).all(|(_, cell)| is_number(cell))
-    }
-
-    /// Refuses a row whose cells do not line up with the columns.
-    pub fn check_width(&self, cells: usize, row: Span) -> Result<(), Fault> {
-        if cells == self.width || (cells < self.width && self.separator != b' ') {
-            return Ok(());
+    pub fn read(&self, table: &mut Table) -> Result<(), Fault> {
+        let (mut mark, width) = (DecimalMark::default(), self.width);
+        let values = self.columns.iter().find(|column| column.role == Role::Value);
+        for row in self.rows() {
+            let cells = row.cells.len();
+            let outcome = if row.swallows_a_row() {
+                Err("a quote opens in this row and does not close in it".into())
+            } else if is_comment(row.cell(0)) {
+                Err("this starts like a comment but holds a row; remove it, or that mark".into())
+            } else if cells > width || (cells < width && self.separator == b' ') {
+                Err(format!(
+                    "this row has {cells} cells, but the table has {width} columns; with decimal commas, empty cells or spaces in names, separate the cells by `;` or a tab"
+                ))
+            } else {
+                // Even `1+0i` makes the values complex.
+                let value = values.map_or("", |column| row.cell(column.index));
+                table.complex |= value.contains(['i', 'j', 'I', 'J']);
+                table.push(Place::Text(row.span), &self.columns, |index| mark.read(&row, index))
+            };
+            outcome.map_err(|message| Fault::new(row.span, message))?;
         }
-        let message =
-            format!("this row has {cells} cells, but the table has {} columns", self.width);
-        Err(Fault::new(row, message).help(
-            "with decimal commas, empty cells or spaces in names, separate the cells by `;` or a tab",
-        ))
+        mark.finish()?;
+        if self.is_guessed { guess::check(self, table) } else { Ok(()) }
     }
-
-    /// In a first column of labels, `#1` may be a label.
-    pub fn is_comment(&self, cells: &[&str]) -> Result<bool, &'static str> {
-        match is_comment(cells[0]) {
-            true if self.has_numbers_in(cells) => Err(
-                "this starts like a comment but holds a row; remove the row, or its first character",
-            ),
-            starts_so => Ok(starts_so),
-        }
-    }
-
-    /// Whether the line under the header gives the columns' units, such as `mm, mm, Pa`.
-    pub fn is_units(&self, cells: &[&str]) -> Result<bool, &'static str> {
-        const MISSING: [&str; 5] = ["na", "n/a", "null", "none", "missing"];
-        let is_unit = |cell: &str| {
-            (cell.contains(char::is_alphabetic) || ["-", "[-]", "(-)"].contains(&cell))
-                && !(is_number(cell)
-                    || starts_as_number(cell)
-                    || cell.starts_with('#')
-                    || MISSING.contains(&cell.to_lowercase().as_str()))
-        };
-        let mut units = self.picked(cells);
-        if !units.all(|(role, cell)| is_unit(cell) || (role >= Role::Value && !is_number(cell))) {
-            return Ok(false);
-        }
-        for (role, unit) in self.picked(cells) {
-            let unit = unit.to_lowercase();
-            if role != Role::Decibels && unit.contains("db") {
-                return Err("a unit of decibels belongs in the header, as in `magnitude [dB]`");
-            } else if let (Role::Degrees, Role::Radians) | (Role::Radians, Role::Degrees) =
-                (role, Role::Phase.in_unit_of(&unit))
-            {
-                return Err("this gives the phase another unit than the name of its column does");
-            }
-        }
-        Ok(true)
-    }
-}
-
-fn no_header(span: Span) -> Fault {
-    Fault::new(span, "this is neither a row of numbers nor a header that names each column, with x and y among them")
-        .help("start a title with `#`; map other names with `columns: {\"x\": \"...\", ...}`")
 }

@@ -1,114 +1,83 @@
-//! A NumPy `.npy` array as the text of a table, so that it is read and refused as any other is.
+//! A NumPy `.npy` array as a table: its last axis is the columns, or its fields are.
 
-use std::fmt::Write;
-use std::io::{self, Error};
+use npyz::{DType, Deserialize, NpyHeader, Order, TypeRead};
+use num_complex::{Complex32, Complex64 as C};
 
-use npyz::{DType, Deserialize, NpyHeader, Order, TypeChar, TypeRead, TypeStr};
-
-use crate::error::{Result, Source};
+use super::columns::Request;
+use super::names::Role;
+use super::{Place, Table, guess};
+use crate::error::Result;
 use crate::limits;
 
 pub(super) const MAGIC: &[u8] = b"\x93NUMPY";
 
-/// The last axis is the columns. An array of records gets a header of their fields' names.
-pub(super) fn as_text(name: String, bytes: &[u8]) -> Result<Source> {
-    match lines(bytes) {
-        Ok(text) => Ok(Source { name, text }),
-        Err(error) => Err(Source { name, text: String::new() }
-            .general_error(format!("cannot read this array: {error}"))),
-    }
-}
-
-fn lines(mut bytes: &[u8]) -> io::Result<String> {
-    let header = NpyHeader::from_reader(&mut bytes)?;
-    let (dtype, mut text) = (header.dtype(), String::new());
+pub(super) fn read(mut bytes: &[u8], request: &Request, table: &mut Table) -> Result<()> {
+    let file = table.file.clone();
+    let refuse = |cause: String| file.general_error(format!("cannot read this array: {cause}"));
+    let header = NpyHeader::from_reader(&mut bytes).map_err(|error| refuse(error.to_string()))?;
+    let (dtype, shape) = (header.dtype(), header.shape());
     let size = |dtype: &DType| dtype.num_bytes().unwrap_or(0);
-    let shape: Vec<usize> = header.shape().iter().map(|&count| count as usize).collect();
-    if shape
-        .iter()
-        .try_fold(size(&dtype), |bytes, &count| bytes.checked_mul(count))
-        .is_none_or(|needed| needed > bytes.len())
-    {
-        return Err(Error::other("the file is shorter than its header says"));
+    let needed = shape.iter().fold(size(&dtype), |all, &count| all.saturating_mul(count as usize));
+    if needed > bytes.len() {
+        return Err(refuse("the file is shorter than its header says".into()));
     }
-    // The rows, the bytes from one to the next, and each column's type and first byte.
-    let (rows, stride, columns): (usize, usize, Vec<(&DType, usize)>) = match (&dtype, &shape[..]) {
-        (DType::Plain(kind), _) if !is_read(kind) => {
-            return Err(Error::other(format!(
-                "its type is {kind}; save it as float64 or complex128"
-            )));
+    let (types, names): (Vec<&DType>, _) = match (&dtype, shape) {
+        (DType::Plain(_), &[_, .., width]) if (1..=limits::ENTRIES as u64).contains(&width) => {
+            (vec![&dtype; width as usize], request.implied_names(width as usize).map_err(refuse)?)
         }
-        (DType::Plain(_), &[ref leading @ .., width @ 1..=limits::ENTRIES])
-            if !leading.is_empty() =>
-        {
-            let rows = leading.iter().product();
-            let (down, across) = if header.order() == Order::C { (width, 1) } else { (1, rows) };
-            (
-                rows,
-                down * size(&dtype),
-                (0..width).map(|ix| (&dtype, ix * across * size(&dtype))).collect(),
-            )
-        }
-        (DType::Record(fields), &[rows]) => {
-            let names: Vec<String> = fields
-                .iter()
-                .map(|field| field.name.replace(['\t', '\n', '\r', '"'], " "))
-                .collect();
-            text = names.join("\t") + "\n";
-            let start = |ix: usize| fields[..ix].iter().map(|field| size(&field.dtype)).sum();
-            (
-                rows,
-                size(&dtype),
-                fields.iter().enumerate().map(|(ix, field)| (&field.dtype, start(ix))).collect(),
-            )
-        }
+        (DType::Record(fields), [_]) => fields.iter().map(|f| (&f.dtype, f.name.clone())).unzip(),
         _ => {
-            return Err(Error::other(format!(
+            return Err(refuse(format!(
                 "its shape is {shape:?}, and a table has a row for each point and a column for each of x, y and u"
             )));
         }
     };
-    if rows > limits::ROWS {
-        return Err(Error::other(format!("it has more rows than the limit of {}", limits::ROWS)));
-    }
+    let columns = request.columns(&names).map_err(refuse)?;
+    let row_size: usize = types.iter().map(|dtype| size(dtype)).sum();
+    let (rows, is_matrix) = (needed / row_size.max(1), matches!(dtype, DType::Plain(_)));
+    // The bytes from a row to the next, and the rows that lie between two columns.
+    let by_columns = is_matrix && header.order() == Order::Fortran;
+    let (stride, across) = if by_columns { (size(&dtype), rows) } else { (row_size, 1) };
+    let starts =
+        types.iter().scan(0, |at, dtype| Some(std::mem::replace(at, *at + across * size(dtype))));
+    let fields: Vec<(usize, &DType)> = starts.zip(types.iter().copied()).collect();
     for row in 0..rows {
-        for (dtype, start) in &columns {
-            cell(dtype, &bytes[row * stride + start..], &mut text)?;
-            text.push('\t');
-        }
-        text.push('\n');
+        let cell = |index: usize| {
+            let (start, dtype) = fields.get(index).ok_or("has no value")?;
+            number(dtype, &bytes[start + row * stride..]).ok_or_else(|| {
+                format!("has the type {}; save it as float64 or complex128", dtype.descr())
+            })
+        };
+        let pushed = table.push(Place::Array(row), &columns, cell);
+        pushed.map_err(|message| table.error(Place::Array(row), message))?;
     }
-    Ok(text)
+    let values = columns.iter().find(|by| by.role == Role::Value).and_then(|u| types.get(u.index));
+    table.complex |=
+        matches!(values, Some(DType::Plain(kind)) if kind.type_char() == npyz::TypeChar::Complex);
+    let doubt = guess::doubt(table, types.len()).filter(|_| is_matrix && request.mapped.is_empty());
+    doubt.map_or(Ok(()), |cause| Err(refuse(guess::message(cause))))
 }
 
-fn is_read(kind: &TypeStr) -> bool {
-    let mut text = String::new();
-    cell(&DType::Plain(kind.clone()), &[0; 16], &mut text).is_ok() && !text.is_empty()
-}
-
-/// Writes nothing for a type that is no number.
-fn cell(dtype: &DType, bytes: &[u8], text: &mut String) -> io::Result<()> {
-    fn read<T: Deserialize>(kind: &TypeStr, bytes: &[u8]) -> io::Result<T> {
-        T::reader(&DType::Plain(kind.clone())).map_err(Error::other)?.read_one(bytes)
+/// The number at the start of `bytes`.
+fn number(dtype: &DType, bytes: &[u8]) -> Option<C> {
+    fn read<T: Deserialize>(dtype: &DType, bytes: &[u8]) -> Option<T> {
+        T::reader(dtype).ok()?.read_one(bytes).ok()
     }
-    let DType::Plain(kind) = dtype else { return Ok(()) };
-    let written = match (kind.type_char(), kind.size_field()) {
-        (TypeChar::Float, 8) => write!(text, "{:?}", read::<f64>(kind, bytes)?),
-        (TypeChar::Float, 4) => write!(text, "{:?}", read::<f32>(kind, bytes)?),
-        (TypeChar::Int, 8) => write!(text, "{}", read::<i64>(kind, bytes)?),
-        (TypeChar::Int, 4) => write!(text, "{}", read::<i32>(kind, bytes)?),
-        (TypeChar::Int, 2) => write!(text, "{}", read::<i16>(kind, bytes)?),
-        (TypeChar::Uint, 8) => write!(text, "{}", read::<u64>(kind, bytes)?),
-        (TypeChar::Uint, 4) => write!(text, "{}", read::<u32>(kind, bytes)?),
-        (TypeChar::Uint, 2) => write!(text, "{}", read::<u16>(kind, bytes)?),
-        (TypeChar::Uint, 1) => write!(text, "{}", read::<u8>(kind, bytes)?),
-        (TypeChar::Complex, 16) => {
-            write!(text, "{:e}", read::<num_complex::Complex64>(kind, bytes)?)
-        }
-        (TypeChar::Complex, 8) => {
-            write!(text, "{:e}", read::<num_complex::Complex32>(kind, bytes)?)
-        }
-        _ => Ok(()),
-    };
-    written.map_err(Error::other)
+    use npyz::TypeChar::{Complex, Float, Int, Uint};
+    let DType::Plain(kind) = dtype else { return None };
+    let widened = |z: Complex32| C::new(z.re.into(), z.im.into());
+    Some(C::from(match (kind.type_char(), kind.size_field()) {
+        (Complex, 16) => return read(dtype, bytes),
+        (Complex, 8) => return read(dtype, bytes).map(widened),
+        (Float, 8) => read::<f64>(dtype, bytes)?,
+        (Float, 4) => read::<f32>(dtype, bytes)?.into(),
+        (Int, 8) => read::<i64>(dtype, bytes)? as f64,
+        (Int, 4) => read::<i32>(dtype, bytes)?.into(),
+        (Int, 2) => read::<i16>(dtype, bytes)?.into(),
+        (Uint, 8) => read::<u64>(dtype, bytes)? as f64,
+        (Uint, 4) => read::<u32>(dtype, bytes)?.into(),
+        (Uint, 2) => read::<u16>(dtype, bytes)?.into(),
+        (Uint, 1) => read::<u8>(dtype, bytes)?.into(),
+        _ => return None,
+    }))
 }

@@ -1,9 +1,14 @@
 //! The files that a scenario reads: mapped columns, arrays, polygons, meshes and coefficients.
 
+use std::path::Path;
+
 use glam::{DVec3, dvec3};
 use npyz::WriterBuilder;
+use num_complex::Complex64 as C;
 
-use crate::scenario::{Data, Points, Problem};
+use crate::scenario::data::Tables;
+use crate::scenario::reader::{Reader, SkippedRows};
+use crate::scenario::{Data, Points, Problem, syntax};
 
 /// Reads a scenario on the unit square with these further fields, beside a file `t` or `t.msh`.
 fn read(fields: &str, file: impl AsRef<[u8]>) -> Result<Problem, String> {
@@ -35,6 +40,12 @@ fn columns_go_by_name_by_number_or_in_order() {
         (r#"{"u": "re"}"#, "x,y,re,im\n0.25,0.5,3,4\n"),
         (r#"{"y": "z"}"#, "x,z,p\n0.25,0.5,3\n"),
         (r#"{"y": "z"}"#, "x,y,z,u\n0.25,0,0.5,3\n"),
+        (r#"{"x": 1, "y": 2, "u": 4}"#, "x,y,z,u,sigma\n0.25,0.5,7,3,0\n"),
+        (r#"{"x": 1, "y": 2}"#, "a,b,c,u\n0.25,0.5,7,3\n"),
+        (r#"["x", "y", "u"]"#, "Points 21 21\nStep (mm): 5\n0.25 0.5 3\n"),
+        (r#"{"u": "SPL"}"#, "x,y,SPL [dB],p_im\n0.25,0.5,3,4\n"),
+        (r#"{"u": "E_{i} {x} {a}"}"#, "x,y,u,E_{i} {x} {a}\n0.25,0.5,7,3\n"),
+        (r#"{"u": "E_{{f}}"}"#, "x,y,E_{1},E_{100}\n0.25,0.5,7,3\n"),
     ] {
         let problem = read(
             &format!(r#"define: {{"f": 100}}, data: [File(path: "t", columns: {columns})]"#),
@@ -84,12 +95,98 @@ fn arrays_read_in_either_order_and_a_bad_one_is_refused() {
         (whole[..whole.len() - 1].to_vec(), "shorter than its header"),
         (array(npyz::Order::C, &[3], &[0.0; 3]), "its shape is [3]"),
         (
-            array(npyz::Order::C, &[2, 3], &[0.0, 0.0, 0.0, 1.0, 1.0, f32::NAN]),
-            "t:2:1: column 3 (u)",
+            array(npyz::Order::C, &[2, 3], &[0.0, 0.0, 0.0, 1.0, 1.0, f32::INFINITY]),
+            "t: row 2: column 3 (u)",
+        ),
+        (
+            array(npyz::Order::C, &[2, 3], &[0.0, 0.0, f32::NAN, 2.0, 1.0, 0.0]),
+            "t: row 2: the point (2, 1) is outside",
         ),
     ] {
         let error = read(data, bytes).err().unwrap();
         assert!(error.contains(says), "{error}");
+    }
+    // Through text, the float32 nearest to 0.1 would become 0.1.
+    let bytes = array(npyz::Order::C, &[1, 3], &[0.0, 1.0, 0.1]);
+    assert_eq!(first_row(&read(data, bytes).unwrap()), (DVec3::Y, f64::from(0.1f32), 0.0));
+}
+
+#[test]
+fn the_fields_of_an_array_are_its_header() {
+    let header = "{'descr': [('tag', '|S2'), ('p', '<c16'), ('y', '>f4'), ('x', '<i2')], \
+        'fortran_order': False, 'shape': (1,), }\n";
+    let length = (header.len() as u16).to_le_bytes();
+    let value = [3.0, 0.0].map(f64::to_le_bytes).concat();
+    let bytes = [
+        b"\x93NUMPY\x01\0",
+        &length[..],
+        header.as_bytes(),
+        b"ab",
+        &value,
+        &0.5f32.to_be_bytes(),
+        &[1, 0],
+    ];
+    let problem = read(r#"data: [File(path: "t", columns: {"u": "p"})]"#, bytes.concat()).unwrap();
+    assert!(problem.complex && first_row(&problem) == (dvec3(1.0, 0.5, 0.0), 3.0, 0.0));
+}
+
+#[test]
+fn numbered_columns_drop_no_row_and_ignore_no_unit() {
+    let data = r#"data: [File(path: "t", columns: ["", "x", "y", "magnitude", "phase"])]"#;
+    let problem = read(data, "No,X,Y,Level,Angle\n,mm,mm,V,pi rad\n1,0,0,2,1\n").unwrap();
+    assert_eq!(first_row(&problem).1, -2.0);
+    for (text, says) in [
+        ("No,X,Y,Level [dBm],Angle [deg]\n1,0,0,2,1\n", "column 4 is in decibels"),
+        ("No,X,Y,V,deg\n1,0,O.5,2,1\n2,0,0,?,1\n3,0,0,2,1\n", "t:2:1: column 3 (y)"),
+    ] {
+        let error = read(data, text).err().unwrap();
+        assert!(error.contains(says), "{error}");
+    }
+    for (text, says) in [
+        ("x,y,p (Pa) @ f=1,p (Pa) @ f=2\n0,0,1,2\n", "two columns"),
+        ("x,y,p\nm,m,dB\n0,0,1\n", "in decibels"),
+    ] {
+        let error = read(r#"data: [File(path: "t", columns: {"u": "p"})]"#, text).err().unwrap();
+        assert!(error.contains(says), "{error}");
+    }
+}
+
+fn samples() -> &'static Path {
+    Path::new(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/tables"))
+}
+
+#[test]
+fn the_exports_of_solvers_and_scanners_are_read() {
+    let load = |name: &str| Problem::load(&samples().join(format!("{name}.ron")), &[]).unwrap();
+    for (name, count, im) in
+        [("braces", 9, 1.0), ("nan", 8, 0.0), ("numbered", 8, 1.0), ("zone", 9, 0.0)]
+    {
+        let Data::Measured(rows) = &load(name).data[0].0 else { panic!("the data are a file") };
+        let expected = rows.points.iter().map(|point| C::new(1.0 + point.x, im * point.y));
+        assert_eq!((rows.points.len(), &rows.values), (count, &expected.collect()), "{name}");
+    }
+    assert_eq!(load("decibels").reference.unwrap().values, [C::from(1000.0); 2]);
+}
+
+#[test]
+fn skipped_rows_are_listed_once_for_each_file() {
+    let text = std::fs::read_to_string(samples().join("nan.ron")).unwrap();
+    let scenario = syntax::parse(&text).unwrap();
+    let mut reader = Reader::new(&text, samples(), &scenario, false).unwrap();
+    for _ in 0..2 {
+        Tables::read(&mut reader, &scenario).unwrap();
+    }
+    let file = samples().join("nan.fld").display().to_string();
+    assert_eq!(reader.skipped, [SkippedRows { file, count: 1 }]);
+}
+
+#[test]
+fn a_scenario_may_have_any_line_ends() {
+    for end in ["\r", "\r\n"] {
+        let fields = format!("// A comment.{end}exact: \"x\",{end}");
+        assert!(read(&fields, "").unwrap().has_exact());
+        let error = read(&format!("{fields}version: 2"), "").err().unwrap();
+        assert!(error.contains("s.ron:3:10:"), "{error}");
     }
 }
 
@@ -109,7 +206,8 @@ fn a_mesh_gives_the_vertices_of_its_triangles() {
         $Elements\n2 2 1 2\n0 1 15 1\n1 9\n2 1 2 1\n9 1 2 4\n$EndElements\n";
     let mesh = r#"training: (points: File(path: "t.msh"))"#;
     let expected = Some(Points::Listed(vec![DVec3::ZERO, DVec3::X, dvec3(0.0, 0.5, 0.0)]));
-    for text in [old, new] {
+    let rounded = old.replace("2 1 0 0", "2 1 0 -6.1e-17");
+    for text in [old, new, &rounded, &old.replace('\n', "\r")] {
         assert_eq!(read(mesh, text).unwrap().training.points, expected);
     }
     assert_eq!(
@@ -121,6 +219,8 @@ fn a_mesh_gives_the_vertices_of_its_triangles() {
     );
     for (text, says) in [
         (old.replace("2.2 0", "2.2 1"), "ASCII"),
+        (old.replace("2.2 0 8\n", "2.2 1 8\n\x01\0\0\0\n"), "gmsh -0 -format msh41"),
+        (old.replace("2 1 0 0", "2 1 0 1e-4"), "t.msh:8:1: a plane domain needs z = 0"),
         (old.replace("2 1 0 0", "2 1 zero 0"), "t.msh:8:1"),
         (old.replace("2 1 0 0", "2 3 0 0"), "outside the domain"),
         (new[..new.find("1 0 0\n").unwrap()].to_string(), "ends here"),
