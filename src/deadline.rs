@@ -24,9 +24,11 @@ pub struct Deadline {
 }
 
 impl Deadline {
+    /// It is due in this many `seconds`, which may be negative.
     pub fn new(seconds: Option<f64>, interrupt: Option<&'static AtomicBool>) -> Self {
         let limit = |seconds: f64| {
-            Instant::now().checked_add(Duration::try_from_secs_f64(seconds.max(0.0)).ok()?)
+            let (now, span) = (Instant::now(), Duration::try_from_secs_f64(seconds.abs()).ok()?);
+            if seconds < 0.0 { now.checked_sub(span).or(Some(now)) } else { now.checked_add(span) }
         };
         Self { limit: seconds.and_then(limit), interrupt, noticed: Arc::default() }
     }
@@ -78,18 +80,11 @@ pub fn unless_overdue<T>(result: Result<T>) -> Result<Option<T>> {
     }
 }
 
-#[cfg(test)]
-impl Deadline {
-    pub fn overdue() -> Self {
-        Self { limit: Instant::now().checked_sub(2 * GRACE), ..Self::default() }
-    }
-}
-
 #[test]
 fn work_that_never_ends_is_given_up_and_other_work_is_waited_for() {
     let (_release, held) = mpsc::channel::<()>();
     let never = Deadline::new(Some(0.0), None).wait_for(move || held.recv());
     assert!(matches!(unless_overdue(never), Ok(None)));
     assert_eq!(Deadline::new(Some(1e300), None).wait_for(|| 7).unwrap(), 7);
-    assert!(!Deadline::default().is_due() && Deadline::overdue().check().is_err());
+    assert!(!Deadline::default().is_due() && Deadline::new(Some(-2.0), None).check().is_err());
 }

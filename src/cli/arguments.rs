@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
+use super::console::tell;
 use crate::error::Result;
 use crate::files::{self, Force};
 use crate::scenario::Problem;
@@ -23,7 +24,14 @@ pub struct ScenarioArguments {
 
 impl ScenarioArguments {
     pub fn load(&self) -> Result<Problem> {
-        Problem::load(&self.scenario, &self.set)
+        let problem = Problem::load(&self.scenario, &self.set)?;
+        for skipped in &problem.skipped {
+            tell(&format!(
+                "{}: skipped {} rows whose values are all NaN",
+                skipped.file, skipped.count
+            ));
+        }
+        Ok(problem)
     }
 
     /// `suffix` follows the scenario's name in the default.

@@ -25,7 +25,7 @@ use crate::{cores, gpu};
 #[derive(Parser)]
 #[command(
     version,
-    after_help = "Exit codes: 0 done; 1 the run failed or its result is unreliable; 2 bad input; 130 interrupted."
+    after_help = "Exit codes: 0 done; 1 the run failed, is unreliable or missed its tolerance; 2 bad input; 130 interrupted."
 )]
 struct Arguments {
     #[command(subcommand)]

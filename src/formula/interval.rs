@@ -143,8 +143,8 @@ impl Op {
             Op::Div => a.times(b.recip()),
             Op::Pow => a.pow(b),
             Op::Atan2 => a.atan2(b),
-            // An equality holds all along an outline or at single points, which do not matter.
-            Op::Within => f64::from(a.abs().low <= b.high).into(),
+            Op::Within if a.abs().low > b.high => 0.0.into(),
+            Op::Within => Interval::MAYBE,
             Op::If if !a.holds(0.0) => b,
             Op::If if a.width() == 0.0 => c,
             Op::If => b.union(c),

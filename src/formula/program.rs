@@ -1,5 +1,7 @@
 //! Expressions taken out of the graph as a flat list of steps, to be evaluated at many points.
 
+use std::cell::LazyCell;
+
 use glam::DVec3;
 
 use super::graph::{Graph, Id};
@@ -38,18 +40,21 @@ impl From<DVec3> for Site {
 pub struct Extent {
     pub low: Site,
     pub high: Site,
+    /// One of them, in no special place.
+    pub witness: Site,
 }
 
 impl From<Site> for Extent {
     fn from(site: Site) -> Self {
-        Self { low: site, high: site }
+        Self { low: site, high: site, witness: site }
     }
 }
 
 impl Extent {
     pub fn with(self, site: Site) -> Self {
-        let Self { low, high } = self;
+        let Self { low, high, witness } = self;
         Self {
+            witness,
             low: Site {
                 point: low.point.min(site.point),
                 normal: low.normal.min(site.normal),
@@ -69,7 +74,7 @@ impl Extent {
             normal: site.normal + sign * normal,
             ..site
         };
-        Self { low: moved(self.low, -1.0), high: moved(self.high, 1.0) }
+        Self { low: moved(self.low, -1.0), high: moved(self.high, 1.0), ..self }
     }
 }
 
@@ -242,6 +247,7 @@ impl Program {
             });
             [seen[0][0].min(seen[0][1]), seen[1][0].max(seen[1][1])]
         };
+        let witnessed = LazyCell::new(|| self.run(extent.witness, around));
         let mut bounds = vec![Interval::ALL; self.steps.len()];
         for (ix, step) in self.steps.iter().enumerate() {
             let [a, b, _] = step.args;
@@ -257,6 +263,8 @@ impl Program {
                 }
                 Op::Variable(variable) => around.variable(variable).into(),
                 Op::Input(ix) => around.input(ix).into(),
+                // An equality that holds at some point of an outline holds along it.
+                Op::Within if witnessed[ix] == 1.0 => 1.0.into(),
                 Op::Mul if a == b => Op::Pow.enclose([bounds[a], 2.0.into(), Interval::ALL]),
                 op => op.enclose(step.args.map(|arg| bounds[arg])),
             };

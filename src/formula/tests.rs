@@ -239,6 +239,29 @@ proptest! {
     #![proptest_config(property_config(400))]
 
     #[test]
+    fn bounds_hold_each_value_in_the_box(
+        inner in smooth_formula(),
+        outer in proptest::sample::select(&[
+            "#", "1 / #", "tan(#)", "abs(#)^1.5", "#^3", "#^-2", "atan2(#, x)", "max(#, y)", "if(# < x, y, 2)",
+            "besselj(2, 5 * #)", "bessely(1, 1 + abs(#))", "ln(#)", "cosh(#)", "2^#",
+        ][..]),
+        corner in [-1.0..1.0, -1.0..1.0],
+        sides in [0.0..1.0, 0.0..1.0],
+    ) {
+        let mut scope = scope(&[]).unwrap();
+        let text = outer.replace('#', &format!("(x * y + {inner})"));
+        let id = scope.real(&formula(&text), Context::Plain).unwrap();
+        let program = scope.graph.program(&[id]);
+        let at = |x: f64, y: f64| Site::from(DVec3::new(corner[0] + x * sides[0], corner[1] + y * sides[1], 0.0));
+        let bounds = program.enclose(&super::Extent::from(at(0.0, 0.0)).with(at(1.0, 1.0)), &())[0];
+        for ix in 0..49 {
+            let value = program.values(at(f64::from(ix % 7) / 6.0, f64::from(ix / 7) / 6.0), &())[0];
+            let slack = 1e-9 * (1.0 + value.abs());
+            prop_assert!(!value.is_finite() || (bounds.low - slack..=bounds.high + slack).contains(&value), "{text}: {value} and {bounds:?}");
+        }
+    }
+
+    #[test]
     fn derivatives_match_differences(text in smooth_formula(), x in -1.0..1.0, y in -1.0..1.0) {
         const H: f64 = 1e-4;
         let f = |dx: f64, dy: f64| value(&text, x + H * dx, y + H * dy);

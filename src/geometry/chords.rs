@@ -60,7 +60,7 @@ impl Shape {
     }
 
     /// Adds each t at which the segment's line may cross the outline of a primitive.
-    fn add_crossings(&self, segment: Segment, cuts: &mut Vec<f64>) {
+    pub(super) fn add_crossings(&self, segment: Segment, cuts: &mut Vec<f64>) {
         match self {
             Shape::Ellipse(ellipse) => {
                 cuts.extend(ellipse.crossings(segment).into_iter().flatten())

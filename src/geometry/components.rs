@@ -98,7 +98,7 @@ impl Components {
     /// Each component of the region that these were found in.
     pub fn regions(self: &Arc<Self>, whole: &Region) -> Option<Vec<Region>> {
         let number = |mark: Mark| self.at(mark.point - self.rounding * mark.normal);
-        let mut outlines = whole.outline.partition(whole.bounds, &[], number);
+        let mut outlines = whole.outline.partition(whole.bounds, (&[], &[]), number);
         let region = |number: usize| {
             Region::with_outline(Shape::Component(self.clone(), number), outlines.remove(&number)?)
         };

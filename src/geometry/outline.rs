@@ -81,14 +81,14 @@ impl Outline {
     }
 
     /// Shares the outline out by the label of each mark. It is looked at closely near `window`,
-    /// and more closely still at its `spots`.
+    /// and more closely still at its `spots` and where the outlines of `cutters` cross it.
     pub fn partition<L: Ord + Send>(
         &self,
         window: Bounds,
-        spots: &[Spot],
+        (spots, cutters): (&[Spot], &[Shape]),
         label: impl Fn(Mark) -> L + Sync,
     ) -> BTreeMap<L, Outline> {
-        let scan = Scan { spots, ..Scan::new(window, &self.stretches) };
+        let scan = Scan { spots, cutters, ..Scan::new(window, &self.stretches) };
         let mut parts = BTreeMap::<L, Outline>::new();
         for (label, piece) in self.stretches.iter().flat_map(|stretch| stretch.split(scan, &label))
         {

@@ -32,6 +32,30 @@ impl Overlap {
 }
 
 impl Shape {
+    pub const NOTHING: Shape = Shape::Union(Vec::new());
+    pub const EVERYTHING: Shape = Shape::Intersection(Vec::new());
+
+    /// A shape that is the same within the box, without the primitives whose outlines miss it.
+    pub fn restricted(&self, bounds: Bounds) -> Shape {
+        let each = |operands: &[Shape], neutral: Overlap| -> Vec<Shape> {
+            let kept = operands.iter().filter(|operand| operand.overlap(bounds) != neutral);
+            kept.map(|operand| operand.restricted(bounds)).collect()
+        };
+        match (self.overlap(bounds), self) {
+            (Overlap::Outside, _) => Shape::NOTHING,
+            (Overlap::Inside, _) => Shape::EVERYTHING,
+            (_, Shape::Union(operands)) => Shape::Union(each(operands, Overlap::Outside)),
+            (_, Shape::Intersection(operands)) => {
+                Shape::Intersection(each(operands, Overlap::Inside))
+            }
+            (_, Shape::Difference(operands)) => Shape::Difference(
+                [vec![operands[0].restricted(bounds)], each(&operands[1..], Overlap::Outside)]
+                    .concat(),
+            ),
+            _ => self.clone(),
+        }
+    }
+
     pub fn overlap(&self, bounds: Bounds) -> Overlap {
         let mut each = self.operands().iter().map(|operand| operand.overlap(bounds));
         match self {

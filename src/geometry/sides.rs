@@ -55,7 +55,12 @@ impl Sides {
             let window =
                 Shape::block(domain.bounds.min - margin, domain.bounds.max + margin, shape.dims());
             let outline = Outline::of(&Shape::Intersection(vec![shape, window]));
-            let parts = outline.partition(outline.bounds(), &[], |mark| {
+            let others =
+                sides.interfaces.iter().chain([&domain.shape]).enumerate().filter(|it| it.0 != ix);
+            let cutters: Vec<Shape> = others
+                .map(|(_, other)| other.restricted(outline.bounds().widened(margin)))
+                .collect();
+            let parts = outline.partition(outline.bounds(), (&[], &cutters), |mark| {
                 let points = [-1.0, 1.0].map(|sign| sides.beside(mark, sign));
                 let inside = points.iter().all(|&point| domain.shape.contains(point));
                 inside.then(|| points.map(|point| sides.signature(|shape| shape.contains(point))))
@@ -114,7 +119,7 @@ impl Sides {
         }
         let side = |mark: Mark, sign: f64| self.strictly(self.beside(mark, sign));
         let sides = |mark: Mark| Some([side(mark, -1.0)?, side(mark, 1.0)?]);
-        let parts = seam.outline.partition(seam.outline.bounds(), &[], sides).into_iter();
+        let parts = seam.outline.partition(seam.outline.bounds(), (&[], &[]), sides).into_iter();
         let part = |(sides, outline): (Option<[usize; 2]>, Outline)| {
             let sides = sides.filter(|[behind, ahead]| behind != ahead)?;
             Some(Seam { interfaces: seam.interfaces.clone(), sides, outline })

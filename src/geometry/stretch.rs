@@ -6,7 +6,7 @@ use std::f64::consts::{PI, TAU};
 use glam::{DVec2, DVec3};
 
 use super::outline::facing;
-use super::{Bounds, Chart, Ellipse, Mark, Polygon, Shape, Spot};
+use super::{Bounds, Chart, Ellipse, Mark, Overlap, Polygon, Segment, Shape, Spot};
 
 /// Paths are scanned for changes in steps of this share of the shape's size, or finer.
 const SCAN_STEP: f64 = 1.0 / 4096.0;
@@ -86,7 +86,15 @@ impl Stretch {
         let scan = Scan::new(bounds, wholes.iter().flatten());
         let mut stretches = Vec::new();
         for (ix, wholes) in wholes.iter().enumerate() {
-            let side = |mark| facing(shape, &primitives[..ix], mark, bounds.rounding() / 4.0);
+            let near = primitives[ix].rough_bounds().widened(bounds.rounding());
+            let local = [shape.restricted(near)];
+            let mut earlier = primitives[..ix].to_vec();
+            earlier.retain(|earlier| earlier.overlap(near) == Overlap::Partly);
+            let side = |mark| facing(&local[0], &earlier, mark, bounds.rounding() / 4.0);
+            let scan = Scan {
+                cutters: if local[0].primitives().len() > 1 { &local } else { &[] },
+                ..scan
+            };
             let pieces = wholes.iter().flat_map(|whole| whole.split(scan, &side));
             stretches
                 .extend(pieces.filter_map(|(side, piece)| Some(Stretch { side: side?, ..piece })));
@@ -186,7 +194,7 @@ impl Stretch {
     }
 
     /// Rising shares at which to look: dense near `bounds`, sparse far from it.
-    fn scans(&self, Scan { bounds, step, spots }: Scan) -> Vec<f64> {
+    fn scans(&self, Scan { bounds, step, spots, cutters }: Scan) -> Vec<f64> {
         let mut shares = Vec::new();
         let mut open = vec![(0.5, 1.0)];
         while let Some((middle, width)) = open.pop() {
@@ -206,6 +214,27 @@ impl Stretch {
                 shares.push(middle);
             }
         }
+        if !cutters.is_empty() {
+            shares.extend(self.between_crossings(&shares, cutters));
+            shares.sort_by(f64::total_cmp);
+        }
+        shares
+    }
+
+    /// A share in each gap that the `cutters` leave between two scans, as a thin slit does.
+    fn between_crossings(&self, scans: &[f64], cutters: &[Shape]) -> Vec<f64> {
+        let ends = [0.0].iter().chain(scans).chain(&[1.0]);
+        let ends: Vec<(f64, DVec3)> = ends.map(|&share| (share, self.at(share).point)).collect();
+        let (mut shares, mut cuts) = (Vec::new(), Vec::new());
+        for &[(start, from), (end, to)] in ends.array_windows() {
+            cuts.clear();
+            cuts.extend([0.0, 1.0].into_iter().filter(|&t| start + t * (end - start) == t));
+            cutters.iter().for_each(|cutter| cutter.add_crossings(Segment { from, to }, &mut cuts));
+            cuts.retain(|t| (0.0..=1.0).contains(t));
+            cuts.sort_by(f64::total_cmp);
+            let gaps = cuts.array_windows().filter(|[a, b]| b - a > 1e-3);
+            shares.extend(gaps.map(|[a, b]| start + a.midpoint(*b) * (end - start)));
+        }
         shares
     }
 }
@@ -216,6 +245,8 @@ pub(super) struct Scan<'a> {
     pub bounds: Bounds,
     pub step: f64,
     pub spots: &'a [Spot],
+    /// Shapes on whose outlines the label may change.
+    pub cutters: &'a [Shape],
 }
 
 impl Scan<'_> {
@@ -223,7 +254,12 @@ impl Scan<'_> {
         // Of a huge primitive, only what passes the bounds is scanned finely.
         let length: f64 =
             stretches.into_iter().map(|stretch| stretch.reach().min(32.0 * bounds.size())).sum();
-        Self { bounds, step: (SCAN_STEP * bounds.size()).max(length / MOST_SCANS), spots: &[] }
+        Self {
+            bounds,
+            step: (SCAN_STEP * bounds.size()).max(length / MOST_SCANS),
+            spots: &[],
+            cutters: &[],
+        }
     }
 }
 

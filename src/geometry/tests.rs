@@ -300,3 +300,66 @@ proptest! {
         }
     }
 }
+
+fn cuboid(min: [f64; 3], max: [f64; 3]) -> Shape {
+    Shape::block(min.into(), max.into(), 3)
+}
+
+fn ball(center: [f64; 3], radius: f64) -> Shape {
+    Shape::Solid(Solid::Ball { center: center.into(), radius })
+}
+
+#[test]
+fn components_are_never_bridged_and_necks_are_never_cut() {
+    let cube = || cuboid([0.0; 3], [1.0; 3]);
+    let pipe = Shape::Solid(Solid::Cylinder {
+        from: dvec3(0.9, 0.3, 0.4),
+        to: dvec3(3.1, 0.8, 0.5),
+        radius: 1e-3,
+    });
+    let far = || cuboid([3.0, 0.0, 0.0], [4.0, 1.0, 1.0]);
+    let slit = |to: f64| polygon(&[(0.2, -0.1), (0.2001, -0.1), (0.7001, to), (0.7, to)]);
+    let ring = Shape::Difference(vec![disc(0.5, 0.5, 0.3), disc(0.5, 0.5, 0.2999)]);
+    let shell = Shape::Difference(vec![ball([0.5; 3], 0.3), ball([0.5; 3], 0.299)]);
+    for (ix, (shape, count)) in [
+        (Shape::Difference(vec![square(), slit(1.1)]), 2),
+        (Shape::Difference(vec![square(), slit(0.9999)]), 1),
+        (Shape::Difference(vec![square(), ring.clone()]), 2),
+        (ring, 1),
+        (Shape::Union(vec![disc(0.0, 0.0, 1.0), disc(1.2, 0.9, 0.50001)]), 1),
+        (Shape::Union(vec![disc(0.0, 0.0, 1.0), disc(1.2, 0.9, 0.4999), disc(9.0, 0.0, 1e-3)]), 3),
+        (Shape::Difference(vec![square(), disc(0.5, 0.5, 1e-3), disc(0.1, 0.8, 0.05)]), 1),
+        (Shape::Union(vec![cube(), far()]), 2),
+        (Shape::Union(vec![cube(), far(), pipe]), 1),
+        (Shape::Union(vec![cube(), cuboid([0.999; 3], [2.0; 3])]), 1),
+        (Shape::Union(vec![ball([0.0; 3], 1.0), ball([1.0, 1.0, 0.5], 0.5001)]), 1),
+        (Shape::Difference(vec![cube(), shell.clone()]), 2),
+        (shell, 1),
+        (Shape::Difference(vec![cube(), ball([0.5; 3], 0.01)]), 1),
+    ]
+    .into_iter()
+    .enumerate()
+    {
+        let domain = Region::new(shape).unwrap();
+        let (sides, regions, _) = Sides::cut(&domain, Vec::new()).unwrap();
+        assert_eq!(regions.len(), count, "case {ix}");
+        let total: f64 = regions.iter().map(|region| region.measure).sum();
+        assert!((total / domain.measure - 1.0).abs() < 1e-2, "case {ix}");
+        for (side, region) in regions.iter().enumerate() {
+            let marks = region.outline.marks(50, 1.0, || 0.37);
+            assert!(marks.iter().all(|mark| sides.of(mark.point) == Some(side)), "case {ix}");
+        }
+    }
+}
+
+#[test]
+fn a_small_hole_or_a_dent_makes_a_region_not_convex() {
+    let cube = || cuboid([0.0; 3], [1.0; 3]);
+    let is_convex = |shape: Shape| Region::new(shape).unwrap().is_convex();
+    assert!(is_convex(cube()) && is_convex(ball([1.0; 3], 2.0)) && is_convex(disc(0.0, 1.0, 3.0)));
+    assert!(!is_convex(Shape::Difference(vec![cube(), ball([0.85; 3], 0.01)])));
+    assert!(
+        !is_convex(Shape::Difference(vec![square(), disc(1.0, 0.5, 1e-3)]))
+            && !is_convex(star(TAU))
+    );
+}

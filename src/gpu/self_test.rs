@@ -26,6 +26,8 @@ use crate::seed;
 const MOST_PER_LANE: usize = 800;
 /// With more, it would take thousands of steps to win back that time from the layered schedule.
 const GRADIENT_PER_LANE: usize = 500;
+/// That kernel also writes out each layer, and past this depth takes many seconds to compile.
+const DEEP: usize = 8;
 /// Of each order. They fill no tile evenly.
 const ROWS: usize = 19;
 /// Rounding in f32 stays a hundred times below this.
@@ -73,10 +75,13 @@ pub(super) fn choose_layout(
             )));
         }
         (Some(wanted), ..) => &[wanted],
+        (None, Purpose::Jacobian, true) if depth > DEEP => &[Portable, Subgroup],
         (None, Purpose::Jacobian, false) => &[Portable, Subgroup],
         (None, Purpose::Jacobian, true) => &[Subgroup, Portable],
         (None, Purpose::Gradient, false) => &[Portable, Layered, Subgroup],
-        (None, Purpose::Gradient, true) if compiles_soon() => &[Subgroup, Layered, Portable],
+        (None, Purpose::Gradient, true) if compiles_soon() && depth <= DEEP => {
+            &[Subgroup, Layered, Portable]
+        }
         (None, Purpose::Gradient, true) => &[Layered, Portable, Subgroup],
     };
     let product = match purpose {

@@ -268,7 +268,7 @@ impl Gpu {
         let result = test();
         let errors = [inner, outer].map(|scope| pollster::block_on(scope.pop()));
         let errors = errors.into_iter().flatten().map(|error| error.to_string());
-        let Some(message) = errors.chain(self.failure.get().cloned()).next() else {
+        let Some(message) = self.failure.get().cloned().into_iter().chain(errors).next() else {
             return Some(result);
         };
         self.findings.refusals.lock().expect("nothing panics under it").push(message.trim().into());

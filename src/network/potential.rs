@@ -52,7 +52,7 @@ impl FromIterator<Potential> for Known {
 
 impl Known {
     /// The real and imaginary parts of their sum.
-    pub(super) fn at(&self, point: DVec3, order: Order) -> [Taylor; MAX_OUTPUTS] {
+    pub fn at(&self, point: DVec3, order: Order) -> [Taylor; MAX_OUTPUTS] {
         let sum = || {
             let mut sums = [Taylor::ZERO; MAX_OUTPUTS];
             self.potentials.iter().for_each(|potential| potential.add_to(&mut sums, point, order));

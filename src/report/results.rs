@@ -66,6 +66,7 @@ impl Results {
             wavenumber: truth.wavenumber,
             errors,
             reference_errors,
+            skipped_rows: problem.skipped.iter().map(|it| (it.file.clone(), it.count)).collect(),
             stages: trained.stages,
             files: Vec::new(),
             seconds: start.elapsed().as_secs_f64(),

@@ -45,6 +45,9 @@ pub struct Report {
     pub reference_errors: Vec<(String, Errors)>,
     #[serde(serialize_with = "as_map")]
     pub residuals: Vec<(String, Residuals)>,
+    /// For each table that had any, the rows whose values were all NaN.
+    #[serde(serialize_with = "as_map", skip_serializing_if = "Vec::is_empty")]
+    pub skipped_rows: Vec<(String, usize)>,
     pub stages: Vec<StageReport>,
     pub files: Vec<String>,
 }

@@ -124,7 +124,7 @@ pub(super) fn read(
     };
     let atlas = Atlas::outline(&domain.shape, domain.bounds);
     let spots: Vec<Spot> = selectors.iter().flat_map(|it| it.spots(any, &atlas)).collect();
-    let outlines = domain.outline.partition(domain.bounds, &spots, label);
+    let outlines = domain.outline.partition(domain.bounds, (&spots, &sides.interfaces), label);
     first_fault.get().cloned().map_or(Ok(()), Err)?;
 
     let mut borders = Vec::new();

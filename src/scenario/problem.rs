@@ -12,7 +12,7 @@ use super::boundary::{self, Border};
 use super::data::{Data, Measurements, Tables};
 use super::form::Form;
 use super::measured::Measured;
-use super::reader::Reader;
+use super::reader::{Reader, SkippedRows};
 use super::scene::Scene;
 use super::settings::{self, NetworkSettings, Training};
 use super::shapes::{Shapes, check_fill};
@@ -55,6 +55,7 @@ pub struct Problem {
     pub(crate) reference: Option<Measurements>,
     pub(crate) network: NetworkSettings,
     pub(crate) training: Training,
+    pub(crate) skipped: Vec<SkippedRows>,
     /// Where the text names files.
     paths: Vec<Span>,
     exact: Option<Exact>,
@@ -174,6 +175,7 @@ impl Problem {
             source: source.clone(),
             fingerprint: 0,
             paths: Vec::new(),
+            skipped: Vec::new(),
             dims: reader.dims,
             complex: reader.scope.complex,
             data: tables.data(reader, scenario, &domain, &regions)?,
@@ -194,6 +196,7 @@ impl Problem {
         let any = problem.scene.with_any_field(&problem.unknowns);
         steps::check(&reader.scope.graph, &problem.domain, &problem.sides, &any)?;
         reader.hasher.write(source.text.as_bytes());
+        problem.skipped.clone_from(&reader.skipped);
         Ok(Self { fingerprint: reader.hasher.finish(), paths: reader.paths.clone(), ..problem })
     }
 

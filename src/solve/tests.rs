@@ -55,8 +55,10 @@ fn a_gpus_own_choices_solve_and_its_sum_of_many_shares_is_tested() {
 
     let gpu = Gpu::posing_as_hardware();
     gpu.inject(Fault::Miscompiled("reduce", ["slice = 1u", "slice = 2u"]));
-    let kernels = solve(&problem, &gpu, 1).map(|results| results.report.stages[0].kernels);
-    assert_ne!(kernels.ok(), Some(Some(Schedule::Portable)));
+    match solve(&problem, &gpu, 1) {
+        Ok(results) => assert_eq!(results.report.stages[0].kernels, Some(Schedule::Layered)),
+        Err(error) => assert!(error.to_string().contains("failed its self-test"), "{error}"),
+    }
 
     // Only a team's second row has this.
     let gpu = Gpu::posing_as_hardware();
@@ -69,15 +71,74 @@ fn a_gpus_own_choices_solve_and_its_sum_of_many_shares_is_tested() {
 fn a_schedule_that_is_wrong_or_refused_gives_way_to_another() {
     for stages in [SHORT_ADAM, "training.stages=[Lm(steps: 2)]"] {
         let problem = problem("ib1_square", &[stages, "network=(depth: 2, width: 8)"]);
-        let schedule = |gpu: &Gpu| solve(&problem, gpu, 1).ok()?.report.stages[0].kernels;
         let sound = Gpu::open(None).unwrap();
-        let first = schedule(&sound);
+        let first = solve(&problem, &sound, 1).unwrap().report.stages[0].kernels;
         let file = if first.unwrap() == Schedule::Subgroup { "subgroup" } else { "portable" };
-        for slip in [WRONG_CURVATURE, ["fn main", "fn mane"]] {
-            let second = schedule(&faulty(Fault::Miscompiled(file, slip)));
-            assert!(second != first && second.is_some() == sound.offers(Schedule::Subgroup));
+        for (fault, said) in [
+            (Fault::Miscompiled(file, WRONG_CURVATURE), ""),
+            (Fault::Miscompiled(file, ["fn main", "fn mane"]), "entry point"),
+            (Fault::Refused(file), "lost"),
+        ] {
+            let message = match solve(&problem, &faulty(fault), 1) {
+                Ok(Results { report, .. }) => {
+                    assert!(report.stages[0].kernels.is_some_and(|second| Some(second) != first));
+                    report.refused_kernels.concat()
+                }
+                Err(error) => {
+                    assert!(!sound.offers(Schedule::Subgroup), "{fault:?}: {error}");
+                    assert!(error.to_string().contains("failed its self-test"), "{error}");
+                    error.to_string()
+                }
+            };
+            assert!(message.contains(said), "{fault:?}: {message}");
         }
     }
+}
+
+#[test]
+fn an_integrated_gpu_leaves_the_gram_matrix_to_the_host() {
+    let problem =
+        problem("ib1_square", &["training.stages=[Lm(steps: 1)]", "network=(depth: 2, width: 8)"]);
+    let gpu = Gpu::posing_as(wgpu::DeviceType::IntegratedGpu);
+    assert_eq!(solve(&problem, &gpu, 1).unwrap().report.stages[0].algebra, Place::Host);
+}
+
+#[test]
+fn a_run_that_is_overdue_at_once_still_gives_a_field() {
+    let gpu = Gpu::open(None).unwrap();
+    for (name, setting) in
+        [("k50_bessel", "k=50"), ("unknown_k", "version=1"), ("ib1_square", SHORT_ADAM)]
+    {
+        let mut problem = problem(name, &[setting]);
+        problem.training.max_seconds = Some(1.0);
+        let mut journal = Journal::new(None, &problem, 1);
+        journal.pretend_spent(10.0);
+        let (truth, control) = (
+            Truth::new(&problem).unwrap(),
+            Control { journal: Some(journal), ..Control::default() },
+        );
+        let results =
+            Run::new(&problem, &truth, 1, Instant::now()).unwrap().train(&gpu, control).unwrap();
+        let Results { report, model, .. } = results;
+        assert!(
+            report.reason.contains("max_seconds") && report.estimated_error.is_none(),
+            "{report}"
+        );
+        assert!(model.values(&[[0.5, 0.5, 0.0]])[0].is_finite());
+    }
+}
+
+#[test]
+fn a_header_too_long_for_the_metadata_is_stored_as_a_tensor() {
+    let problem = problem(
+        "open_segment",
+        &["training.stages=[Lm(steps: 1)]", "network=(depth: 2, width: 8)"],
+    );
+    let model = solve(&problem, &Gpu::open(None).unwrap(), 1).unwrap().model;
+    let [short, long] = [usize::MAX, 100].map(|longest| model.to_bytes_with(longest).unwrap());
+    let metadata = |bytes: &[u8]| safetensors::SafeTensors::read_metadata(bytes).unwrap().0;
+    assert!(metadata(&long) < metadata(&short) / 2);
+    assert!(crate::Model::from_bytes(&long).unwrap().to_bytes().unwrap() == short);
 }
 
 /// With two sides and fixed terms, with terms whose columns change, and with an unknown constant.

@@ -143,7 +143,9 @@ impl Prober<'_> {
         };
         let site = |mark: Mark| Site::from(Mark { normal: sign * mark.normal, ..mark });
         let corners = Bounds::unit(chart.dims).corners().map(|shares| site(at(shares)));
-        let mut extent = corners.iter().fold(Extent::from(site(middle)), |all, &it| all.with(it));
+        let mut extent = corners
+            .iter()
+            .fold(Extent::from(site(at(DVec3::new(0.382, 0.755, 0.57)))), |all, &it| all.with(it));
         for axis in (0..chart.dims).filter(|_| chart.pieces > 1) {
             let ends = [0.0, 1.0].map(|end| at(off_center(axis, end)));
             let bulge =

@@ -142,6 +142,11 @@ impl Journal {
         self.contents.seconds
     }
 
+    #[cfg(test)]
+    pub(crate) fn pretend_spent(&mut self, seconds: f64) {
+        self.contents.seconds = seconds;
+    }
+
     pub(super) fn rewind(&mut self) {
         self.passed = 0;
     }

@@ -171,7 +171,7 @@ impl Fit {
 
     /// The field's variation, or for a constant field the rounding of its size.
     fn yardstick(&self) -> f64 {
-        self.variation.max(1e-9 * self.size)
+        self.variation.min(self.size).max(1e-9 * self.size)
     }
 
     /// The score as a share of the field's variation.
@@ -196,8 +196,8 @@ impl Fit {
     /// The relative L2 error to report, with the root mean square `blur` that smearing adds.
     pub fn estimate(&self, blur: f64) -> Option<f64> {
         // A zero field that misses its statements is all error.
-        let missed = if self.size == 0.0 { self.score() } else { LEAST_ESTIMATE * self.size };
-        self.relative(self.deviation?.hypot(blur).max(missed))
+        let error = self.deviation?.hypot(blur).max(LEAST_ESTIMATE * self.size);
+        self.relative(if self.size == 0.0 { self.score() } else { error })
     }
 
     /// An error as a share of the true field, which is as large as the fit and that error together.

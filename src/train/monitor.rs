@@ -82,10 +82,16 @@ impl<'a> Monitor<'a> {
         // From here on, a checkpoint of some other run would only mislead.
         control.journal.iter_mut().for_each(Journal::save);
         let earlier = control.journal.as_ref().map_or(0.0, Journal::seconds);
+        // A resumed run needs its grace to judge what it recalls.
+        let is_resumed = control.journal.as_ref().is_some_and(Journal::is_replaying);
+        let least = if is_resumed { 0.0 } else { f64::NEG_INFINITY };
         Self {
             start: Instant::now(),
             earlier,
-            deadline: Deadline::new(max_seconds.map(|limit| limit - earlier), control.interrupt),
+            deadline: Deadline::new(
+                max_seconds.map(|limit| (limit - earlier).max(least)),
+                control.interrupt,
+            ),
             control,
             stages: Vec::new(),
             stage_start: 0.0,

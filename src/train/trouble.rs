@@ -51,8 +51,8 @@ impl Trouble {
     pub fn find(task: &Task, fit: &Fit, stop: Stop) -> Option<Self> {
         coarse_smearing(task, fit)
             .or_else(|| poor_fit(task, fit, stop))
-            .or_else(|| undetermined(task, fit))
             .or_else(|| loose_unknown(task, fit))
+            .or_else(|| undetermined(task, fit))
     }
 }
 
@@ -69,7 +69,7 @@ fn poor_fit(task: &Task, fit: &Fit, stop: Stop) -> Option<Trouble> {
         && fit.error() > RESONANT.0.max(RESONANT.1 * fit.relative_score());
     let large_error = fit.deviation.filter(|&deviation| {
         let limit = (LARGE_ERROR.0 * fit.fluctuation).max(LARGE_ERROR.1 * fit.size);
-        !problem.is_continuation() && (deviation > limit || is_resonant)
+        !problem.is_continuation() && fit.size > 0.0 && (deviation > limit || is_resonant)
     });
     let symptom = residuals.or_else(|| {
         let share = large_error? / fit.fluctuation;
@@ -83,9 +83,9 @@ fn poor_fit(task: &Task, fit: &Fit, stop: Stop) -> Option<Trouble> {
         None => "set `network: (depth: 4, width: 32)`",
     };
     let (cause, advice): (String, String) = match stop {
-        Stop::Time => ("the time ran out before the field fitted".into(), "raise `training.max_seconds`".into()),
+        Stop::Time => ("`training.max_seconds` ran out before the field fitted".into(), "allow more time".into()),
         Stop::Diverged => ("training diverged".into(), "lower the `rate`".into()),
-        _ if worst.is_in_spot => (
+        _ if worst.is_in_spot || problem.spots.iter().any(|it| it.bounds.reaches(worst.point, 0.0) && it.cell < 1e-3 * problem.domain.measure) => (
             format!("`{}` has a feature at {place} that is too small for the network to follow", worst.name),
             "widen it, or state it sharply: a small source in `point_sources`, and a step or a region's outline in `interfaces`".into(),
         ),
@@ -94,7 +94,7 @@ fn poor_fit(task: &Task, fit: &Fit, stop: Stop) -> Option<Trouble> {
             "allow more `steps`, or leave out `training.stages`".into(),
         ),
         _ if is_resonant => (
-            "the problem is at or near a resonance, where it has no unique solution".into(),
+            "the field is undetermined, as the problem is at or near a resonance".into(),
             "change the wavenumber, or add damping".into(),
         ),
         _ if !problem.data.is_empty() => (

@@ -1,15 +1,18 @@
 //! The default schedule against exact solutions.
 
-use crate::support::{Folder, LAPLACE, assert_solves, assert_values, csv, example, l2, number};
+use crate::support::{
+    Folder, LAPLACE, assert_estimate, assert_solves, assert_values, csv, example, l2, number,
+};
 
 #[test]
-fn the_main_job_reaches_four_digits_for_five_seeds() {
+fn the_main_job_reaches_five_digits_for_five_seeds() {
     let folder = Folder::new();
     folder.write("k5_convex.ron", example("k5_convex"));
     for seed in ["1", "2", "3", "4", "5"] {
         folder.run(&["train", "k5_convex.ron", "--seed", seed]).succeeded();
         let report = folder.report("out/k5_convex");
-        assert!(l2(&report) <= 1e-4, "{report:#}");
+        assert!(l2(&report) <= 1e-5, "{report:#}");
+        assert_estimate(&report);
         assert_eq!(report["status"], "converged");
         assert_eq!(report["stages"][0]["ran_on"], "device");
         // The norm of this solution, from the formula: 2.980.

@@ -119,7 +119,7 @@ fn a_damaged_or_newer_model_is_refused() {
     };
     for (bytes, says) in [
         (model[..model.len() - 9].to_vec(), "not a usable"),
-        (changed(br#"version\":2"#, br#"version\":3"#), "version 3"),
+        (changed(br#"version\":3"#, br#"version\":4"#), "version 4"),
         (changed(br#"width\":16"#, br#"width\":17"#), "layers.0.weight"),
         ([&model[..model.len() - 8], &f64::NAN.to_le_bytes()].concat(), "finite"),
     ] {

@@ -118,7 +118,8 @@ fn a_sphere_in_a_cube() {
 #[test]
 fn a_smeared_force_has_the_error_of_its_delta_and_reports_it() {
     let folder = Folder::new();
-    let report = folder.train(&example("ib4_smeared"), &["N=20", "training.tolerance=1e-3"]);
+    let report = folder.train(&example("ib4_smeared"), &["N=20"]);
+    assert_eq!(report["status"], "stalled");
     let near = |found: f64, expected: f64| (found / expected - 1.0).abs() < 0.2;
     for pointer in ["/errors/domain/l2", "/smearing_error", "/estimated_error"] {
         assert!(near(number(&report, pointer), 1.57e-2), "{pointer}: {report:#}");

@@ -15,5 +15,6 @@ mod resume;
 mod singular;
 mod studies;
 mod support;
+mod unseen;
 mod verdicts;
 mod waves;

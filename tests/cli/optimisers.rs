@@ -17,12 +17,9 @@ fn adam_alone_solves_under_the_usual_schedule_and_the_portable_one() {
     let stages = "training.stages=[Adam(steps: 2000, rate: 3e-2, decay: Cosine(to: 1e-4))]";
     let kernels = |settings: &[&'static str]| {
         let settings = small(&[&[stages, "training.points=100"], settings].concat());
-        let report = Folder::new().train(LAPLACE, &settings);
+        let report = Folder::new().train_poorly(LAPLACE, &settings);
         assert!(l2(&report) < 1e-2, "{report:#}");
-        assert_eq!(
-            (&report["status"], &report["stages"][0]["steps"]),
-            (&"budget".into(), &2000.into())
-        );
+        assert!(reason(&report).contains("steps ran out") && report["stages"][0]["steps"] == 2000);
         report["stages"][0]["kernels"].clone()
     };
     assert!(kernels(&[]).is_string());
@@ -31,7 +28,7 @@ fn adam_alone_solves_under_the_usual_schedule_and_the_portable_one() {
 
 #[test]
 fn lbfgs_improves_on_adam() {
-    let error = |stages| l2(&Folder::new().train(LAPLACE, &small(&[stages])));
+    let error = |stages| l2(&Folder::new().train_poorly(LAPLACE, &small(&[stages])));
     let adam = error("training.stages=[Adam(steps: 1000, rate: 1e-2)]");
     let both = error("training.stages=[Adam(steps: 1000, rate: 1e-2), Lbfgs(steps: 1000)]");
     assert!(both < adam / 10.0 && both < 1e-3, "{adam} and {both}");
@@ -101,7 +98,7 @@ fn one_seed_gives_the_same_bits_and_another_does_not() {
     let folder = Folder::with(LAPLACE);
     for stages in [
         "training.stages=[Lm(steps: 20)]",
-        "training.stages=[Adam(steps: 700, rate: 1e-2), Lbfgs(steps: 50)]",
+        "training.stages=[Adam(steps: 700, rate: 1e-2), Lbfgs(steps: 400)]",
     ] {
         let model = |seed| {
             let settings = small(&[stages]).into_iter().flat_map(|setting| ["--set", setting]);
@@ -139,7 +136,8 @@ fn training_far_past_convergence_keeps_the_best_state() {
         "Lm(steps: 100000)",
     ] {
         let stages = format!("training.stages=[Lm(steps: 30), {stage}]");
-        let report = Folder::new().train(LAPLACE, &small(&[&stages, "training.tolerance=1e-30"]));
+        let report =
+            Folder::new().train_poorly(LAPLACE, &small(&[&stages, "training.tolerance=1e-30"]));
         assert!(l2(&report) < 1e-4, "{stage}: {report:#}");
         assert_eq!(reason(&report).contains("finite"), stage.contains("1e30"), "{report:#}");
     }
@@ -164,7 +162,7 @@ fn time_that_runs_out_is_named_and_a_poor_fit_is_unreliable() {
         let folder = Folder::new();
         folder
             .try_train(LAPLACE, &small(&[stages, "training.max_seconds=1e-9"]))
-            .failed(1, "training ended before");
+            .failed(1, "ran out before the field fitted");
         let report = folder.report("out/s");
         assert!(
             reason(&report).contains("max_seconds") && report["status"] == "unreliable",

@@ -51,7 +51,10 @@ fn waves_round_a_scatterer_take_linear_solves_alone() {
     assert!(number(&shipped, "/estimated_error") < 1e-5, "{shipped:#}");
     for report in [known, shipped] {
         let stages = report["stages"].as_array().unwrap();
-        assert!(stages.iter().all(|stage| stage["method"] == "plane waves"), "{report:#}");
+        assert!(
+            !stages.is_empty() && stages.iter().all(|stage| stage["method"] == "plane waves"),
+            "{report:#}"
+        );
     }
 }
 

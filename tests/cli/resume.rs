@@ -27,7 +27,7 @@ fn results(folder: &Folder) -> [Vec<u8>; 2] {
 
 #[test]
 fn a_killed_run_resumes_to_the_same_bits_and_leaves_the_earlier_result_meanwhile() {
-    let adam = "training=(stages: [Adam(steps: 20000, rate: 1e-2), Lm(steps: 5)], points: 100)";
+    let adam = "training=(stages: [Adam(steps: 20000, rate: 1e-3), Lm(steps: 15)], points: 200)";
     for (scenario, setting) in [(example("k5_convex"), "k=5"), (LAPLACE.into(), adam)] {
         let folder = Folder::with(&scenario);
         let arguments = ["train", "s.ron", "--set", setting, "--resume"];

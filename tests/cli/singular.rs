@@ -80,10 +80,10 @@ fn a_four_sided_hole_has_its_known_flux_and_takes_a_neumann_condition() {
 #[test]
 fn point_sources_under_other_operators() {
     for (equation, exact) in [
-        ("lap(u) + 400 * u = 0", "bessely(0, 20*r) / 4"),
-        ("-3 * lap(u) - 3 * u = 0", "-bessely(0, r) / 12"),
+        ("lap(u) + 400 * u = 0", "bessely(0, 20*r) / 4 + sin(20*x) / 10"),
+        ("-3 * lap(u) - 3 * u = 0", "-bessely(0, r) / 12 + sin(x) / 10"),
         ("div((2 + x)^2 * grad(u)) = 0", "ln(r) / (2*pi * 2.2 * (2 + x))"),
-        ("4 * dx(dx(u)) + dy(dy(u)) = 0", "ln((x - 0.2)^2 / 4 + y^2) / (8*pi)"),
+        ("4 * dx(dx(u)) + dy(dy(u)) = 0", "ln((x - 0.2)^2 / 4 + y^2) / (8*pi) + x * y / 10"),
     ] {
         let scenario = laplace_with(
             r#"define: {"r": "sqrt((x - 0.2)^2 + y^2)"}, point_sources: [(at: (0.2, 0), strength: 1)]"#,

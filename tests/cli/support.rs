@@ -99,6 +99,13 @@ impl Folder {
         self.report("out/s")
     }
 
+    /// The report of a run that must finish, however poor its field is.
+    pub fn train_poorly(&self, scenario: &str, settings: &[&str]) -> Value {
+        let ran = self.try_train(scenario, settings);
+        assert!(ran.stdout.contains("results    out"), "{}", ran.stderr);
+        self.report("out/s")
+    }
+
     pub fn report(&self, folder: &str) -> Value {
         serde_json::from_slice(&self.read(&format!("{folder}/report.json"))).unwrap()
     }
@@ -196,12 +203,25 @@ pub fn reason(report: &Value) -> &str {
     report["reason"].as_str().unwrap()
 }
 
-/// Trains with the defaults, and checks the error and that its estimate is not far below it.
+/// The path of a scenario in `tests/problems`.
+pub fn problem(name: &str) -> String {
+    format!("{}/tests/problems/{name}.ron", env!("CARGO_MANIFEST_DIR"))
+}
+
+/// That the estimate is neither far below the error nor, unless it is a tenth of the usual aim,
+/// far above it. Errors under 1e-10 may be the rounding of the formulas.
+#[track_caller]
+pub fn assert_estimate(report: &Value) {
+    let (error, estimate) = (l2(report).max(1e-10), number(report, "/estimated_error").max(1e-10));
+    assert!((error / 5.0..=(30.0 * error).max(1e-7)).contains(&estimate), "{report:#}");
+}
+
+/// Trains, and checks the error and its estimate.
 #[track_caller]
 pub fn assert_solves(scenario: &str, settings: &[&str], limit: f64) -> Value {
     let report = Folder::new().train(scenario, settings);
     assert!(l2(&report) <= limit, "{report:#}");
-    assert!(number(&report, "/estimated_error") >= l2(&report) / 5.0, "{report:#}");
+    assert_estimate(&report);
     report
 }
 
