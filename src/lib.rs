@@ -12,8 +12,10 @@
 //! ```
 
 mod analysis;
+mod backend;
 #[doc(hidden)]
 pub mod cli;
+mod collocation;
 mod cores;
 mod deadline;
 mod error;
@@ -22,23 +24,23 @@ mod formula;
 #[cfg(test)]
 mod fuzz;
 mod geometry;
-mod gpu;
 mod limits;
 mod minimum;
-mod network;
+mod placement;
+mod problem;
 mod report;
-mod rows;
-mod scenario;
 mod seed;
 mod solve;
+mod space;
+mod stages;
 mod study;
 mod survey;
 mod train;
 
+pub use backend::device::Gpu;
 pub use error::{Error, Result};
-pub use gpu::Gpu;
-pub use network::Model;
+pub use problem::Problem;
 pub use report::{Errors, Estimate, Report, Results};
-pub use scenario::Problem;
 pub use solve::solve;
+pub use space::Model;
 pub use train::Status;

@@ -2,10 +2,10 @@
 
 use std::time::Instant;
 
+use crate::backend::device::Gpu;
 use crate::error::Result;
-use crate::gpu::Gpu;
+use crate::problem::Problem;
 use crate::report::{Results, Truth};
-use crate::scenario::Problem;
 use crate::train::{self, Control, Prepared};
 
 /// A problem that has passed every check that needs no device.

@@ -5,8 +5,8 @@ use std::sync::Arc;
 use glam::DVec3;
 
 use crate::geometry::Region;
-use crate::network::{Activation, Architecture, Constant, Frame, Network, Patch, Solution};
-use crate::scenario::{Problem, Unknown};
+use crate::problem::{Problem, Unknown};
+use crate::space::{Activation, Architecture, Constant, Frame, Network, Patch, Solution};
 
 /// A domain up to this many times as long as it is wide keeps its proportions.
 const KEPT_ASPECT: f64 = 4.0;

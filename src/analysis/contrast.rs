@@ -1,8 +1,8 @@
 //! How well each side conducts, and how firmly it is tied to a place where u is held.
 
+use crate::collocation::{Block, Gauge, Role, Samples};
 use crate::formula::{Face, Slot};
-use crate::network::{Order, Solution};
-use crate::rows::{Block, Gauge, Role, Samples};
+use crate::space::{Order, Solution};
 
 /// A row holds u itself if its factor of u is this share of those of the derivatives.
 const HOLDING: f64 = 0.1;

@@ -14,7 +14,7 @@ use rstar::primitives::GeomWithData;
 
 use crate::formula::{Face, Variable};
 use crate::geometry::End;
-use crate::scenario::{Border, Form, Problem, Statement};
+use crate::problem::{Border, Form, Problem, Statement};
 
 /// Only the sharpest of a polygon's many corners are looked at.
 const MOST_JUNCTIONS: usize = 128;

@@ -12,8 +12,8 @@ use rayon::prelude::*;
 
 use super::side::Side;
 use crate::geometry::Mark;
-use crate::network::{Family, Terms};
-use crate::scenario::Problem;
+use crate::problem::Problem;
+use crate::space::{Family, Terms};
 
 /// A network follows what is farther from its side than this share of the side's size.
 const FAR: f64 = 0.15;

@@ -5,9 +5,9 @@ use rayon::prelude::*;
 
 use super::size::Clues;
 use super::{Waves, contrast};
-use crate::network::{Frame, Patch, Solution};
-use crate::rows::{Balance, Gauge, Samples};
-use crate::scenario::Problem;
+use crate::collocation::{Balance, Gauge, Samples};
+use crate::problem::Problem;
+use crate::space::{Frame, Patch, Solution};
 
 /// The frequency of the gentlest field that is zero on the outline of [-1, 1]^2.
 const LOWEST_FREQUENCY: f64 = 2.2;

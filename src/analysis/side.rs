@@ -5,8 +5,8 @@ use num_complex::Complex64 as C;
 
 use super::corners::{along, isotropic_axes};
 use crate::geometry::{Mark, Region};
-use crate::network::{Family, Terms};
-use crate::scenario::{Form, Problem};
+use crate::problem::{Form, Problem};
+use crate::space::{Family, Terms};
 
 pub(super) struct Side<'a> {
     problem: &'a Problem,

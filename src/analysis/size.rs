@@ -2,9 +2,9 @@
 
 use faer::Col;
 
-use crate::network::{Order, Solution};
-use crate::rows::{Balance, Role, Samples, System};
-use crate::scenario::Problem;
+use crate::collocation::{Balance, Role, Samples, System};
+use crate::problem::Problem;
+use crate::space::{Order, Solution};
 
 /// What is known of a problem before the size of u.
 pub(super) struct Clues<'a> {

@@ -7,8 +7,8 @@ use glam::{DVec2, DVec3};
 use super::corners::{self, Junction, Sector, along};
 use super::side::Side;
 use crate::geometry::Mark;
-use crate::network::{Charges, Family, Terms};
-use crate::scenario::Problem;
+use crate::problem::Problem;
+use crate::space::{Charges, Family, Terms};
 
 /// Powers below this get terms. A network follows what is smoother to seven digits.
 const HIGHEST_POWER: f64 = 3.7;

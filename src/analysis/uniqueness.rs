@@ -1,11 +1,11 @@
 //! Refuses problems that plainly have many solutions. Training would reach a tiny loss on
 //! them, and a field that means nothing.
 
+use crate::collocation::{Block, Role, Samples};
 use crate::error::{Fault, Result};
 use crate::formula::Part;
-use crate::network::Solution;
-use crate::rows::{Block, Role, Samples};
-use crate::scenario::{Border, Form, Problem};
+use crate::problem::{Border, Form, Problem};
+use crate::space::Solution;
 
 pub fn check_pinned(problem: &Problem, samples: &Samples, blank: &Solution) -> Result<()> {
     check_unknowns(problem, samples)

@@ -2,9 +2,9 @@
 
 use glam::{DMat3, DVec3};
 
-use crate::network::{Frame, Solution};
-use crate::rows::Block;
-use crate::scenario::Form;
+use crate::collocation::Block;
+use crate::problem::Form;
+use crate::space::{Frame, Solution};
 
 /// The waves of A : Hessian u + c u = f, in the network's coordinates: the wave vectors w with
 /// w . A w = Re c.

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use super::console::tell;
 use crate::error::Result;
 use crate::files::{self, Force};
-use crate::scenario::Problem;
+use crate::problem::Problem;
 
 #[derive(clap::Args)]
 pub struct ScenarioArguments {

@@ -6,8 +6,8 @@ use super::arguments::{ForceArgument, ScenarioArguments};
 use super::console::output;
 use crate::error::Result;
 use crate::files::Ledger;
+use crate::problem::Problem;
 use crate::report::{self, Truth};
-use crate::scenario::Problem;
 use crate::train::Prepared;
 
 #[derive(clap::Args)]

@@ -17,9 +17,10 @@ use clap::{CommandFactory, Parser, Subcommand};
 use clap_complete::Generator;
 
 use self::console::{output, tell};
+use crate::backend::device;
+use crate::cores;
 use crate::error::{Error, Result, suggestion};
-use crate::scenario::EXAMPLES;
-use crate::{cores, gpu};
+use crate::problem::EXAMPLES;
 
 /// Solves elliptic PDEs with small neural networks on any Vulkan, Metal or DX12 device.
 #[derive(Parser)]
@@ -83,11 +84,11 @@ fn completed() -> clap::Command {
 }
 
 fn devices() -> Result<()> {
-    let adapters = gpu::adapters()?;
+    let adapters = device::adapters()?;
     output(|out| {
         // The index comes last, since scripts read the other columns by their places.
         adapters.iter().enumerate().try_for_each(|(index, found)| {
-            let gpu::AdapterSummary { name, kind, backend, driver, .. } = found;
+            let device::AdapterSummary { name, kind, backend, driver, .. } = found;
             writeln!(out, "{name}\t{kind}\t{backend}\t{driver}\t{index}")
         })
     })

@@ -7,10 +7,10 @@ use super::arguments::{DeviceArguments, ScenarioArguments};
 use super::console::output;
 use super::progress::Bar;
 use super::signals::interrupt;
+use crate::backend::device::Gpu;
 use crate::error::{Error, Result};
-use crate::gpu::Gpu;
 use crate::limits;
-use crate::network::Activation;
+use crate::space::Activation;
 use crate::study::{Method, Search, Space};
 
 #[derive(clap::Args)]

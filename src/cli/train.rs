@@ -8,10 +8,10 @@ use super::arguments::{DeviceArguments, ScenarioArguments};
 use super::console::{output, tell};
 use super::progress::Bar;
 use super::signals::interrupt;
+use crate::backend::device::Gpu;
 use crate::error::{Error, Result};
-use crate::gpu::Gpu;
+use crate::problem::Problem;
 use crate::report::{Folder, Truth};
-use crate::scenario::Problem;
 use crate::solve::Run;
 use crate::train::{Control, Journal, Progress, Status};
 

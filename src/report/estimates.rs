@@ -4,7 +4,7 @@ use num_complex::Complex64 as C;
 use serde::Serialize;
 
 use super::norm::norm;
-use crate::scenario::Problem;
+use crate::problem::Problem;
 use crate::train::Trained;
 
 /// Cells of the midpoint rule for a field's mean.

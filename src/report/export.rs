@@ -7,7 +7,7 @@ use npyz::WriterBuilder;
 use rayon::prelude::*;
 
 use crate::geometry::AXES;
-use crate::network::Model;
+use crate::space::Model;
 
 /// Rows evaluated at a time.
 const CHUNK: usize = 1 << 15;

@@ -10,7 +10,7 @@ use super::stored::StoredReport;
 use super::summary::Report;
 use crate::error::{Error, Result};
 use crate::files;
-use crate::scenario::{Data, Problem};
+use crate::problem::{Data, Problem};
 use crate::train::Journal;
 
 const PARTIAL: &str = "partial";

@@ -8,10 +8,10 @@ use rayon::prelude::*;
 
 use super::grid::Grid;
 use super::plot::{Axis, Chart, Colours, Content, Map, Scenery, Series, side_by_side};
+use crate::backend::device::Gpu;
 use crate::error::Result;
-use crate::gpu::Gpu;
-use crate::network::Model;
-use crate::scenario::Problem;
+use crate::problem::Problem;
+use crate::space::Model;
 use crate::train::Record;
 
 /// Pixels between the points at which the field is evaluated, and its uncertainty, which is

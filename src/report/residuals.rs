@@ -3,9 +3,9 @@
 use serde::Serialize;
 
 use super::norm::norm;
-use crate::network::Solution;
-use crate::rows::{Block, Cover, Samples};
-use crate::scenario::Problem;
+use crate::collocation::{Block, Cover, Samples};
+use crate::problem::Problem;
+use crate::space::Solution;
 use crate::train::Trained;
 
 const FRESH_DATA_POINTS: usize = 4096;

@@ -5,10 +5,10 @@ use std::time::Instant;
 use super::scores::Truth;
 use super::summary::Report;
 use super::{estimates, pictures, residuals, tables};
+use crate::backend::device::Gpu;
 use crate::error::Result;
-use crate::gpu::Gpu;
-use crate::network::Model;
-use crate::scenario::{Data, Problem};
+use crate::problem::{Data, Problem};
+use crate::space::Model;
 use crate::train::{Record, Trained};
 
 pub const REPORT: &str = "report.json";

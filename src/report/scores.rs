@@ -8,8 +8,8 @@ use serde::Serialize;
 use super::norm::norm;
 use crate::error::{Fault, Result};
 use crate::geometry::Region;
-use crate::network::Field;
-use crate::scenario::Problem;
+use crate::problem::Problem;
+use crate::space::Field;
 
 /// Cells of the midpoint rule on the domain: 200 x 200 on a square.
 const CELLS: f64 = 40_000.0;

@@ -3,11 +3,11 @@
 use glam::DVec3;
 
 use super::plot::{Map, Scenery, side_by_side};
+use crate::collocation::Samples;
 use crate::error::Result;
 use crate::geometry::Mark;
-use crate::network::Terms;
-use crate::rows::Samples;
-use crate::scenario::Problem;
+use crate::problem::Problem;
+use crate::space::Terms;
 
 /// Normals on the domain's outline, and on each interface.
 const NORMALS: usize = 72;

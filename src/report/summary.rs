@@ -7,8 +7,8 @@ use serde::{Serialize, Serializer};
 use super::estimates::Estimate;
 use super::residuals::Residuals;
 use super::scores::Errors;
-use crate::gpu::AdapterSummary;
-use crate::network::Architecture;
+use crate::backend::device::AdapterSummary;
+use crate::space::Architecture;
 use crate::train::{StageReport, Status};
 
 /// `report.json`. `docs/outputs.md` describes each field.

@@ -1,8 +1,8 @@
 //! The CSV files of a run.
 
+use crate::collocation::{Role, Samples};
 use crate::geometry::AXES;
-use crate::rows::{Role, Samples};
-use crate::scenario::{Data, Problem};
+use crate::problem::{Data, Problem};
 use crate::train::Record;
 
 pub fn history(history: &[Record]) -> Vec<u8> {

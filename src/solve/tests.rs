@@ -4,10 +4,11 @@ use std::path::Path;
 use std::time::Instant;
 
 use super::{Run, solve};
+use crate::backend::device::{Fault, Gpu};
 use crate::error::{Error, Result};
-use crate::gpu::{Fault, Gpu, Place, Schedule};
+use crate::placement::{Place, Schedule};
+use crate::problem::Problem;
 use crate::report::{Results, Truth};
-use crate::scenario::Problem;
 use crate::train::{Control, Journal, Progress};
 
 /// Gives tanh, or sin, a wrong third derivative.

@@ -93,7 +93,7 @@ fn expected_improvement(mean: f64, deviation: f64) -> f64 {
 
 #[test]
 fn the_process_finds_a_smooth_minimum_that_random_trials_miss() {
-    use crate::network::Activation::{Sin, Tanh};
+    use crate::space::Activation::{Sin, Tanh};
     let space =
         Space { depth: [4, 8], width: [20, 48], rate: [1e-4, 1e-2], activations: vec![Sin, Tanh] };
     let excess = |method: Method, seed: u64| {

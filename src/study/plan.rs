@@ -6,7 +6,7 @@ use std::str::FromStr;
 
 use super::layout::{self, RUNS, SHARDS};
 use crate::error::{Error, Result};
-use crate::scenario::Problem;
+use crate::problem::Problem;
 use crate::{files, limits};
 
 /// `NAME=A,B,C`.

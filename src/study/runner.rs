@@ -10,10 +10,10 @@ use super::layout;
 use super::plan::{Cell, Plan, RunId, Shard};
 use super::record::Record;
 use super::summary::Summary;
+use crate::backend::device::Gpu;
 use crate::error::Result;
-use crate::gpu::Gpu;
+use crate::problem::Problem;
 use crate::report::{Folder, Truth};
-use crate::scenario::Problem;
 use crate::solve::Run;
 use crate::train::{self, Control, Journal, Status};
 

@@ -10,10 +10,10 @@ use serde::{Deserialize, Serialize};
 use super::chooser::{Method, next};
 use super::format::{Rows, aligned, csv, number};
 use super::space::{Choice, Space};
+use crate::backend::device::Gpu;
 use crate::error::{Error, Result};
 use crate::files::{self, Force, Ledger};
-use crate::gpu::Gpu;
-use crate::scenario::{Problem, Stage};
+use crate::problem::{Problem, Stage};
 use crate::train;
 
 const STATE: &str = "search.json";

@@ -6,11 +6,12 @@ use super::jacobian::Jacobian;
 use super::normal::{Normal, Space, add_square};
 use super::sessions::{Chunk, Sessions};
 use super::task::Task;
+use crate::backend::device::{Gram, Strip};
+use crate::collocation::System;
 use crate::deadline::Deadline;
 use crate::error::Result;
-use crate::gpu::{Gram, Place, Strip};
-use crate::network::Solution;
-use crate::rows::System;
+use crate::placement::Place;
+use crate::space::Solution;
 
 pub enum Algebra<'a> {
     Host(Jacobian<'a>),

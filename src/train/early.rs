@@ -2,7 +2,7 @@
 
 use super::lm::Descent;
 use super::task::Task;
-use crate::rows::Samples;
+use crate::collocation::Samples;
 
 const ROWS_PER_PARAMETER: usize = 3;
 const LEAST_ROWS: usize = 1000;

@@ -5,9 +5,9 @@ use rayon::prelude::*;
 
 use super::normal::{Parts, add_projection, add_square};
 use super::sessions::{Chunk, Sessions};
+use crate::collocation::System;
 use crate::error::Result;
-use crate::network::Solution;
-use crate::rows::System;
+use crate::space::Solution;
 
 /// This much of it is kept between calls, and the rest is computed again.
 const KEPT_BYTES: usize = 448 << 20;

@@ -8,8 +8,8 @@ use std::time::{Duration, Instant};
 use serde::{Deserialize, Serialize};
 
 use crate::error::{Error, Result};
-use crate::gpu::Schedule;
-use crate::scenario::Problem;
+use crate::placement::Schedule;
+use crate::problem::Problem;
 use crate::{files, limits};
 
 /// The least time between two writes, and its least ratio to the time that one takes.

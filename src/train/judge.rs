@@ -8,10 +8,10 @@ use super::normal::{column, root_mean_square};
 use super::posterior;
 use super::task::Task;
 use super::verdict::Stop;
+use crate::collocation::{BlockRows, Role, Samples, Sizes, System};
 use crate::deadline::unless_overdue;
 use crate::error::Result;
-use crate::network::{Field, Solution};
-use crate::rows::{BlockRows, Role, Samples, Sizes, System};
+use crate::space::{Field, Solution};
 
 /// What a residual of the equation does to u, beside an equal one in a value.
 const EQUATION_HARM: f64 = 0.3;

@@ -6,10 +6,10 @@ use std::ops::Range;
 use faer::{Col, Mat, MatRef, Side};
 
 use super::normal::{LARGE, Normal, Parts, Space, add_projection, add_square, column};
+use crate::collocation::{BlockRows, System};
 use crate::deadline::Deadline;
 use crate::error::Result;
-use crate::network::{Jet, Solution};
-use crate::rows::{BlockRows, System};
+use crate::space::{Jet, Solution};
 
 /// Below this share of the largest, an eigenvalue is rounding.
 pub(super) const LEAST_RIDGE: f64 = 1e-15;

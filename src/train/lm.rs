@@ -7,11 +7,12 @@ use super::monitor::Monitor;
 use super::normal::{Damped, Steps, column};
 use super::sessions::Sessions;
 use super::task::Task;
+use crate::backend::device::Purpose;
+use crate::collocation::{Role, Samples, System};
 use crate::deadline::unless_overdue;
 use crate::error::Result;
-use crate::gpu::{Place, Purpose};
-use crate::network::Solution;
-use crate::rows::{Role, Samples, System};
+use crate::placement::Place;
+use crate::space::Solution;
 
 /// The first damping, as a share of the trace of J'J: with data, whose field is continued best by
 /// a slow descent, and without.

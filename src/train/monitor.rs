@@ -8,8 +8,8 @@ use serde::Serialize;
 use super::journal::{Bits, Journal, Piece};
 use crate::deadline::Deadline;
 use crate::error::Error;
-use crate::gpu::{Place, Schedule};
-use crate::network::{Architecture, Solution};
+use crate::placement::{Place, Schedule};
+use crate::space::{Architecture, Solution};
 
 /// Where training stands.
 #[derive(Clone, Copy, Debug)]

@@ -6,7 +6,7 @@ use rstar::primitives::GeomWithData;
 
 use super::normal::root_mean_square;
 use crate::analysis::Scales;
-use crate::rows::{Role, Samples};
+use crate::collocation::{Role, Samples};
 
 /// Enough pairs to know a correlation to 2%.
 const MOST_PAIRS: usize = 2048;

@@ -7,11 +7,11 @@ use faer::Mat;
 
 use super::normal::{add_projection, column};
 use super::sessions::Sessions;
+use crate::backend::device::Gradient;
+use crate::collocation::System;
 use crate::error::Result;
-use crate::gpu::Gradient;
-use crate::network::Solution;
-use crate::rows::System;
-use crate::scenario::Loss;
+use crate::problem::Loss;
+use crate::space::Solution;
 
 pub(super) struct Objective<'a> {
     sessions: &'a Sessions<'a>,

@@ -11,10 +11,10 @@ use super::posterior::Linearised;
 use super::task::Task;
 use super::wave_layers;
 use crate::analysis;
+use crate::collocation::{Role, System};
 use crate::deadline::unless_overdue;
 use crate::error::Result;
-use crate::network::{Family, Solution};
-use crate::rows::{Role, System};
+use crate::space::{Family, Solution};
 
 /// They pay from this wavenumber on, which is about 1.6 wavelengths across the domain.
 const LEAST_WAVENUMBER: f64 = 5.0;

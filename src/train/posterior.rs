@@ -14,12 +14,12 @@ use super::lm;
 use super::normal::{Normal, column, root_mean_square};
 use super::sessions::Sessions;
 use super::task::Task;
+use crate::backend::device;
+use crate::collocation::{Role, System};
 use crate::error::Result;
-use crate::gpu;
 use crate::limits;
-use crate::network::Field;
-use crate::rows::{Role, System};
 use crate::seed::{self, Purpose};
+use crate::space::Field;
 
 /// Gives a standard deviation to about an eighth.
 const DRAWS: usize = 32;
@@ -68,7 +68,7 @@ pub(super) fn of_networks(
     if solution.count() > limits::LM_PARAMETERS {
         return Ok(());
     }
-    let sessions = Sessions::new(task, system, solution, gpu::Purpose::Jacobian)?;
+    let sessions = Sessions::new(task, system, solution, device::Purpose::Jacobian)?;
     let mut algebra = Algebra::new(task, &sessions, system, solution, DRAWS)?;
     let normal = algebra.linearise(system, &task.gpu.deadline)?;
     let linearised = Linearised {

@@ -7,10 +7,10 @@ use rand::seq::index::sample_weighted;
 
 use super::judge::{Fit, Residual};
 use super::task::Task;
+use crate::collocation::{Counts, Role, System};
 use crate::error::Result;
-use crate::network::{Patch, Solution, Terms};
-use crate::rows::{Counts, Role, System};
 use crate::seed::{self, Purpose};
+use crate::space::{Patch, Solution, Terms};
 use crate::{analysis, limits};
 
 /// Points are added once fresh residuals are this many times those that training sees.

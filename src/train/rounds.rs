@@ -7,8 +7,8 @@ use super::monitor::Monitor;
 use super::refine;
 use super::task::Task;
 use super::verdict::Stop;
+use crate::collocation::Role;
 use crate::error::Result;
-use crate::rows::Role;
 
 /// Iterations between two looks at the fit.
 pub(super) const ROUND: usize = 15;

@@ -11,7 +11,7 @@ use super::verdict::Stop;
 use super::{plane_waves, search};
 use crate::error::Result;
 use crate::limits;
-use crate::network::Terms;
+use crate::space::Terms;
 
 /// The estimated error to aim for if the scenario sets no `tolerance`.
 const USUAL_TOLERANCE: f64 = 1e-6;

@@ -9,10 +9,10 @@ use super::linear::Design;
 use super::monitor::Monitor;
 use super::task::Task;
 use super::{plane_waves, wave_layers};
+use crate::collocation::{Role, Samples};
 use crate::error::Result;
 use crate::minimum;
-use crate::network::Constant;
-use crate::rows::{Role, Samples};
+use crate::space::Constant;
 
 /// A wavenumber is sought up to this factor from its guess, unless it has a `range`.
 const WAVE_FACTOR: f64 = 12.0;

@@ -4,10 +4,11 @@ use std::ops::Range;
 
 use super::normal::Parts;
 use super::task::Task;
+use crate::backend::device::{Purpose, Session, Strip};
+use crate::collocation::System;
 use crate::error::Result;
-use crate::gpu::{Purpose, Schedule, Session, Strip};
-use crate::network::{Row, Solution};
-use crate::rows::System;
+use crate::placement::Schedule;
+use crate::space::{Row, Solution};
 
 /// Rows of one block that are one batch of each network that they hold.
 pub(super) struct Chunk {

@@ -8,17 +8,18 @@ use super::judge::Fit;
 use super::lm::Descent;
 use super::monitor::Monitor;
 use super::objective::Objective;
-use super::quasi_newton::{Curvature, QuasiNewton};
 use super::sessions::Sessions;
 use super::task::Task;
 use super::verdict::Stop;
 use super::{rounds, schedule, start};
+use crate::backend::device::{Adam, AdamState, Purpose, Session};
 use crate::deadline::unless_overdue;
 use crate::error::Result;
-use crate::gpu::{Adam, AdamState, Place, Purpose, Session};
 use crate::limits;
-use crate::network::Solution;
-use crate::scenario::{Decay, Stage};
+use crate::placement::Place;
+use crate::problem::{Decay, Stage};
+use crate::space::Solution;
+use crate::stages::quasi_newton::{Curvature, QuasiNewton};
 
 pub(super) fn run(task: &mut Task, stages: &[Stage], monitor: &mut Monitor) -> Result<(Fit, Stop)> {
     let (solution, judged, stop) = descend(task, stages, monitor)?;

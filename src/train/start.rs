@@ -3,11 +3,11 @@
 use std::sync::Arc;
 
 use super::task::{Prepared, Task};
+use crate::collocation::{Counts, Samples};
 use crate::error::{Error, Result};
 use crate::limits;
-use crate::network::{Activation, Architecture, Frame, Init, Network, Patch, Solution, Terms};
-use crate::rows::{Counts, Samples};
-use crate::scenario::{NetworkSettings, Problem, Scaling};
+use crate::problem::{NetworkSettings, Problem, Scaling};
+use crate::space::{Activation, Architecture, Frame, Init, Network, Patch, Solution, Terms};
 
 /// The depth and width of the first network of the default schedule, and of an unknown field's.
 pub(super) const FIRST_SIZE: (usize, usize) = (2, 16);

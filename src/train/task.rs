@@ -7,14 +7,15 @@ use glam::DVec3;
 use super::noise::Neighbours;
 use super::thinning::Thinning;
 use crate::analysis::{self, Scales};
+use crate::backend::device::Gpu;
+use crate::collocation::{Balance, Counts, Samples, System};
 use crate::error::Result;
 use crate::geometry::Sampler;
-use crate::gpu::{Gpu, Schedule};
 use crate::limits;
-use crate::network::{Field, Model, Patch, Solution, Terms};
-use crate::rows::{Balance, Counts, Samples, System};
-use crate::scenario::{Problem, Scaling};
+use crate::placement::Schedule;
+use crate::problem::{Problem, Scaling};
 use crate::seed::{self, Purpose, Stream};
+use crate::space::{Field, Model, Patch, Solution, Terms};
 
 /// Points inside for the first look at a problem, and for judging fits: in all, and on each side.
 const SURVEY: (usize, usize) = (4096, 256);

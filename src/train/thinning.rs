@@ -11,10 +11,10 @@ use super::monitor::Monitor;
 use super::schedule;
 use super::task::Task;
 use super::verdict::Stop;
+use crate::collocation::{Block, Role, Samples};
 use crate::error::Result;
 use crate::geometry::Bounds;
-use crate::network::Solution;
-use crate::rows::{Block, Role, Samples};
+use crate::space::Solution;
 
 /// The points of data that are trained on at a time, and the least of one block.
 const MOST_POINTS: usize = 12_000;

@@ -8,11 +8,11 @@ use super::journal::{Bits, Journal, Piece};
 use super::monitor::is_kept;
 use super::start;
 use super::task::{Prepared, Task};
+use crate::backend::device::{Adam, AdamState, Gpu, Purpose, Session};
+use crate::collocation::System;
 use crate::error::Result;
-use crate::gpu::{Adam, AdamState, Gpu, Purpose, Session};
-use crate::network::{Row, Solution};
-use crate::rows::System;
-use crate::scenario::{Loss, Problem, Stage};
+use crate::problem::{Loss, Problem, Stage};
+use crate::space::{Row, Solution};
 
 /// A journal for each of the first seeds. There are none if the problem does not start with an
 /// Adam stage that runs on the device alone, or has a limit on time.

@@ -8,10 +8,10 @@ use super::monitor::{Control, Monitor};
 use super::noise::Neighbours;
 use super::stages;
 use super::task::{Prepared, Task};
+use crate::backend::device::Gpu;
+use crate::collocation::{Role, Samples};
 use crate::error::Result;
-use crate::gpu::Gpu;
-use crate::rows::{Role, Samples};
-use crate::scenario::Problem;
+use crate::problem::Problem;
 use crate::seed::golden;
 
 /// One of this many rows of the data is held out.

@@ -7,9 +7,9 @@ use glam::DVec3;
 use super::judge::{Fit, UNEXPLAINED};
 use super::task::Task;
 use super::verdict::Stop;
+use crate::collocation::{Role, System};
 use crate::error::shown;
-use crate::rows::{Role, System};
-use crate::scenario::Smeared;
+use crate::problem::Smeared;
 
 /// Mean residuals at fresh points past this share of the field are large. On the boundary,
 /// where a residual is an error of u itself, half of it is.

@@ -8,7 +8,7 @@ use glam::{DMat3, DVec2, DVec3};
 use super::task::Task;
 use crate::geometry::sphere_points;
 use crate::limits;
-use crate::network::{Activation, Architecture, Network, Solution, Terms};
+use crate::space::{Activation, Architecture, Network, Solution, Terms};
 
 /// The spacing of a lattice of wave vectors. Its period is 1.7 times the domain's size.
 const SPACING: f64 = 1.85;

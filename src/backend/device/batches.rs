@@ -1,0 +1,163 @@
+//! Rows cut into batches, each small enough for one dispatch on any device.
+//!
+//! The cuts depend on sizes alone, never on timing, so sums are always taken in one order.
+
+use std::ops::Range;
+
+use bytemuck::{Pod, Zeroable};
+use glam::DVec3;
+
+use super::layout::Layout;
+use super::{Schedule, layered};
+use crate::space::{Order, Row};
+
+/// Multiplications in one dispatch: about 50 ms on a weak integrated GPU. Windows resets a
+/// device after 2 s.
+pub(super) const WORK: usize = 1 << 30;
+/// Loop trips of one invocation. Mesa 22 silently ends all loops after 65,535.
+pub(super) const TRIPS: usize = 30_000;
+const BUFFER_BYTES: usize = 64 << 20;
+/// Shares of the gradient that stay in a large GPU's cache are worth having fewer workgroups.
+const CACHED_BYTES: usize = 32 << 20;
+/// Workgroups that fill a GPU.
+pub(super) const GPU_GROUPS: usize = 512;
+
+/// What a set of batches is for, which decides how large they may be.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Purpose {
+    Gradient,
+    Jacobian,
+}
+
+/// Mirrors `Batch` in `shaders/shared/batch.wgsl`.
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+pub(super) struct BatchSizes {
+    pub rows: u32,
+    pub rows_per_group: u32,
+    pub first_row: u32,
+    pub shares: u32,
+}
+
+/// Mirrors `Row` in `shaders/shared/row.wgsl`.
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+pub(super) struct DeviceRow {
+    pub point: [f32; 4],
+    pub factors_0: [f32; 4],
+    pub factors_1: [f32; 4],
+    pub metric_xy: [f32; 4],
+    pub metric_z: [f32; 4],
+}
+
+impl From<&Row> for DeviceRow {
+    fn from(row: &Row) -> Self {
+        let quad = |three: DVec3, last: f64| three.extend(last).as_vec4().to_array();
+        let [factors_0, factors_1] = row
+            .factors
+            .map(|jet| [jet.value, jet.first.x, jet.first.y, jet.first.z].map(|x| x as f32));
+        let (x, y) = (row.metric.x_axis, row.metric.y_axis);
+        Self {
+            point: quad(row.point, row.target),
+            factors_0,
+            factors_1,
+            metric_xy: quad(DVec3::new(x.x, x.y, y.y), row.factors[0].second),
+            metric_z: quad(row.metric.z_axis, row.factors[1].second),
+        }
+    }
+}
+
+#[derive(Clone, Debug)]
+pub(super) struct Cut {
+    pub rows: Range<usize>,
+    pub order: Order,
+    pub rows_per_group: usize,
+}
+
+impl Cut {
+    pub fn groups(&self) -> usize {
+        self.rows.len().div_ceil(self.rows_per_group)
+    }
+
+    pub fn sizes(&self, shares: usize) -> BatchSizes {
+        let [rows, rows_per_group, first_row] =
+            [self.rows.len(), self.rows_per_group, self.rows.start].map(|n| n as u32);
+        BatchSizes { rows, rows_per_group, first_row, shares: shares as u32 }
+    }
+}
+
+/// The bound that the kernels' headers state.
+pub(super) fn trips_per_tile(layout: &Layout) -> usize {
+    match layout.schedule {
+        Schedule::Portable | Schedule::Layered => {
+            layout.architecture.depth * (3 * layout.width() + 4 * layout.teams + 32)
+        }
+        Schedule::Subgroup => 2 * layout.tile(),
+    }
+}
+
+/// The rows that one workgroup may take, and the workgroups of one dispatch.
+fn most_in_groups(layout: &Layout) -> (usize, usize) {
+    let share = 4 * (layout.len() + 4 * layout.width());
+    let groups = (CACHED_BYTES / share).clamp(GPU_GROUPS / 4, GPU_GROUPS);
+    (
+        layout.tile() * (TRIPS / trips_per_tile(layout)).max(1),
+        groups.min(BUFFER_BYTES / share).max(1),
+    )
+}
+
+/// The multiplications for one row's derivatives.
+pub(super) fn work_per_row(layout: &Layout, order: Order) -> usize {
+    3 * layout.channels(order) * layout.len()
+}
+
+/// The rows of the largest batch.
+pub(super) fn most_rows(layout: &Layout, order: Order, purpose: Purpose) -> usize {
+    let (len, (most_per_group, most_groups)) = (layout.len(), most_in_groups(layout));
+    if (layout.schedule, purpose) == (Schedule::Layered, Purpose::Gradient) {
+        return layered::most_rows(layout, order);
+    }
+    let mut most = (WORK / work_per_row(layout, order))
+        .min(most_groups * most_per_group)
+        .min(BUFFER_BYTES / size_of::<DeviceRow>());
+    if purpose == Purpose::Jacobian {
+        most = most.min(BUFFER_BYTES / (4 * len)).min(TRIPS / 4);
+    }
+    most.max(1)
+}
+
+/// The networks whose batches together stay within the bounds on one dispatch.
+pub(super) fn most_copies(cuts: &[Cut], layout: &Layout) -> usize {
+    let within = |cut: &Cut| {
+        (most_rows(layout, cut.order, Purpose::Gradient) / cut.rows.len())
+            .min(BUFFER_BYTES / (4 * cut.groups() * (layout.len() + 4 * layout.width())))
+    };
+    let most = cuts.iter().map(within).min().unwrap_or(1).max(1);
+    if layout.schedule == Schedule::Layered { 1 } else { most }
+}
+
+/// Cuts each run, whose rows are of one order, into batches of about equal size.
+pub(super) fn cut(runs: &[&[Row]], layout: &Layout, purpose: Purpose, software: bool) -> Vec<Cut> {
+    let (most_per_group, most_groups) = most_in_groups(layout);
+    // A software adapter pays for each workgroup's start, and has few threads to feed.
+    let least_per_group = match (software, purpose) {
+        (false, _) => 1,
+        (true, Purpose::Gradient) => 400,
+        (true, Purpose::Jacobian) => 100,
+    };
+
+    let mut cuts = Vec::new();
+    let mut start = 0;
+    for run in runs {
+        let order = run[0].order;
+        let size = run.len().div_ceil(run.len().div_ceil(most_rows(layout, order, purpose)));
+        for batch in run.chunks(size) {
+            let groups = batch.len().div_ceil(least_per_group).next_multiple_of(2).min(most_groups);
+            let rows_per_group =
+                batch.len().div_ceil(groups).next_multiple_of(layout.tile()).min(most_per_group);
+            cuts.push(Cut { rows: start..start + batch.len(), order, rows_per_group });
+            start += batch.len();
+        }
+    }
+    cuts
+}

@@ -1,0 +1,3 @@
+//! Where the numbers are computed.
+
+pub mod device;

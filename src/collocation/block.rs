@@ -1,0 +1,268 @@
+//! One real statement at a set of points, in the user's units.
+
+use std::sync::Arc;
+
+use glam::DVec3;
+use rayon::prelude::*;
+
+use crate::error::Fault;
+use crate::formula::{Face, Part, Site, Slot, Variable};
+use crate::problem::{Form, Problem, Statement};
+use crate::seed::golden;
+use crate::space::{MAX_OUTPUTS, Order, Solution, Taylor};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Role {
+    Equation,
+    /// A condition on the domain's outline or on an interface.
+    Boundary,
+    Data,
+}
+
+#[derive(Clone, Debug)]
+pub struct Block {
+    pub role: Role,
+    /// As in the scenario: `equation`, `boundary.0`, `data.1`. Several blocks may share one.
+    pub name: String,
+    /// 0 for the real part of what the user wrote, and 1 for the imaginary part.
+    pub part: usize,
+    /// The side that the points are on. On an interface, the side behind and the side ahead.
+    pub sides: [usize; 2],
+    /// Whether the scenario sets the points, so that training may not add any.
+    pub fixed: bool,
+    /// The points that each row stands for in the loss.
+    pub multiplicity: f64,
+    /// `None` where it is not known.
+    pub cover: Option<Cover>,
+    pub statement: Arc<Statement>,
+    pub points: Vec<DVec3>,
+    /// What each row should equal: a measured value, or a smeared source. Empty for zeros.
+    pub targets: Vec<f64>,
+    /// The standard deviation of each measured value, if that is stated.
+    pub sigmas: Vec<f64>,
+    /// What each row stands for beside an evenly spread point: less than 1 in a spot.
+    pub shares: Vec<f64>,
+    inputs: Vec<f64>,
+}
+
+/// A block's first `points` are spread evenly over this volume, area or length. Later ones are
+/// drawn where they are needed.
+#[derive(Clone, Copy, Debug)]
+pub struct Cover {
+    pub points: usize,
+    pub measure: f64,
+}
+
+/// A block to first order around a solution.
+pub struct Linear<'a> {
+    block: &'a Block,
+    /// For each row: each variable's factor, then the t that makes the residual
+    /// factors . variables - t.
+    numbers: Vec<f64>,
+}
+
+impl Block {
+    /// The blocks of a condition's parts. It reports the first fault in the order of the sites.
+    pub(super) fn all(
+        problem: &Problem,
+        (role, name): (Role, &str),
+        condition: &[Arc<Statement>],
+        sides: [usize; 2],
+        sites: &[Site],
+    ) -> Result<Vec<Self>, Fault> {
+        let block = |(part, statement): (usize, &Arc<Statement>)| {
+            let inputs = |&site: &Site| problem.inputs(statement, site);
+            let found: Option<Vec<Vec<f64>>> =
+                sites.par_iter().map(|site| inputs(site).ok()).collect();
+            Ok(Self {
+                role,
+                name: name.into(),
+                part,
+                sides,
+                fixed: true,
+                multiplicity: 1.0,
+                cover: None,
+                statement: statement.clone(),
+                points: sites.iter().map(|site| site.point).collect(),
+                targets: Vec::new(),
+                sigmas: Vec::new(),
+                shares: vec![1.0; sites.len()],
+                inputs: found.map_or_else(|| sites.iter().map(inputs).collect(), Ok)?.concat(),
+            })
+        };
+        condition.iter().enumerate().filter(|_| !sites.is_empty()).map(block).collect()
+    }
+
+    /// Whether both hold one statement on the same sides, at whatever points.
+    pub fn is_like(&self, other: &Block) -> bool {
+        (&self.name, self.part, self.sides) == (&other.name, other.part, other.sides)
+    }
+
+    /// The block with only these rows.
+    pub fn picked(&self, rows: &[usize]) -> Self {
+        let mut block = Self {
+            points: Vec::new(),
+            targets: Vec::new(),
+            sigmas: Vec::new(),
+            shares: Vec::new(),
+            inputs: Vec::new(),
+            cover: None,
+            name: self.name.clone(),
+            statement: self.statement.clone(),
+            ..*self
+        };
+        block.add_rows(self, rows);
+        block
+    }
+
+    /// The block with `most` of its rows, one from each of as many stretches. It has more.
+    pub fn thinned(&self, most: usize) -> Self {
+        let start = |stretch: usize| stretch * self.points.len() / most;
+        let row =
+            |ix: usize| start(ix) + (golden(ix) * (start(ix + 1) - start(ix)) as f64) as usize;
+        self.picked(&(0..most).map(row).collect::<Vec<_>>())
+    }
+
+    /// Adds rows of a block that [`Block::is_like`] it.
+    pub fn add_rows(&mut self, from: &Block, rows: &[usize]) {
+        for &row in rows {
+            self.points.push(from.points[row]);
+            self.targets.extend(from.targets.get(row));
+            self.sigmas.extend(from.sigmas.get(row));
+            self.shares.push(from.shares[row]);
+            self.inputs.extend(from.inputs(row));
+        }
+    }
+
+    fn inputs(&self, row: usize) -> &[f64] {
+        let width = self.statement.width();
+        &self.inputs[row * width..][..width]
+    }
+
+    pub fn order(&self) -> Order {
+        if self.statement.has_derivatives() { Order::Full } else { Order::Value }
+    }
+
+    pub fn is_interface(&self) -> bool {
+        self.sides[0] != self.sides[1]
+    }
+
+    /// The patch that a slot stands for here, among those of a solution with this many sides.
+    pub fn patch(&self, slot: Slot, sides: usize) -> usize {
+        match slot.field {
+            0 => self.sides[usize::from(slot.face == Face::Ahead)],
+            field => sides + field - 1,
+        }
+    }
+
+    /// The slots of the functions that it holds, each as that of its real part.
+    pub fn functions(&self) -> Vec<Slot> {
+        let mut slots: Vec<Slot> =
+            self.parts().map(|(_, slot, _)| Slot { output: 0, ..slot }).collect();
+        slots.dedup();
+        slots
+    }
+
+    /// The variables that belong to fields, with their numbers.
+    pub fn parts(&self) -> impl Iterator<Item = (usize, Slot, Part)> {
+        self.statement.variables.iter().enumerate().filter_map(|(ix, variable)| match *variable {
+            Variable::Field(slot, part) => Some((ix, slot, part)),
+            Variable::Constant(_) => None,
+        })
+    }
+
+    pub(super) fn parts_of(&self, function: Slot) -> impl Iterator<Item = (usize, Slot, Part)> {
+        self.parts().filter(move |(_, slot, _)| Slot { output: 0, ..*slot } == function)
+    }
+
+    /// The values of the variables, row after row.
+    fn values(&self, solution: &Solution) -> Vec<f64> {
+        let constant = |variable: &Variable| match *variable {
+            Variable::Constant(ix) => solution.constants[ix].value,
+            Variable::Field(..) => 0.0,
+        };
+        let row: Vec<f64> = self.statement.variables.iter().map(constant).collect();
+        let mut values = row.repeat(self.points.len());
+        for function in self.functions() {
+            let own = || self.parts_of(function);
+            let patch = &solution.patches[self.patch(function, solution.sides)];
+            let taylors =
+                patch.taylors(&self.points, &own().map(|part| part.2).collect::<Vec<_>>());
+            for (values, taylors) in values.chunks_mut(row.len()).zip(taylors) {
+                own().for_each(|(ix, slot, part)| values[ix] = taylors[slot.output].part(part));
+            }
+        }
+        values
+    }
+
+    /// `finish` of each row's factors and residual, and its variables.
+    fn map_rows<T: Send>(
+        &self,
+        values: &[f64],
+        finish: impl Fn(Vec<f64>, &[f64]) -> T + Sync,
+    ) -> Vec<T> {
+        let row = |(row, values): (usize, &[f64])| {
+            let mut numbers = self.statement.linearise(self.inputs(row), values);
+            numbers[values.len()] -= self.targets.get(row).unwrap_or(&0.0);
+            finish(numbers, values)
+        };
+        values
+            .par_chunks(self.statement.variables.len())
+            .with_min_len(256)
+            .enumerate()
+            .map(row)
+            .collect()
+    }
+
+    /// As the user typed the statement.
+    pub fn residuals(&self, solution: &Solution) -> Vec<f64> {
+        self.map_rows(&self.values(solution), |numbers, values| numbers[values.len()])
+    }
+
+    pub fn linear(&self, solution: &Solution) -> Linear<'_> {
+        let zeros = || vec![0.0; self.points.len() * self.statement.variables.len()];
+        let values = if self.statement.varies() { self.values(solution) } else { zeros() };
+        let row = |mut numbers: Vec<f64>, values: &[f64]| {
+            let product: f64 =
+                numbers.iter().zip(values).map(|(factor, value)| factor * value).sum();
+            numbers[values.len()] = product - numbers[values.len()];
+            numbers
+        };
+        Linear { block: self, numbers: self.map_rows(&values, row).concat() }
+    }
+
+    /// Refuses a statement that is not finite at the solution.
+    pub fn check(&self, solution: &Solution) -> Result<(), Fault> {
+        let values = if self.statement.varies() { self.values(solution) } else { Vec::new() };
+        let mut rows = values.chunks(self.statement.variables.len()).enumerate();
+        rows.try_for_each(|(row, values)| {
+            self.statement.check(self.points[row].into(), self.inputs(row), values)
+        })
+    }
+}
+
+impl Linear<'_> {
+    pub fn factors(&self, row: usize) -> &[f64] {
+        let count = self.block.statement.variables.len();
+        &self.numbers[row * (count + 1)..][..count]
+    }
+
+    pub fn target(&self, row: usize) -> f64 {
+        self.numbers[(row + 1) * (self.block.statement.variables.len() + 1) - 1]
+    }
+
+    /// What a row applies to each output of one function.
+    pub fn operators(&self, row: usize, function: Slot) -> [Taylor; MAX_OUTPUTS] {
+        let mut operators = [Taylor::ZERO; MAX_OUTPUTS];
+        for (ix, slot, part) in self.block.parts_of(function) {
+            operators[slot.output].add_factor(part, self.factors(row)[ix]);
+        }
+        operators
+    }
+
+    /// What each row of a real part applies to u, off any interface.
+    pub fn forms(&self) -> impl Iterator<Item = Form> {
+        let form = |row| Form::new(&self.block.statement.variables, self.factors(row), Face::Here);
+        (0..self.block.points.len()).map(form)
+    }
+}

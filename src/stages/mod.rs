@@ -1,0 +1,3 @@
+//! The stages that a scenario may list.
+
+pub mod quasi_newton;
