@@ -12,12 +12,6 @@ const MANY_CORES: usize = 8;
 /// Whether the process is our own. As a library, we leave the threads of others where they are.
 static PINS: AtomicBool = AtomicBool::new(false);
 
-/// faer cuts some sums into a piece a task. A fixed count keeps their order, and so the bits of a
-/// result, the same on any number of cores.
-pub fn fix_summation_order() {
-    faer::set_global_parallelism(faer::Par::rayon(8));
-}
-
 /// Starts the host's worker threads, a core each. Without this call no thread is pinned.
 ///
 /// If the caller `is_busy` itself, and does not wait for threads of its own, it may become one of

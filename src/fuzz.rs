@@ -10,9 +10,9 @@ use std::time::Instant;
 use rand::RngExt;
 use rand::seq::IndexedRandom;
 
+use crate::analysis::Prepared;
 use crate::report::Truth;
 use crate::seed::{self, Purpose, Stream};
-use crate::train::Prepared;
 use crate::{Gpu, Model, Problem};
 
 /// No case of a few kilobytes should take longer.
@@ -176,7 +176,7 @@ fn models() {
             let path = Path::new(env!("CARGO_MANIFEST_DIR")).join(format!("scenarios/{name}.ron"));
             let mut model =
                 crate::solve(&Problem::load(&path, &settings).unwrap(), &gpu, 0).unwrap().model;
-            model.field.spread = None;
+            model.field.posterior = None;
             let bytes = model.to_bytes().unwrap();
             let (header, tensors) =
                 bytes[8..].split_at(u64::from_le_bytes(bytes[..8].try_into().unwrap()) as usize);

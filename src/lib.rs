@@ -11,6 +11,7 @@
 #![doc = include_str!("../examples/solve.rs")]
 //! ```
 
+mod adapt;
 mod analysis;
 mod backend;
 #[doc(hidden)]
@@ -24,23 +25,26 @@ mod formula;
 #[cfg(test)]
 mod fuzz;
 mod geometry;
+mod ladder;
 mod limits;
+mod lsq;
 mod minimum;
+mod model;
 mod placement;
 mod problem;
+mod progress;
 mod report;
+mod run;
 mod seed;
-mod solve;
 mod space;
 mod stages;
 mod study;
 mod survey;
-mod train;
 
+pub use adapt::Status;
 pub use backend::device::Gpu;
 pub use error::{Error, Result};
+pub use model::Model;
 pub use problem::Problem;
 pub use report::{Errors, Estimate, Report, Results};
-pub use solve::solve;
-pub use space::Model;
-pub use train::Status;
+pub use run::solve;

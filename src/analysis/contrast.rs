@@ -1,6 +1,6 @@
 //! How well each side conducts, and how firmly it is tied to a place where u is held.
 
-use crate::collocation::{Block, Gauge, Role, Samples};
+use crate::collocation::{Block, Collocation, PatchScaling, Role};
 use crate::formula::{Face, Slot};
 use crate::space::{Order, Solution};
 
@@ -15,23 +15,29 @@ struct Seam {
     ratio: f64,
 }
 
-/// Sets the conductance and the grounding of each side's gauge.
-pub(super) fn measure(samples: &Samples, solution: &Solution, gauges: &mut [Gauge]) {
-    let gauges = &mut gauges[..solution.sides];
-    let real_parts = || samples.blocks.iter().filter(|block| block.part == 0 && solution.sides > 1);
+/// Sets the conductance and the path_conductance of each side's scaling.
+pub(super) fn measure(
+    collocation: &Collocation,
+    solution: &Solution,
+    patches: &mut [PatchScaling],
+) {
+    let patches = &mut patches[..solution.space.sides];
+    let real_parts =
+        || collocation.blocks.iter().filter(|block| block.part == 0 && solution.space.sides > 1);
     let seams: Vec<Seam> = real_parts().filter_map(|block| seam(block, solution)).collect();
-    for (gauge, conductance) in gauges.iter_mut().zip(conductances(&seams, solution.sides)) {
-        (gauge.conductance, gauge.grounding) = (conductance, 0.0);
+    for (scaling, conductance) in patches.iter_mut().zip(conductances(&seams, solution.space.sides))
+    {
+        (scaling.conductance, scaling.path_conductance) = (conductance, 0.0);
     }
     for block in real_parts().filter(|block| !block.is_interface()) {
-        let gauge = &mut gauges[block.sides[0]];
-        let half = gauge.frame.half.max_element();
+        let scaling = &mut patches[block.sides[0]];
+        let half = scaling.frame.half.max_element();
         let [value, derivatives] = factor_sizes(block, solution, Face::Here, half);
         if block.role == Role::Data || value > HOLDING * derivatives {
-            gauge.grounding = gauge.conductance;
+            scaling.path_conductance = scaling.conductance;
         }
     }
-    spread_groundings(&seams, gauges);
+    find_paths(&seams, patches);
 }
 
 /// The summed sizes of a block's factors of u on one face: of its value, and of its derivatives
@@ -74,16 +80,16 @@ fn conductances(seams: &[Seam], sides: usize) -> Vec<f64> {
 
 /// Gives each side its best way to a held one, which is as good as the poorest side along it. A
 /// side with no way at all counts as held.
-fn spread_groundings(seams: &[Seam], gauges: &mut [Gauge]) {
-    for _ in 0..gauges.len() {
+fn find_paths(seams: &[Seam], patches: &mut [PatchScaling]) {
+    for _ in 0..patches.len() {
         for &Seam { behind, ahead, .. } in seams {
             for (from, to) in [(behind, ahead), (ahead, behind)] {
-                let through = gauges[from].grounding.min(gauges[to].conductance);
-                gauges[to].grounding = gauges[to].grounding.max(through);
+                let through = patches[from].path_conductance.min(patches[to].conductance);
+                patches[to].path_conductance = patches[to].path_conductance.max(through);
             }
         }
     }
-    for gauge in gauges.iter_mut().filter(|gauge| gauge.grounding == 0.0) {
-        gauge.grounding = gauge.conductance;
+    for scaling in patches.iter_mut().filter(|scaling| scaling.path_conductance == 0.0) {
+        scaling.path_conductance = scaling.conductance;
     }
 }

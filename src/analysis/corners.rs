@@ -123,7 +123,7 @@ fn turn(fan: &[Ray]) -> f64 {
 
 /// The complex axes in which the equation's second-order part at a point is the Laplacian.
 pub(super) fn isotropic_axes(problem: &Problem, point: DVec3) -> Option<[C; 2]> {
-    let (_, shape) = problem.equation_at(point).ok()?.principal(2)?;
+    let shape = problem.equation_at(point).ok()?.elliptic(2)?.shape;
     let root = shape.x_axis.x.sqrt();
     Some([C::new(root.recip(), -shape.x_axis.y / root), C::new(0.0, root)])
 }

@@ -1,10 +1,11 @@
 //! What kind of problem this is, judged from its statements at sample points: whether anything
 //! pins the field down, how large it is, how fast it varies, and where it is singular.
 
-mod blank;
 mod contrast;
 mod corners;
+mod initial;
 mod poles;
+mod prepared;
 mod scales;
 mod side;
 mod size;
@@ -12,9 +13,8 @@ mod terms;
 mod uniqueness;
 mod waves;
 
-pub use blank::blank;
+pub use initial::initial_guess;
 pub use poles::{poles_beside, poles_of_waves};
+pub use prepared::Prepared;
 pub use scales::Scales;
-pub use terms::terms;
-pub use uniqueness::check_pinned;
 pub use waves::Waves;

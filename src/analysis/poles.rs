@@ -188,7 +188,7 @@ fn all_three_sides_of_a_neck_get_poles_where_the_images_gather() {
                 interfaces: [(shape: Ball(center: (-{x}, 0), radius: 0.2)), (shape: Ball(center: ({x}, 0), radius: 0.2))])"#
         );
         let problem = Problem::from_text(&text).unwrap();
-        let known: Vec<_> = super::terms(&problem, 1.0).into_iter().map(Arc::from).collect();
+        let known: Vec<_> = super::terms::terms(&problem, 1.0).into_iter().map(Arc::from).collect();
         poles_beside(&problem, &known)
     };
     let limit = (0.205f64.powi(2) - 0.2f64.powi(2)).sqrt();

@@ -5,7 +5,7 @@ use rayon::prelude::*;
 
 use super::size::Clues;
 use super::{Waves, contrast};
-use crate::collocation::{Balance, Gauge, Samples};
+use crate::collocation::{Collocation, PatchScaling, RowScaling};
 use crate::problem::Problem;
 use crate::space::{Frame, Patch, Solution};
 
@@ -21,7 +21,7 @@ pub struct Scales {
     /// The expected size of u, less its offset.
     pub unit: f64,
     /// For each patch.
-    pub gauges: Vec<Gauge>,
+    pub patches: Vec<PatchScaling>,
     /// For each side.
     pub waves: Vec<Option<Waves>>,
     /// How fast each side's source varies, in radians per unit of the network's coordinates.
@@ -30,50 +30,50 @@ pub struct Scales {
 
 impl Scales {
     /// A guess from the problem's statements alone; training corrects the size of u.
-    pub fn guess(problem: &Problem, samples: &Samples, blank: &Solution) -> Self {
-        let gauge = |patch: &Patch| Gauge {
+    pub fn guess(problem: &Problem, collocation: &Collocation, initial: &Solution) -> Self {
+        let scaling = |patch: &Patch| PatchScaling {
             frame: patch.frame,
             frequency: LOWEST_FREQUENCY,
             conductance: 1.0,
-            grounding: 1.0,
+            path_conductance: 1.0,
         };
-        let frequency =
-            |side: usize| source_frequency(problem, samples, side, &blank.patches[side].frame);
+        let frequency = |side: usize| {
+            source_frequency(problem, collocation, side, &initial.space.patches()[side].frame)
+        };
         let mut scales = Self {
             unit: 1.0,
-            gauges: blank.patches.iter().map(gauge).collect(),
-            waves: vec![None; blank.sides],
-            source_frequencies: (0..blank.sides).map(frequency).collect(),
+            patches: initial.space.patches().iter().map(scaling).collect(),
+            waves: vec![None; initial.space.sides],
+            source_frequencies: (0..initial.space.sides).map(frequency).collect(),
         };
-        contrast::measure(samples, blank, &mut scales.gauges);
+        contrast::measure(collocation, initial, &mut scales.patches);
         let damping = |frequency: &f64| (LOWEST_FREQUENCY / frequency).min(1.0).powi(2);
         let dampings = scales.source_frequencies.iter().map(damping).collect();
-        let clues = Clues { problem, samples, balance: scales.balance(1.0), dampings };
-        let (offset, unit) = clues.offset_and_unit(blank);
-        for gauge in &mut scales.gauges[..blank.sides] {
-            (gauge.frame.offset, gauge.frame.scale) = (offset, gauge.stiffness().recip());
+        let clues = Clues { problem, collocation, row_scaling: scales.row_scaling(1.0), dampings };
+        let (offset, unit) = clues.offset_and_unit(initial);
+        for scaling in &mut scales.patches[..initial.space.sides] {
+            (scaling.frame.offset, scaling.frame.scale) = (offset, scaling.stiffness().recip());
         }
         scales.rescale(unit);
-        scales.find_waves(samples, blank);
+        scales.find_waves(collocation, initial);
         scales
-    }
-
-    pub fn offset(&self) -> f64 {
-        self.gauges[0].frame.offset
     }
 
     /// Multiplies the expected size of u.
     pub fn rescale(&mut self, factor: f64) {
         self.unit *= factor;
-        self.gauges[..self.waves.len()].iter_mut().for_each(|gauge| gauge.frame.scale *= factor);
+        self.patches[..self.waves.len()]
+            .iter_mut()
+            .for_each(|scaling| scaling.frame.scale *= factor);
     }
 
     /// Finds the waves for the values that the unknowns have in `solution`.
-    pub fn find_waves(&mut self, samples: &Samples, solution: &Solution) {
-        for (side, gauge) in self.gauges.iter_mut().enumerate() {
-            let waves =
-                samples.equation(side).and_then(|block| Waves::find(block, solution, &gauge.frame));
-            gauge.frequency = waves.map_or(0.0, Waves::wavenumber).max(USUAL_FREQUENCY);
+    pub fn find_waves(&mut self, collocation: &Collocation, solution: &Solution) {
+        for (side, scaling) in self.patches.iter_mut().enumerate() {
+            let waves = collocation
+                .equation(side)
+                .and_then(|block| Waves::find(block, solution, &scaling.frame));
+            scaling.frequency = waves.map_or(0.0, Waves::wavenumber).max(USUAL_FREQUENCY);
             if let Some(slot) = self.waves.get_mut(side) {
                 *slot = waves;
             }
@@ -85,13 +85,18 @@ impl Scales {
         self.waves.iter().flatten().map(|waves| waves.wavenumber()).fold(0.0, f64::max)
     }
 
-    pub fn balance(&self, equation: f64) -> Balance {
-        Balance { gauges: self.gauges.clone(), unit: self.unit, equation }
+    pub fn row_scaling(&self, equation: f64) -> RowScaling {
+        RowScaling { patches: self.patches.clone(), unit: self.unit, equation }
     }
 }
 
 /// The size of the source's gradient over the size of the source.
-fn source_frequency(problem: &Problem, samples: &Samples, side: usize, frame: &Frame) -> f64 {
+fn source_frequency(
+    problem: &Problem,
+    collocation: &Collocation,
+    side: usize,
+    frame: &Frame,
+) -> f64 {
     const STEP: f64 = 1e-6;
     let source = |point: DVec3| {
         problem.forms_at(&problem.equation, point.into(), []).ok().map(|found| found.1)
@@ -103,7 +108,7 @@ fn source_frequency(problem: &Problem, samples: &Samples, side: usize, frame: &F
             .filter_map(|axis| source(point + STEP * frame.half * axis));
         Some([here.norm(), moved.map(|moved| (moved - here).norm() / STEP).fold(0.0, f64::hypot)])
     };
-    let points = samples
+    let points = collocation
         .equation(side)
         .map_or(&[][..], |block| &block.points[..block.points.len().min(4096)]);
     let found: Vec<[f64; 2]> = points.par_iter().filter_map(sizes).collect();

@@ -5,7 +5,7 @@ use num_complex::Complex64 as C;
 
 use super::corners::{along, isotropic_axes};
 use crate::geometry::{Mark, Region};
-use crate::problem::{Form, Problem};
+use crate::problem::Problem;
 use crate::space::{Family, Terms};
 
 pub(super) struct Side<'a> {
@@ -30,22 +30,16 @@ impl<'a> Side<'a> {
 
     fn new(problem: &'a Problem, region: &'a Region) -> Self {
         let size = region.bounds.size();
-        let forms: Vec<_> = region
-            .cell_centers(32.0)
-            .into_iter()
-            .filter_map(|point| problem.equation_at(point).ok())
-            .collect();
-        let uniform = !problem.equation[0].varies()
-            && forms.iter().all(|form| *form == forms[0] && form.drift() == 0.0);
-        let wavenumber = |form: &Form| Some((form.value() / form.principal(2)?.0).re.sqrt());
+        let uniform = problem.uniform_operator(region);
         Self {
             problem,
             region,
             rim: region.outline.marks(2048, size, || 0.5),
-            uniform,
-            pure: uniform && forms.iter().all(|form| form.value() == C::ZERO),
-            wavenumber: (forms.first().and_then(wavenumber))
-                .filter(|wavenumber| uniform && wavenumber * size > 1.0)
+            uniform: uniform.is_some(),
+            pure: uniform.is_some_and(|operator| operator.square == C::ZERO),
+            wavenumber: uniform
+                .map(|it| it.square.re.sqrt())
+                .filter(|k| k * size > 1.0)
                 .unwrap_or(0.0),
         }
     }

@@ -1,16 +1,16 @@
-//! A guess at the offset and the size of u, from what the rows lack when u is blank.
+//! A guess at the offset and the size of u, from what the rows lack when u is initial.
 
 use faer::Col;
 
-use crate::collocation::{Balance, Role, Samples, System};
+use crate::collocation::{Collocation, Role, RowScaling, System};
 use crate::problem::Problem;
 use crate::space::{Order, Solution};
 
 /// What is known of a problem before the size of u.
 pub(super) struct Clues<'a> {
     pub problem: &'a Problem,
-    pub samples: &'a Samples,
-    pub balance: Balance,
+    pub collocation: &'a Collocation,
+    pub row_scaling: RowScaling,
     /// For each side, a factor on the equation's rows: a source that varies fast moves u little.
     pub dampings: Vec<f64>,
 }
@@ -24,16 +24,16 @@ struct Demand {
 
 impl Clues<'_> {
     /// The constant that fits the rows best, and the size of what it leaves.
-    pub fn offset_and_unit(&self, blank: &Solution) -> (f64, f64) {
+    pub fn offset_and_unit(&self, initial: &Solution) -> (f64, f64) {
         let problem = self.problem;
         let (offset, unit) = if problem.equation[0].nonlinear && problem.unknowns.fields.is_empty()
         {
-            self.fit_nonlinear(blank)
+            self.fit_nonlinear(initial)
         } else {
-            self.fit_linear(blank)
+            self.fit_linear(initial)
         };
         // A known singular field may leave the networks nothing but rounding to fit.
-        let unit = unit.max(1e-9 * offset.abs()).max(1e-3 * self.largest_known(blank));
+        let unit = unit.max(1e-9 * offset.abs()).max(1e-3 * self.largest_known(initial));
         (offset, if unit > 0.0 { unit } else { 1.0 })
     }
 
@@ -43,8 +43,8 @@ impl Clues<'_> {
         !self.problem.data.is_empty() && self.problem.equation[0].varies()
     }
 
-    fn fit_linear(&self, blank: &Solution) -> (f64, f64) {
-        let demands = self.demands(blank, |varies| !(varies && self.goes_by_data()));
+    fn fit_linear(&self, initial: &Solution) -> (f64, f64) {
+        let demands = self.demands(initial, |varies| !(varies && self.goes_by_data()));
         let best = best_offset(&demands);
         let (whole, left) = (rest(&demands, 0.0), rest(&demands, best));
         // An offset that explains little would only turn into a source.
@@ -56,10 +56,10 @@ impl Clues<'_> {
 
     /// The equation may have no value, or another meaning, far from the field's values. So the
     /// other rows alone give the offset.
-    fn fit_nonlinear(&self, blank: &Solution) -> (f64, f64) {
-        let offset = best_offset(&self.demands(blank, |varies| !varies));
-        let mut shifted = blank.clone();
-        shifted.patches[..blank.sides].iter_mut().for_each(|patch| patch.frame.offset = offset);
+    fn fit_nonlinear(&self, initial: &Solution) -> (f64, f64) {
+        let offset = best_offset(&self.demands(initial, |varies| !varies));
+        let mut shifted = initial.clone();
+        (0..initial.space.sides).for_each(|side| shifted.frame_mut(side).offset = offset);
         let held = rest(&self.demands(&shifted, |varies| !varies), 0.0);
         let driven = rest(&self.demands(&shifted, |varies| varies && !self.goes_by_data()), 0.0);
         (offset, held.hypot(driven))
@@ -67,17 +67,16 @@ impl Clues<'_> {
 
     /// Those of the statements about u that `keep` accepts, by whether they change in training.
     fn demands(&self, solution: &Solution, keep: impl Fn(bool) -> bool) -> Vec<Demand> {
-        let mut samples = self.samples.clone();
-        samples
-            .blocks
-            .retain(|block| block.functions()[0].field == 0 && keep(block.statement.varies()));
-        let system = System::new(&samples, solution, Some(&self.balance));
+        let collocation = self
+            .collocation
+            .only(|block| block.functions()[0].field == 0 && keep(block.statement.varies()));
+        let system = System::new(&collocation, solution, Some(&self.row_scaling));
         let (residuals, mut demands) = (system.residuals(solution), Vec::new());
         for rows in &system.blocks {
             let is_equation = rows.block.role == Role::Equation;
             let damping = if is_equation { self.dampings[rows.block.sides[0]] } else { 1.0 };
             for (ix, residual) in residuals[rows.rows.clone()].iter().enumerate() {
-                let of_u = rows.entries.iter().filter(|entry| entry.patch < solution.sides);
+                let of_u = rows.entries.iter().filter(|entry| entry.patch < solution.space.sides);
                 let factor: f64 = of_u.map(|entry| entry.rows[ix].factors[0].value).sum();
                 demands.push(Demand { factor: damping * factor, lack: -damping * residual });
             }
@@ -87,9 +86,9 @@ impl Clues<'_> {
     }
 
     /// The largest size of the known singular fields, at a few points of each side.
-    fn largest_known(&self, blank: &Solution) -> f64 {
-        let sizes = self.samples.with_role(Role::Equation).flat_map(|block| {
-            let patch = &blank.patches[block.sides[0]];
+    fn largest_known(&self, initial: &Solution) -> f64 {
+        let sizes = self.collocation.with_role(Role::Equation).flat_map(|block| {
+            let patch = &initial.space.patches()[block.sides[0]];
             let size = |&point| patch.fixed_part(point, Order::Value)[0].value.abs();
             block.points.iter().take(16).map(size)
         });

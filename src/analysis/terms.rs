@@ -111,7 +111,10 @@ impl Side<'_> {
         Some(Terms {
             center: junction.point.truncate(),
             axes: axes.map(|axis| axis / size),
-            family: Family::Corner { bend: size / end, powers: self.shadowed(&junction.powers) },
+            family: Family::Corner {
+                bend: size / end,
+                powers: self.with_higher_orders(&junction.powers),
+            },
         })
     }
 
@@ -132,9 +135,9 @@ impl Side<'_> {
         }
     }
 
-    /// The powers of [`Family::Corner`], rising: the leading ones, and the shadows that curved
+    /// The powers of [`Family::Corner`], rising: the leading ones, and the higher orders that curved
     /// borders, a bent cut and lower-order terms give each.
-    fn shadowed(&self, leading: &[f64]) -> Vec<(f64, u8)> {
+    fn with_higher_orders(&self, leading: &[f64]) -> Vec<(f64, u8)> {
         let mut powers = Vec::new();
         for &power in leading {
             let steps = if power == 0.0 { 0 } else { (HIGHEST_POWER - power) as u8 };

@@ -1,16 +1,20 @@
 //! Refuses problems that plainly have many solutions. Training would reach a tiny loss on
 //! them, and a field that means nothing.
 
-use crate::collocation::{Block, Role, Samples};
+use crate::collocation::{Block, Collocation, Role};
 use crate::error::{Fault, Result};
 use crate::formula::Part;
 use crate::problem::{Border, Form, Problem};
 use crate::space::Solution;
 
-pub fn check_pinned(problem: &Problem, samples: &Samples, blank: &Solution) -> Result<()> {
-    check_unknowns(problem, samples)
+pub fn check_pinned(
+    problem: &Problem,
+    collocation: &Collocation,
+    initial: &Solution,
+) -> Result<()> {
+    check_unknowns(problem, collocation)
         .and_then(|()| {
-            problem.bodies().iter().try_for_each(|it| check_u(problem, samples, blank, it))
+            problem.bodies().iter().try_for_each(|it| check_u(problem, collocation, initial, it))
         })
         .map_err(|fault| problem.source.error(fault))
 }
@@ -18,8 +22,8 @@ pub fn check_pinned(problem: &Problem, samples: &Samples, blank: &Solution) -> R
 /// For the sides of one connected part of the domain.
 fn check_u(
     problem: &Problem,
-    samples: &Samples,
-    blank: &Solution,
+    collocation: &Collocation,
+    initial: &Solution,
     body: &[usize],
 ) -> Result<(), Fault> {
     let refuse = |cause: &str, help: &str| {
@@ -30,19 +34,18 @@ fn check_u(
         let message = format!("nothing pins u down{place}: {cause}");
         Err(Fault::new(problem.equation[0].span, message).help(help))
     };
-    let mut samples = samples.clone();
-    samples.blocks.retain(|block| body.contains(&block.sides[0]));
-    let has_data = samples.count(Role::Data) > 0;
-    let real_parts = samples.with_role(Role::Equation).filter(|block| block.part == 0);
+    let collocation = collocation.only(|block| body.contains(&block.sides[0]));
+    let has_data = collocation.count(Role::Data) > 0;
+    let real_parts = collocation.with_role(Role::Equation).filter(|block| block.part == 0);
     let forms: Vec<Form> =
-        real_parts.flat_map(|block| block.linear(blank).forms().collect::<Vec<_>>()).collect();
+        real_parts.flat_map(|block| block.linear(initial).forms().collect::<Vec<_>>()).collect();
     let is_algebraic = !problem.equation[0].varies()
         && !forms.is_empty()
         && forms.iter().all(|form| form.drift() == 0.0 && !form.has_second_order());
     if is_algebraic && forms.iter().all(|form| form.value() == 0.0.into()) {
         return refuse("the equation's factors are zero everywhere", "check the `equation`");
     }
-    let floats = samples.blocks.iter().all(|block| ignores_constants(block, blank));
+    let floats = collocation.blocks.iter().all(|block| ignores_constants(block, initial));
     if has_data && floats {
         return refuse(
             "the `data` and all other statements hold only derivatives of u, so any constant can be added to it",
@@ -67,7 +70,7 @@ fn check_u(
             "give u itself on a part of the `boundary`, or add `data`",
         );
     }
-    let is_elliptic = forms.iter().all(|form| form.principal(problem.dims).is_some());
+    let is_elliptic = forms.iter().all(|form| form.elliptic(problem.dims).is_some());
     if is_elliptic && conditions.contains(&0) && most < 2 {
         return refuse(
             "a part of the `boundary` is free, and nothing makes up for it",
@@ -78,12 +81,12 @@ fn check_u(
 }
 
 /// Whether the block stays as it is when one constant is added to u on every side.
-fn ignores_constants(block: &Block, blank: &Solution) -> bool {
+fn ignores_constants(block: &Block, initial: &Solution) -> bool {
     let values = || block.parts().filter(|(_, slot, part)| slot.field == 0 && *part == Part::Value);
     if block.statement.varies() {
         return values().next().is_none() || block.is_interface();
     }
-    let linear = block.linear(blank);
+    let linear = block.linear(initial);
     let sum = |row: usize, output: usize| {
         let own = values().filter(|(_, slot, _)| slot.output == output);
         own.map(|(ix, ..)| linear.factors(row)[ix]).sum::<f64>()
@@ -91,8 +94,8 @@ fn ignores_constants(block: &Block, blank: &Solution) -> bool {
     (0..block.points.len()).all(|row| sum(row, 0) == 0.0 && sum(row, 1) == 0.0)
 }
 
-fn check_unknowns(problem: &Problem, samples: &Samples) -> Result<(), Fault> {
-    let variables = || samples.blocks.iter().flat_map(|block| &block.statement.variables);
+fn check_unknowns(problem: &Problem, collocation: &Collocation) -> Result<(), Fault> {
+    let variables = || collocation.blocks.iter().flat_map(|block| &block.statement.variables);
     // u itself takes one condition on the boundary, and two on an interface.
     let has_spare = |border: &Border| border.holds.len() > 1 + usize::from(border.is_interface());
     let is_informed = !problem.data.is_empty() || problem.borders.iter().any(has_spare);

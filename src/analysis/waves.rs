@@ -3,7 +3,7 @@
 use glam::{DMat3, DVec3};
 
 use crate::collocation::Block;
-use crate::problem::Form;
+use crate::problem::{Elliptic, Form};
 use crate::space::{Frame, Solution};
 
 /// The waves of A : Hessian u + c u = f, in the network's coordinates: the wave vectors w with
@@ -20,30 +20,25 @@ pub struct Waves {
 impl Waves {
     /// `None` unless the equation has waves at most of the block's points.
     pub(super) fn find(block: &Block, solution: &Solution, frame: &Frame) -> Option<Self> {
-        let dims = solution.patches[0].network.architecture.dims;
+        let dims = solution.space.largest().dims;
         let shrink = DMat3::from_diagonal(frame.half.recip());
-        // A / Re c, and whether it is all there is to the operator.
-        let ratio = |form: Form| {
-            let (factor, shape) = form.principal(dims)?;
-            let square = form.value() / factor;
-            let mut ratio = shrink * shape * shrink / square.re;
+        let forms: Vec<Form> = block.linear(solution).forms().collect();
+        // A / Re c.
+        let ratio = |operator: Elliptic| {
+            let mut ratio = shrink * operator.shape * shrink / operator.square.re;
             if dims == 2 {
                 ratio.z_axis.z = 1.0;
             }
-            let is_pure = square.im == 0.0 && form.drift() == 0.0;
-            (square.re > 0.0 && ratio.inverse().is_finite()).then_some((ratio, is_pure))
+            (operator.square.re > 0.0 && ratio.inverse().is_finite()).then_some(ratio)
         };
-        let ratios: Vec<(DMat3, bool)> = block.linear(solution).forms().filter_map(ratio).collect();
+        let ratios: Vec<DMat3> =
+            forms.iter().filter_map(|form| ratio(form.elliptic(dims)?)).collect();
         if 2 * ratios.len() <= block.points.len() {
             return None;
         }
-        let first = ratios[0].0;
-        let is_uniform = ratios.len() == block.points.len()
-            && !block.statement.nonlinear
-            && ratios
-                .iter()
-                .all(|&(ratio, pure)| pure && ratio.abs_diff_eq(first, 1e-12 * first.x_axis.x));
-        let reach = |(ratio, _): &(DMat3, bool)| {
+        let uniform = Elliptic::uniform(forms, dims)
+            .filter(|it| it.square.im == 0.0 && !block.statement.nonlinear);
+        let reach = |ratio: &DMat3| {
             let inverse = ratio.inverse();
             DVec3::new(inverse.x_axis.x, inverse.y_axis.y, (dims - 2) as f64 * inverse.z_axis.z)
                 .map(f64::sqrt)
@@ -53,7 +48,7 @@ impl Waves {
         reaches.sort_by(|a, b| a.length().total_cmp(&b.length()));
         Some(Self {
             reach: reaches[reaches.len() * 98 / 100].min(2.0 * reaches[reaches.len() / 2]),
-            uniform: is_uniform.then_some(first),
+            uniform: uniform.and_then(ratio),
         })
     }
 

@@ -1,3 +1,4 @@
 //! Where the numbers are computed.
 
 pub mod device;
+pub mod host;

@@ -8,7 +8,8 @@ use crate::error::Result;
 use crate::files::Ledger;
 use crate::problem::Problem;
 use crate::report::{self, Truth};
-use crate::train::Prepared;
+use crate::run::Run;
+use crate::stages;
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -20,13 +21,14 @@ pub struct Arguments {
 
 pub fn run(Arguments { scenario: arguments, force }: &Arguments) -> Result<()> {
     let problem = arguments.load()?;
-    Truth::new(&problem)?;
-    let prepared = Prepared::new(&problem, arguments.seed)?;
-    let samples = prepared.first_samples()?;
+    let truth = Truth::new(&problem)?;
+    let prepared = Run::new(&problem, &truth, arguments.seed, std::time::Instant::now())?.prepared;
+    let samples = stages::first_collocation(&prepared)?;
+    let terms = || prepared.terms.iter().flat_map(|terms| terms.iter());
     let folder = arguments.folder("");
     let path = folder.join("check.png");
     Ledger::new(&folder, "check", force.get())
-        .write(&path, report::sketch(&problem, &samples, prepared.terms())?)?;
+        .write(&path, report::sketch(&problem, &samples, terms())?)?;
 
     output(|out| {
         for (name, points) in report::points_by_name(&samples) {
@@ -36,7 +38,7 @@ pub fn run(Arguments { scenario: arguments, force }: &Arguments) -> Result<()> {
         if problem.parts.len() > 1 {
             writeln!(out, "{:<12} {}, each with its network", "sides", problem.parts.len())?;
         }
-        for terms in prepared.terms() {
+        for terms in terms() {
             writeln!(out, "{:<12} {terms}", "terms")?;
         }
         writeln!(out, "{:<12} {}", "picture", path.display())

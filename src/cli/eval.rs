@@ -7,9 +7,9 @@ use super::console::{output, tell};
 use super::places::Places;
 use crate::error::{Error, Result};
 use crate::files::{self, Ledger};
+use crate::model::Model;
 use crate::problem::Table;
 use crate::report::{self, Export};
-use crate::space::Model;
 use crate::study::ModelFiles;
 
 /// Of a mean's doubtful runs, so many are named with their causes.

@@ -5,8 +5,8 @@ use glam::DVec3;
 use crate::error::{Error, Result};
 use crate::geometry::AXES;
 use crate::limits;
+use crate::model::Model;
 use crate::report::Grid;
-use crate::space::Model;
 
 pub enum Places {
     Table(Vec<DVec3>),

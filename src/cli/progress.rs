@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use indicatif::{ProgressBar, ProgressStyle};
 
-use crate::train::Progress;
+use crate::progress::Progress;
 
 pub struct Bar(ProgressBar);
 

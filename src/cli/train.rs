@@ -8,12 +8,13 @@ use super::arguments::{DeviceArguments, ScenarioArguments};
 use super::console::{output, tell};
 use super::progress::Bar;
 use super::signals::interrupt;
+use crate::adapt::Status;
 use crate::backend::device::Gpu;
 use crate::error::{Error, Result};
 use crate::problem::Problem;
+use crate::progress::{Control, Journal, Progress};
 use crate::report::{Folder, Truth};
-use crate::solve::Run;
-use crate::train::{Control, Journal, Progress, Status};
+use crate::run::Run;
 
 #[derive(clap::Args)]
 pub struct Arguments {

@@ -9,7 +9,7 @@ use crate::error::Fault;
 use crate::formula::{Face, Part, Site, Slot, Variable};
 use crate::problem::{Form, Problem, Statement};
 use crate::seed::golden;
-use crate::space::{MAX_OUTPUTS, Order, Solution, Taylor};
+use crate::space::{Order, Outputs, Solution, Space};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Role {
@@ -30,8 +30,6 @@ pub struct Block {
     pub sides: [usize; 2],
     /// Whether the scenario sets the points, so that training may not add any.
     pub fixed: bool,
-    /// The points that each row stands for in the loss.
-    pub multiplicity: f64,
     /// `None` where it is not known.
     pub cover: Option<Cover>,
     pub statement: Arc<Statement>,
@@ -40,7 +38,7 @@ pub struct Block {
     pub targets: Vec<f64>,
     /// The standard deviation of each measured value, if that is stated.
     pub sigmas: Vec<f64>,
-    /// What each row stands for beside an evenly spread point: less than 1 in a spot.
+    /// The evenly spread points that each row stands for: under 1 in a spot, and more in place of rows left out.
     pub shares: Vec<f64>,
     inputs: Vec<f64>,
 }
@@ -80,7 +78,6 @@ impl Block {
                 part,
                 sides,
                 fixed: true,
-                multiplicity: 1.0,
                 cover: None,
                 statement: statement.clone(),
                 points: sites.iter().map(|site| site.point).collect(),
@@ -99,7 +96,7 @@ impl Block {
     }
 
     /// The block with only these rows.
-    pub fn picked(&self, rows: &[usize]) -> Self {
+    pub fn subset(&self, rows: &[usize]) -> Self {
         let mut block = Self {
             points: Vec::new(),
             targets: Vec::new(),
@@ -115,12 +112,12 @@ impl Block {
         block
     }
 
-    /// The block with `most` of its rows, one from each of as many stretches. It has more.
+    /// The subset of `most` rows, one from each of as many runs. It has more.
     pub fn thinned(&self, most: usize) -> Self {
-        let start = |stretch: usize| stretch * self.points.len() / most;
+        let start = |run: usize| run * self.points.len() / most;
         let row =
             |ix: usize| start(ix) + (golden(ix) * (start(ix + 1) - start(ix)) as f64) as usize;
-        self.picked(&(0..most).map(row).collect::<Vec<_>>())
+        self.subset(&(0..most).map(row).collect::<Vec<_>>())
     }
 
     /// Adds rows of a block that [`Block::is_like`] it.
@@ -147,12 +144,9 @@ impl Block {
         self.sides[0] != self.sides[1]
     }
 
-    /// The patch that a slot stands for here, among those of a solution with this many sides.
-    pub fn patch(&self, slot: Slot, sides: usize) -> usize {
-        match slot.field {
-            0 => self.sides[usize::from(slot.face == Face::Ahead)],
-            field => sides + field - 1,
-        }
+    /// The patch that a slot stands for here.
+    pub fn patch(&self, slot: Slot, space: &Space) -> usize {
+        space.patch_of(slot.field, self.sides[usize::from(slot.face == Face::Ahead)])
     }
 
     /// The slots of the functions that it holds, each as that of its real part.
@@ -178,16 +172,16 @@ impl Block {
     /// The values of the variables, row after row.
     fn values(&self, solution: &Solution) -> Vec<f64> {
         let constant = |variable: &Variable| match *variable {
-            Variable::Constant(ix) => solution.constants[ix].value,
+            Variable::Constant(ix) => solution.constant(ix),
             Variable::Field(..) => 0.0,
         };
         let row: Vec<f64> = self.statement.variables.iter().map(constant).collect();
         let mut values = row.repeat(self.points.len());
         for function in self.functions() {
             let own = || self.parts_of(function);
-            let patch = &solution.patches[self.patch(function, solution.sides)];
+            let parts: Vec<Part> = own().map(|part| part.2).collect();
             let taylors =
-                patch.taylors(&self.points, &own().map(|part| part.2).collect::<Vec<_>>());
+                solution.taylors(self.patch(function, &solution.space), &self.points, &parts);
             for (values, taylors) in values.chunks_mut(row.len()).zip(taylors) {
                 own().for_each(|(ix, slot, part)| values[ix] = taylors[slot.output].part(part));
             }
@@ -252,8 +246,8 @@ impl Linear<'_> {
     }
 
     /// What a row applies to each output of one function.
-    pub fn operators(&self, row: usize, function: Slot) -> [Taylor; MAX_OUTPUTS] {
-        let mut operators = [Taylor::ZERO; MAX_OUTPUTS];
+    pub fn operators(&self, row: usize, function: Slot) -> Outputs {
+        let mut operators = Outputs::default();
         for (ix, slot, part) in self.block.parts_of(function) {
             operators[slot.output].add_factor(part, self.factors(row)[ix]);
         }

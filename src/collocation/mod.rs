@@ -1,11 +1,13 @@
-//! A problem to scaled blocks of residual rows.
+//! The points of each statement, and their rows with the weights that make them a loss.
 
-mod balance;
 mod block;
-mod samples;
+mod points;
+mod scaling;
 mod system;
+mod thinning;
 
-pub use balance::{Balance, Gauge};
 pub use block::{Block, Cover, Role};
-pub use samples::{Counts, Samples};
+pub use points::{Collocation, Counts};
+pub use scaling::{PatchScaling, RowScaling};
 pub use system::{BlockRows, Sizes, System};
+pub use thinning::Thinning;

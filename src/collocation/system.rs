@@ -1,4 +1,4 @@
-//! Samples as rows in the networks' units, weighted so that their squares sum to the loss.
+//! Collocation as rows in the networks' units, weighted so that their squares sum to the loss.
 //!
 //! A row is linear in the jets of the networks that it holds. A statement that is not, such as a
 //! nonlinear equation, is linearised again at each step, so the same kernels give its Jacobian.
@@ -9,11 +9,12 @@ use std::sync::Arc;
 use faer::{ColRef, Mat};
 use rayon::prelude::*;
 
-use super::balance::Balance;
 use super::block::{Block, Linear, Role};
-use super::samples::Samples;
+use super::points::Collocation;
+use super::scaling::RowScaling;
+use crate::backend::host::Band;
 use crate::formula::{Part, Slot, Variable};
-use crate::space::{Patch, Row, Solution, Taylor};
+use crate::space::{Outputs, Patch, Row, Solution, Taylor};
 
 /// What one network adds to each row of a block.
 pub struct Entry {
@@ -64,25 +65,24 @@ pub struct System {
 }
 
 impl System {
-    /// The rows around a solution. With no `balance`, each statement adds its mean square as typed.
-    pub fn new(samples: &Samples, solution: &Solution, balance: Option<&Balance>) -> Self {
+    /// The rows around a solution. With no `scaling`, each statement adds its mean square as typed.
+    pub fn new(points: &Collocation, solution: &Solution, scaling: Option<&RowScaling>) -> Self {
         let linears: Vec<Linear> =
-            samples.blocks.iter().map(|block| block.linear(solution)).collect();
-        let scales = |(block, linear): (&Arc<Block>, &Linear)| match balance {
-            Some(balance) => balance.scales(block, linear, solution.sides),
+            points.blocks.iter().map(|block| block.linear(solution)).collect();
+        let scales = |(block, linear): (&Arc<Block>, &Linear)| match scaling {
+            Some(scaling) => scaling.scales(block, linear, &solution.space),
             None => vec![1.0; block.points.len()],
         };
-        let mut scales: Vec<Vec<f64>> = samples.blocks.iter().zip(&linears).map(scales).collect();
-        follow_sigmas(samples, &mut scales);
+        let mut scales: Vec<Vec<f64>> = points.blocks.iter().zip(&linears).map(scales).collect();
+        follow_sigmas(points, &mut scales);
 
         let mut system = Self { blocks: Vec::new() };
-        for ((block, linear), mut scales) in samples.blocks.iter().zip(linears).zip(scales) {
-            let share =
-                (peers(samples, block, balance.is_some()) / block.multiplicity).sqrt().recip();
+        for ((block, linear), mut scales) in points.blocks.iter().zip(linears).zip(scales) {
+            let share = peers(points, block, scaling).sqrt().recip();
             let weight = share
-                * balance
+                * scaling
                     .filter(|_| block.role == Role::Equation)
-                    .map_or(1.0, |balance| balance.equation);
+                    .map_or(1.0, |scaling| scaling.equation);
             scales
                 .iter_mut()
                 .zip(&block.shares)
@@ -115,7 +115,7 @@ impl System {
     /// Whether the parameters are the weights of one network, and each row is a fixed row of it.
     pub fn is_one_network(&self, solution: &Solution) -> bool {
         !self.varies()
-            && solution.count() == solution.patches[0].network.weights.len()
+            && solution.space.weights(0).len() == solution.parameters.len()
             && self.blocks.iter().all(|rows| rows.entries.len() == 1)
     }
 
@@ -127,7 +127,6 @@ impl System {
     }
 
     pub fn residuals(&self, solution: &Solution) -> Vec<f64> {
-        let parameters = solution.parameters();
         let block = |rows: &BlockRows| match rows.block.statement.varies() {
             true => rows
                 .block
@@ -136,15 +135,14 @@ impl System {
                 .zip(&rows.scales)
                 .map(|(r, scale)| r * scale)
                 .collect(),
-            false => rows.linear_residuals(solution, &parameters),
+            false => rows.linear_residuals(solution),
         };
         self.blocks.par_iter().flat_map_iter(block).collect()
     }
 
     /// The residuals of the rows as they were last linearised.
     pub fn linear_residuals(&self, solution: &Solution) -> Vec<f64> {
-        let parameters = solution.parameters();
-        let block = |rows: &BlockRows| rows.linear_residuals(solution, &parameters);
+        let block = |rows: &BlockRows| rows.linear_residuals(solution);
         self.blocks.par_iter().flat_map_iter(block).collect()
     }
 
@@ -174,23 +172,20 @@ impl System {
     }
 }
 
-/// The points whose mean square a block is part of: those of its role, or of its statement.
-fn peers(samples: &Samples, block: &Block, by_role: bool) -> f64 {
+/// The points whose mean square a block is part of: with a scaling those of its role, and
+/// otherwise those of its statement.
+fn peers(points: &Collocation, block: &Block, scaling: Option<&RowScaling>) -> f64 {
     let is_peer = |other: &&Arc<Block>| {
-        other.part == 0 && if by_role { other.role == block.role } else { other.name == block.name }
+        other.part == 0
+            && if scaling.is_some() { other.role == block.role } else { other.name == block.name }
     };
-    samples
-        .blocks
-        .iter()
-        .filter(is_peer)
-        .map(|peer| peer.multiplicity * peer.shares.iter().sum::<f64>())
-        .sum()
+    points.blocks.iter().filter(is_peer).map(|peer| peer.shares.iter().sum::<f64>()).sum()
 }
 
 /// Weighs rows that state a standard deviation by its inverse, and keeps their mean square weight.
-fn follow_sigmas(samples: &Samples, scales: &mut [Vec<f64>]) {
+fn follow_sigmas(points: &Collocation, scales: &mut [Vec<f64>]) {
     let stated = || {
-        samples
+        points
             .blocks
             .iter()
             .zip(scales.iter())
@@ -198,7 +193,7 @@ fn follow_sigmas(samples: &Samples, scales: &mut [Vec<f64>]) {
     };
     let precision = stated().map(|(sigma, scale)| (sigma * scale).powi(-2)).sum::<f64>()
         / stated().count() as f64;
-    for (block, scales) in samples.blocks.iter().zip(scales) {
+    for (block, scales) in points.blocks.iter().zip(scales) {
         scales
             .iter_mut()
             .zip(&block.sigmas)
@@ -218,27 +213,33 @@ impl BlockRows {
         let mut targets: Vec<f64> = (0..count).map(|row| linear.target(row)).collect();
         (self.entries, self.dense) = (Vec::new(), Vec::new());
         for function in block.functions() {
-            let ix = block.patch(function, solution.sides);
-            let patch = &solution.patches[ix];
+            let ix = block.patch(function, &solution.space);
+            let patch = &solution.space.patches()[ix];
+            let operators: Vec<Outputs> =
+                (0..count).map(|row| linear.operators(row, function)).collect();
             targets.par_iter_mut().with_min_len(64).enumerate().for_each(|(row, target)| {
                 let fixed = patch.fixed_part(block.points[row], block.order());
-                let parts = linear.operators(row, function).into_iter().zip(&fixed);
+                let parts = operators[row].iter().zip(&fixed);
                 *target -= parts.map(|(operator, part)| operator.apply(part)).sum::<f64>();
             });
-            for rows in self.network_rows(linear, function, patch) {
+            for rows in self.network_rows(&operators, function, patch) {
                 self.entries.push(Entry { patch: ix, rows });
             }
-            if !patch.amplitudes.is_empty() {
-                let start = solution.start(ix) + patch.network.weights.len();
-                self.dense.push((start, self.term_slopes(linear, function, patch)));
+            for (basis, range) in patch.bases().into_iter().filter(|(_, range)| !range.is_empty()) {
+                if let Some(rows) =
+                    basis.rows(&patch.frame, &block.points, &operators, block.order())
+                {
+                    let scales = ColRef::from_slice(&self.scales).as_diagonal();
+                    self.dense.push((solution.space.range(ix).start + range.start, rows * scales));
+                }
             }
         }
         for (at, variable) in block.statement.variables.iter().enumerate() {
-            let Variable::Constant(ix) = *variable else { continue };
-            let slope = |_, row: usize| {
-                self.scales[row] * linear.factors(row)[at] * solution.constants[ix].scale
+            let (Variable::Constant(ix), space) = (*variable, &solution.space) else { continue };
+            let entry = |_, row: usize| {
+                self.scales[row] * linear.factors(row)[at] * space.constants[ix].scale
             };
-            self.dense.push((solution.constant_range().start + ix, Mat::from_fn(1, count, slope)));
+            self.dense.push((space.constant_range().start + ix, Mat::from_fn(1, count, entry)));
         }
         for ((row, target), scale) in self.entries[0].rows.iter_mut().zip(targets).zip(&self.scales)
         {
@@ -247,7 +248,7 @@ impl BlockRows {
     }
 
     /// A row has one metric, so second derivatives of both outputs need a set of rows each.
-    fn network_rows(&self, linear: &Linear, function: Slot, patch: &Patch) -> Vec<Vec<Row>> {
+    fn network_rows(&self, operators: &[Outputs], function: Slot, patch: &Patch) -> Vec<Vec<Row>> {
         let (block, order) = (&*self.block, self.block.order());
         let has_second = |output: usize| {
             let mut parts = block.parts_of(function);
@@ -255,9 +256,9 @@ impl BlockRows {
         };
         let without = |left_out: Option<usize>| {
             let row = |row: usize| {
-                let mut operators = linear.operators(row, function);
+                let mut operators = operators[row];
                 left_out.into_iter().for_each(|output| operators[output] = Taylor::ZERO);
-                patch.frame.row(block.points[row], &operators, order).times(self.scales[row])
+                Row::new(&patch.frame, block.points[row], &operators, order).times(self.scales[row])
             };
             (0..self.scales.len()).into_par_iter().with_min_len(256).map(row).collect()
         };
@@ -267,32 +268,26 @@ impl BlockRows {
         }
     }
 
-    /// The rows' derivatives by a patch's amplitudes, a column a row.
-    fn term_slopes(&self, linear: &Linear, function: Slot, patch: &Patch) -> Mat<f64> {
-        let (mut slopes, order) =
-            (Mat::zeros(patch.amplitudes.len(), self.scales.len()), self.block.order());
-        slopes.par_col_iter_mut().enumerate().for_each(|(row, column)| {
-            let column =
-                column.try_as_col_major_mut().expect("a column is contiguous").as_slice_mut();
-            let operators = linear.operators(row, function);
-            patch.add_term_slopes(self.block.points[row], &operators, order, column);
-            column.iter_mut().for_each(|slope| *slope *= self.scales[row]);
-        });
-        slopes
+    /// The derivatives by amplitudes and constants, for some of its rows.
+    pub fn bands(&self, rows: Range<usize>) -> Vec<Band<'_>> {
+        self.dense
+            .iter()
+            .map(|(first, all)| Band { first: *first, entries: all.get(.., rows.clone()) })
+            .collect()
     }
 
-    fn linear_residuals(&self, solution: &Solution, parameters: &[f64]) -> Vec<f64> {
+    fn linear_residuals(&self, solution: &Solution) -> Vec<f64> {
         let mut sums = vec![0.0; self.scales.len()];
         for Entry { patch, rows } in &self.entries {
-            let residuals = solution.patches[*patch].network.residuals(rows);
+            let residuals = solution.network(*patch).residuals(rows);
             sums.iter_mut().zip(residuals).for_each(|(sum, residual)| *sum += residual);
         }
-        for (start, slopes) in &self.dense {
-            let parameters = ColRef::from_slice(&parameters[*start..][..slopes.nrows()]);
+        for (start, jacobian) in &self.dense {
+            let parameters = ColRef::from_slice(&solution.parameters[*start..][..jacobian.nrows()]);
             sums.par_iter_mut()
-                .zip(slopes.par_col_iter())
+                .zip(jacobian.par_col_iter())
                 .with_min_len(128)
-                .for_each(|(sum, slopes)| *sum += slopes.transpose() * parameters);
+                .for_each(|(sum, jacobian)| *sum += jacobian.transpose() * parameters);
         }
         sums
     }

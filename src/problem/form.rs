@@ -43,9 +43,8 @@ impl Form {
         self.0.iter().any(|part| part.hessian != DMat3::ZERO)
     }
 
-    /// The second-order part as a number times a positive definite matrix of determinant 1, if it
-    /// is that. In the plane, the matrix has a 1 for z.
-    pub fn principal(&self, dims: usize) -> Option<(C, DMat3)> {
+    /// `None` unless its second-order part is a number times a positive definite matrix.
+    pub fn elliptic(&self, dims: usize) -> Option<Elliptic> {
         let [re, im] = self.0.map(|part| part.hessian);
         let corner = C::new(re.x_axis.x, im.x_axis.x);
         let unit = corner / corner.norm();
@@ -59,6 +58,38 @@ impl Form {
         let size = shape.determinant().powf(1.0 / dims as f64);
         shape /= size;
         shape.z_axis.z *= if dims == 2 { size } else { 1.0 };
-        Some((corner * size, shape))
+        let factor = corner * size;
+        Some(Elliptic {
+            factor,
+            shape,
+            square: self.value() / factor,
+            has_drift: self.drift() > 0.0,
+        })
+    }
+}
+
+/// The operator `factor` (`shape` : Hessian u + `square` u), and perhaps a first-order part. All
+/// that asks what kind of equation a problem has asks this.
+#[derive(Clone, Copy, Debug)]
+pub struct Elliptic {
+    pub factor: C,
+    /// Positive definite, with determinant 1. In the plane it has a 1 for z.
+    pub shape: DMat3,
+    /// k^2 for waves, and less than 0 for a field that decays.
+    pub square: C,
+    pub has_drift: bool,
+}
+
+impl Elliptic {
+    /// The operator that all the forms are multiples of, if there is one and it has no drift.
+    /// Plane waves and Green's function then solve the equation exactly.
+    pub fn uniform(forms: impl IntoIterator<Item = Form>, dims: usize) -> Option<Self> {
+        let mut all = forms.into_iter().map(|form| form.elliptic(dims).filter(|it| !it.has_drift));
+        let first = all.next()??;
+        let is_alike = |other: Self| {
+            other.shape.abs_diff_eq(first.shape, 1e-12)
+                && (other.square - first.square).norm() <= 1e-12 * first.square.norm()
+        };
+        all.all(|other| other.is_some_and(is_alike)).then_some(first)
     }
 }

@@ -27,7 +27,7 @@ pub use boundary::Border;
 pub use checked::Problem;
 pub use data::{Data, Measurements};
 pub use examples::EXAMPLES;
-pub use form::Form;
+pub use form::{Elliptic, Form};
 pub use settings::{Decay, Loss, NetworkSettings, Points, Scaling, Stage};
 pub use sources::Smeared;
 pub use statement::Statement;

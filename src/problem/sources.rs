@@ -10,13 +10,14 @@ use num_complex::Complex64 as C;
 
 use super::checked::Problem;
 use super::curves::Path;
+use super::form::Elliptic;
 use super::interfaces::{self, Interface};
 use super::markers::{self, Marker};
 use super::reader::{Reader, check_entries};
 use super::syntax::{self, Method};
 use crate::error::{Fault, Result};
 use crate::formula::Context;
-use crate::geometry::{Mark, Shape};
+use crate::geometry::{Mark, Region, Shape};
 use crate::limits;
 use crate::space::{Blur, Charge, Charges, Green, Potential, Smear};
 use layers::Jumps;
@@ -48,9 +49,9 @@ impl Problem {
     /// equation as it is there. `None` if that is not elliptic, or changes in training.
     pub(super) fn green(&self, point: DVec3) -> Result<Option<(C, Green)>, Fault> {
         let form = self.equation_at(point)?;
-        let principal = form.principal(self.dims).filter(|_| !self.equation[0].principal_varies);
-        Ok(principal.map(|(factor, shape)| {
-            let square = -form.value() / factor;
+        let operator = form.elliptic(self.dims).filter(|_| !self.equation[0].principal_varies);
+        Ok(operator.map(|Elliptic { factor, shape, square, .. }| {
+            let square = -square;
             let (length, root) =
                 (self.domain.bounds.size(), C::new(square.re, square.im + 0.0).sqrt());
             // A weak or changing term is left to the network, and so are real waves' signs.
@@ -65,14 +66,21 @@ impl Problem {
         }))
     }
 
+    /// The equation's operator, if it is the same throughout a region and all of training.
+    pub(crate) fn uniform_operator(&self, region: &Region) -> Option<Elliptic> {
+        let forms =
+            region.cell_centers(64.0).into_iter().filter_map(|point| self.equation_at(point).ok());
+        Elliptic::uniform(forms, self.dims).filter(|_| !self.equation[0].varies())
+    }
+
     fn usual_h(&self) -> f64 {
         USUAL_H * self.domain.bounds.size()
     }
 
     /// The size of the second-order part, for judging what smearing costs.
     fn stiffness(&self, point: DVec3) -> f64 {
-        let factor = self.equation_at(point).ok().and_then(|form| form.principal(self.dims));
-        factor.map_or(1.0, |(factor, _)| factor.norm())
+        let factor = self.equation_at(point).ok().and_then(|form| form.elliptic(self.dims));
+        factor.map_or(1.0, |operator| operator.factor.norm())
     }
 }
 

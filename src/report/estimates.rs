@@ -4,8 +4,8 @@ use num_complex::Complex64 as C;
 use serde::Serialize;
 
 use super::norm::norm;
+use super::trained::Trained;
 use crate::problem::Problem;
-use crate::train::Trained;
 
 /// Cells of the midpoint rule for a field's mean.
 const CELLS: f64 = 1024.0;
@@ -47,8 +47,8 @@ pub(super) fn of(problem: &Problem, trained: &Trained) -> Vec<(String, Estimate)
     // A complex constant is two of the solution's.
     let mut ix = 0;
     for unknown in &problem.unknowns.constants {
-        let value = |ix: usize| trained.field.solution.constants[ix].value;
-        let sd = |ix: usize| trained.constant_deviations.get(ix).copied();
+        let value = |ix: usize| trained.fit.field.solution.constant(ix);
+        let sd = |ix: usize| trained.fit.assessment.constant_deviations.get(ix).copied();
         let im = unknown.complex.then_some(ix + 1);
         let estimate = Estimate {
             value: value(ix),
@@ -63,10 +63,14 @@ pub(super) fn of(problem: &Problem, trained: &Trained) -> Vec<(String, Estimate)
     let centers = problem.domain.cell_centers(CELLS);
     let count = centers.len() as f64;
     for (unknown, field) in problem.unknowns.fields.iter().zip(1..) {
-        let mean = trained.field.values(field, &centers).iter().sum::<C>() / count;
+        let mean = trained.fit.field.values(field, &centers).iter().sum::<C>() / count;
         let estimate = Estimate {
             value: mean.re,
-            sd: trained.field.uncertainties(field, &centers).map(|all| norm(&all) / count.sqrt()),
+            sd: trained
+                .fit
+                .field
+                .uncertainties(field, &centers)
+                .map(|all| norm(&all) / count.sqrt()),
             im: unknown.complex.then_some(mean.im),
             im_sd: None,
             is_field: true,

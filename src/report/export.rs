@@ -7,7 +7,7 @@ use npyz::WriterBuilder;
 use rayon::prelude::*;
 
 use crate::geometry::AXES;
-use crate::space::Model;
+use crate::model::Model;
 
 /// Rows evaluated at a time.
 const CHUNK: usize = 1 << 15;

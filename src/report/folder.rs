@@ -11,7 +11,7 @@ use super::summary::Report;
 use crate::error::{Error, Result};
 use crate::files;
 use crate::problem::{Data, Problem};
-use crate::train::Journal;
+use crate::progress::Journal;
 
 const PARTIAL: &str = "partial";
 const CHECKPOINT: &str = "checkpoint.json";

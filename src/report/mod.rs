@@ -14,6 +14,7 @@ mod sketch;
 mod stored;
 mod summary;
 mod tables;
+mod trained;
 mod vti;
 
 pub use estimates::Estimate;
@@ -27,3 +28,4 @@ pub use scores::{Errors, Truth};
 pub use sketch::{points_by_name, sketch};
 pub use stored::StoredReport;
 pub use summary::Report;
+pub use trained::Trained;

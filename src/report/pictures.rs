@@ -10,9 +10,9 @@ use super::grid::Grid;
 use super::plot::{Axis, Chart, Colours, Content, Map, Scenery, Series, side_by_side};
 use crate::backend::device::Gpu;
 use crate::error::Result;
+use crate::model::Model;
 use crate::problem::Problem;
-use crate::space::Model;
-use crate::train::Record;
+use crate::progress::Record;
 
 /// Pixels between the points at which the field is evaluated, and its uncertainty, which is
 /// smoother and costs ten times as much.
@@ -128,7 +128,7 @@ pub(super) fn of_run(
     is_late: bool,
 ) -> Result<Vec<(String, Vec<u8>)>> {
     let (maps, field) = (Map::all(&scenery(model)), &model.field);
-    let is_costly = field.solution.largest().parameters() > COSTLY && problem.dims == 3;
+    let is_costly = field.solution.space.largest().parameters() > COSTLY && problem.dims == 3;
     let coarseness =
         if is_late { hurried_coarseness(model, &maps) } else { 1 + usize::from(is_costly) };
     let fine = |values: &dyn Fn(&[DVec3]) -> Result<Vec<C>>| {
@@ -157,7 +157,7 @@ pub(super) fn of_run(
         pictures
             .push(Picture::new("phase", "phase of u in degrees", u.phases(), |_| Colours::Phase));
     }
-    if field.spread.is_some() {
+    if field.posterior.is_some() {
         pictures.push(uncertainty(model, &maps, coarseness)?);
     }
     // A late run may have left work on the device that it would wait behind.

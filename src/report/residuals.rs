@@ -3,10 +3,10 @@
 use serde::Serialize;
 
 use super::norm::norm;
-use crate::collocation::{Block, Cover, Samples};
+use super::trained::Trained;
+use crate::collocation::{Block, Collocation, Cover};
 use crate::problem::Problem;
 use crate::space::Solution;
-use crate::train::Trained;
 
 const FRESH_DATA_POINTS: usize = 4096;
 
@@ -27,14 +27,15 @@ pub struct Norms {
 }
 
 pub(super) fn of(problem: &Problem, trained: &Trained, seed: u64) -> Vec<(String, Residuals)> {
-    let solution = &trained.field.solution;
-    let data = Samples::fresh_data(problem, FRESH_DATA_POINTS, seed);
+    let solution = &trained.fit.field.solution;
+    let data = Collocation::fresh_data(problem, FRESH_DATA_POINTS, seed);
     let mut found: Vec<(String, Residuals)> = Vec::new();
-    for Block { name, .. } in trained.samples.blocks.iter().map(|block| &**block) {
+    for Block { name, .. } in trained.fit.collocation.blocks.iter().map(|block| &**block) {
         if found.iter().any(|known| known.0 == *name) {
             continue;
         }
-        let training = norms(solution, name, trained.samples.blocks.iter().map(|block| &**block));
+        let training =
+            norms(solution, name, trained.fit.collocation.blocks.iter().map(|block| &**block));
         let fresh =
             norms(solution, name, trained.fresh.blocks.iter().map(|block| &**block).chain(&data));
         found.extend(training.map(|training| (name.clone(), Residuals { training, fresh })));

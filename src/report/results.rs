@@ -4,12 +4,13 @@ use std::time::Instant;
 
 use super::scores::Truth;
 use super::summary::Report;
+use super::trained::Trained;
 use super::{estimates, pictures, residuals, tables};
 use crate::backend::device::Gpu;
 use crate::error::Result;
+use crate::model::Model;
 use crate::problem::{Data, Problem};
-use crate::space::Model;
-use crate::train::{Record, Trained};
+use crate::progress::{Record, StageReport};
 
 pub const REPORT: &str = "report.json";
 pub(super) const SAMPLES: &str = "samples.csv";
@@ -32,15 +33,16 @@ impl Results {
         problem: &Problem,
         truth: &Truth,
         trained: Trained,
+        (stages, history): (Vec<StageReport>, Vec<Record>),
         gpu: &Gpu,
-        seed: u64,
-        start: Instant,
+        (seed, start): (u64, Instant),
     ) -> Self {
-        let [mut errors, mut reference_errors] = truth.errors(&trained.field);
+        let [mut errors, mut reference_errors] = truth.errors(&trained.fit.field);
         if errors.is_empty() {
             errors = std::mem::take(&mut reference_errors);
         }
-        let solution = &trained.field.solution;
+        let (space, assessment) = (&trained.fit.field.solution.space, &trained.fit.assessment);
+        let weights = |patch: usize| space.weights(patch).len();
         let report = Report {
             version: env!("CARGO_PKG_VERSION"),
             scenario: problem.source.name.clone(),
@@ -48,31 +50,34 @@ impl Results {
             seed,
             residuals: residuals::of(problem, &trained, seed),
             unknowns: estimates::of(problem, &trained),
-            status: trained.status,
-            reason: trained.reason,
-            trouble: trained.trouble,
+            status: trained.verdict.status,
+            reason: trained.verdict.reason,
+            trouble: trained.verdict.trouble,
             tolerance: problem.training.tolerance,
             adapter: gpu.adapter().name.clone(),
             device: gpu.adapter().clone(),
             refused_kernels: gpu.refusals(),
-            network: solution.largest(),
-            networks: solution.patches.len(),
-            terms: solution.patches.iter().map(|patch| patch.amplitudes.len()).sum(),
-            parameters: solution.count(),
-            loss: trained.loss,
-            estimated_error: trained.estimated_error,
-            smearing_error: trained.smearing_error,
+            network: space.largest(),
+            networks: space.patches().len(),
+            terms: space.constant_range().start
+                - (0..space.patches().len()).map(weights).sum::<usize>(),
+            parameters: space.count(),
+            loss: assessment.loss,
+            estimated_error: assessment.estimate(),
+            smearing_error: assessment
+                .relative(assessment.blur)
+                .filter(|_| !problem.sources.smeared.is_empty()),
             estimated_noise: trained.noise,
             wavenumber: truth.wavenumber,
             errors,
             reference_errors,
             skipped_rows: problem.skipped.iter().map(|it| (it.file.clone(), it.count)).collect(),
-            stages: trained.stages,
+            stages,
             files: Vec::new(),
             seconds: start.elapsed().as_secs_f64(),
         };
         let model = Model {
-            field: trained.field,
+            field: trained.fit.field,
             others: Vec::new(),
             unknowns: problem.unknowns.fields.iter().map(|unknown| unknown.name.clone()).collect(),
             domain: problem.domain.clone(),
@@ -81,8 +86,8 @@ impl Results {
         Self {
             report,
             model,
-            history: trained.history,
-            samples: tables::samples(problem, &trained.samples),
+            history,
+            samples: tables::samples(problem, &trained.fit.collocation),
             start,
             is_late: trained.is_late,
         }

@@ -8,7 +8,7 @@ use serde::Serialize;
 use super::norm::norm;
 use crate::error::{Fault, Result};
 use crate::geometry::Region;
-use crate::problem::Problem;
+use crate::problem::{Elliptic, Problem};
 use crate::space::Field;
 
 /// Cells of the midpoint rule on the domain: 200 x 200 on a square.
@@ -180,15 +180,7 @@ fn rim(problem: &Problem, region: &Region) -> Vec<DVec3> {
 
 /// k, if the equation is a multiple of lap(u) + k^2 u = f throughout.
 fn wavenumber(problem: &Problem) -> Option<f64> {
-    let mut squares = problem.domain.cell_centers(64.0).into_iter().map(|point| {
-        let form = problem.equation_at(point).ok().filter(|_| !problem.equation[0].varies())?;
-        let (factor, shape) = form.principal(problem.dims)?;
-        let square = form.value() / factor;
-        let is_plain = form.drift() == 0.0 && shape.abs_diff_eq(glam::DMat3::IDENTITY, 1e-12);
-        (is_plain && square.im == 0.0 && square.re >= 0.0).then_some(square.re)
-    });
-    let first = squares.next()??;
-    squares
-        .all(|square| square.is_some_and(|square| (square - first).abs() <= 1e-12 * first))
-        .then(|| first.sqrt())
+    let Elliptic { shape, square, .. } = problem.uniform_operator(&problem.domain)?;
+    let is_plain = shape.abs_diff_eq(glam::DMat3::IDENTITY, 1e-12) && square.im == 0.0;
+    (is_plain && square.re >= 0.0).then(|| square.re.sqrt())
 }

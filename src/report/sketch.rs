@@ -3,7 +3,7 @@
 use glam::DVec3;
 
 use super::plot::{Map, Scenery, side_by_side};
-use crate::collocation::Samples;
+use crate::collocation::Collocation;
 use crate::error::Result;
 use crate::geometry::Mark;
 use crate::problem::Problem;
@@ -13,7 +13,7 @@ use crate::space::Terms;
 const NORMALS: usize = 72;
 
 /// The points of each statement, whatever sides they are on.
-pub fn points_by_name(samples: &Samples) -> Vec<(&str, Vec<DVec3>)> {
+pub fn points_by_name(samples: &Collocation) -> Vec<(&str, Vec<DVec3>)> {
     let mut sets: Vec<(&str, Vec<DVec3>)> = Vec::new();
     for block in samples.blocks.iter().filter(|block| block.part == 0) {
         match sets.iter_mut().find(|(name, _)| *name == block.name) {
@@ -28,7 +28,7 @@ pub fn points_by_name(samples: &Samples) -> Vec<(&str, Vec<DVec3>)> {
 /// centres of the terms, as a PNG.
 pub fn sketch<'a>(
     problem: &Problem,
-    samples: &Samples,
+    samples: &Collocation,
     terms: impl Iterator<Item = &'a Terms>,
 ) -> Result<Vec<u8>> {
     let mut sets: Vec<(String, Vec<DVec3>)> = Vec::new();

@@ -7,9 +7,10 @@ use serde::{Serialize, Serializer};
 use super::estimates::Estimate;
 use super::residuals::Residuals;
 use super::scores::Errors;
+use crate::adapt::Status;
 use crate::backend::device::AdapterSummary;
+use crate::progress::StageReport;
 use crate::space::Architecture;
-use crate::train::{StageReport, Status};
 
 /// `report.json`. `docs/outputs.md` describes each field.
 #[derive(Clone, Debug, Serialize)]

@@ -1,9 +1,9 @@
 //! The CSV files of a run.
 
-use crate::collocation::{Role, Samples};
+use crate::collocation::{Collocation, Role};
 use crate::geometry::AXES;
 use crate::problem::{Data, Problem};
-use crate::train::Record;
+use crate::progress::Record;
 
 pub fn history(history: &[Record]) -> Vec<u8> {
     let mut text = String::from("step,stage,method,depth,width,seconds,loss\n");
@@ -14,7 +14,7 @@ pub fn history(history: &[Record]) -> Vec<u8> {
 }
 
 /// The data that `Sample` entries drew, so that other methods can be given the same.
-pub fn samples(problem: &Problem, samples: &Samples) -> Option<Vec<u8>> {
+pub fn samples(problem: &Problem, samples: &Collocation) -> Option<Vec<u8>> {
     let drawn: Vec<String> = (0..problem.data.len())
         .filter(|&ix| matches!(problem.data[ix].0, Data::Sample { .. }))
         .map(|ix| format!("data.{ix}"))

@@ -6,13 +6,16 @@ use glam::DVec3;
 use num_complex::Complex64 as C;
 use rayon::prelude::*;
 
-use super::evaluate::BLOCK;
-use super::{Blur, MAX_OUTPUTS, Solution, Taylor};
+use super::singular::Blur;
+use super::solution::Solution;
+use super::taylor::{MAX_OUTPUTS, Outputs};
 use crate::formula::Part;
 use crate::geometry::Sides;
 
 /// Points that are evaluated at a time, which bounds the memory of a large evaluation.
 const CHUNK: usize = 1 << 14;
+/// Points whose sensitivities one thread holds at a time.
+const BLOCK: usize = 32;
 
 /// A `field` argument is 0 for u, and counts the unknown fields from 1. A point that lies on no
 /// side gets NaN.
@@ -20,49 +23,52 @@ const CHUNK: usize = 1 << 14;
 pub struct Field {
     pub sides: Sides,
     pub solution: Solution,
-    /// Changes of the parameters that the problem cannot tell from none, a column each. The sum
-    /// of the squares of their first-order effects is the variance of the field.
-    pub spread: Option<Mat<f64>>,
+    /// Samples of the posterior: changes of the parameters, a column each. The sum of the squares of
+    /// their first-order effects is the variance of the field.
+    pub posterior: Option<Mat<f64>>,
     pub blurs: Vec<Blur>,
 }
 
 impl Field {
     pub fn is_complex(&self, field: usize) -> bool {
-        self.solution.patches[self.unknown_patch(field).unwrap_or(0)].is_complex()
-    }
-
-    /// The one patch of an unknown field. `None` for u, which has one on each side.
-    fn unknown_patch(&self, field: usize) -> Option<usize> {
-        field.checked_sub(1).map(|unknown| self.solution.sides + unknown)
+        let space = &self.solution.space;
+        space.patches()[space.patch_of(field, 0)].outputs() == 2
     }
 
     pub fn values(&self, field: usize, points: &[DVec3]) -> Vec<C> {
-        let value = |[re, im]: [Taylor; MAX_OUTPUTS]| C::new(re.value, im.value);
+        let value = |[re, im]: Outputs| C::new(re.value, im.value);
         self.by_patch(field, points, C::new(f64::NAN, f64::NAN), |patch, points| {
-            self.solution.patches[patch].taylors(points, &[]).into_iter().map(value).collect()
+            self.solution.taylors(patch, points, &[]).into_iter().map(value).collect()
         })
     }
 
     /// Of u's real and imaginary parts.
     pub fn gradients(&self, points: &[DVec3]) -> Vec<[DVec3; MAX_OUTPUTS]> {
         self.by_patch(0, points, [DVec3::NAN; MAX_OUTPUTS], |patch, points| {
-            let taylors = self.solution.patches[patch].taylors(points, &[Part::First(0)]);
+            let taylors = self.solution.taylors(patch, points, &[Part::First(0)]);
             taylors.into_iter().map(|parts| parts.map(|part| part.gradient)).collect()
         })
     }
 
     /// One standard deviation of the error at each point, where it is known.
     pub fn uncertainties(&self, field: usize, points: &[DVec3]) -> Option<Vec<f64>> {
-        let spread = self.spread.as_ref()?;
+        let (posterior, Solution { space, parameters }) =
+            (self.posterior.as_ref()?, &self.solution);
         let block = |ix: usize, points: &[DVec3]| {
-            let patch = &self.solution.patches[ix];
-            let spread = spread.subrows(self.solution.start(ix), patch.parameters());
-            let (outputs, draws) = (patch.network.architecture.outputs, spread.ncols());
-            let mut effects = Mat::zeros(points.len(), outputs * draws);
-            for output in 0..outputs {
-                let (effects, slopes) =
-                    (effects.subcols_mut(output * draws, draws), patch.slopes(points, output));
-                matmul(effects, Accum::Replace, slopes, spread, patch.frame.scale, Par::Seq);
+            let (patch, samples) = (&space.patches()[ix], posterior.get(space.range(ix), ..));
+            let mut effects = Mat::zeros(points.len(), patch.outputs() * samples.ncols());
+            for output in 0..patch.outputs() {
+                let effects = effects.subcols_mut(output * samples.ncols(), samples.ncols());
+                let sensitivities =
+                    patch.sensitivities(&parameters[space.range(ix)], points, output);
+                matmul(
+                    effects,
+                    Accum::Replace,
+                    sensitivities,
+                    samples,
+                    patch.frame.scale,
+                    Par::Seq,
+                );
             }
             let blur = |point: DVec3| if field == 0 { self.blur(point) } else { 0.0 };
             let rows = effects.row_iter().zip(points);
@@ -86,7 +92,10 @@ impl Field {
         missing: T,
         evaluate: impl Fn(usize, &[DVec3]) -> Vec<T>,
     ) -> Vec<T> {
-        let patch = |&point: &DVec3| self.unknown_patch(field).or_else(|| self.sides.of(point));
+        let patch = |&point: &DVec3| {
+            let side = if field == 0 { self.sides.of(point)? } else { 0 };
+            Some(self.solution.space.patch_of(field, side))
+        };
         let mut found = vec![missing; points.len()];
         for (points, found) in points.chunks(CHUNK).zip(found.chunks_mut(CHUNK)) {
             let mut numbered: Vec<_> = points.par_iter().map(patch).zip(0..points.len()).collect();

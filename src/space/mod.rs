@@ -1,38 +1,22 @@
-//! Networks and what is added to them: their shape, their starting values, evaluation in f64, and
-//! the model file.
+//! What u is made of: patches, the bases on each, and the map of their parameters.
 
-mod activation;
-mod architecture;
-mod blur;
-mod ensemble;
-mod evaluate;
+mod basis;
 mod field;
-mod green;
-mod init;
-mod model;
+mod frame;
+pub mod network;
 mod patch;
-mod potential;
-pub(crate) mod reference;
-mod row;
-mod smear;
+mod singular;
 mod solution;
 mod taylor;
-mod terms;
 
-pub use activation::Activation;
-pub use architecture::{Architecture, Layer, Network};
-pub use blur::Blur;
 pub use field::Field;
-pub use green::Green;
-pub use init::Init;
-pub use model::Model;
-pub use patch::{Frame, Patch};
-pub use potential::{Charge, Charges, Known, Panel, Potential};
-pub use row::{Jet, MAX_OUTPUTS, Order, Row};
-pub use smear::Smear;
-pub use solution::{Constant, Solution};
-pub use taylor::Taylor;
-pub use terms::{Family, Terms};
+pub use frame::Frame;
+pub(crate) use network::reference;
+pub use network::{Activation, Architecture, Init, Jet, Network, Row};
+pub use patch::Patch;
+pub use singular::{Blur, Charge, Charges, Family, Green, Panel, Potential, Smear, Terms};
+pub use solution::{Constant, Solution, Space};
+pub use taylor::{MAX_OUTPUTS, Order, Outputs, Taylor};
 
 #[cfg(test)]
 mod tests;

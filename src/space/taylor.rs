@@ -4,6 +4,25 @@ use glam::{DMat3, DVec3};
 
 use crate::formula::Part;
 
+/// Two outputs can hold a complex field.
+pub const MAX_OUTPUTS: usize = 2;
+
+/// A function, or an operator, for each output.
+pub type Outputs = [Taylor; MAX_OUTPUTS];
+
+/// Whether derivatives are needed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Order {
+    Value,
+    Full,
+}
+
+impl Order {
+    pub fn of(parts: &[Part]) -> Self {
+        if parts.iter().all(|&part| part == Part::Value) { Order::Value } else { Order::Full }
+    }
+}
+
 /// It also serves as a linear operator: the factors of another's parts.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Taylor {
@@ -11,6 +30,12 @@ pub struct Taylor {
     pub gradient: DVec3,
     /// Symmetric.
     pub hessian: DMat3,
+}
+
+impl Default for Taylor {
+    fn default() -> Self {
+        Self::ZERO
+    }
 }
 
 impl Taylor {

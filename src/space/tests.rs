@@ -1,19 +1,15 @@
-//! Finite differences check the reference, and the reference checks the host's evaluation.
+//! The conformance test that every basis passes.
 
-mod added;
+use glam::{DMat3, DVec2, DVec3, dvec3};
+use num_complex::Complex64 as C;
 
-use glam::{DMat3, DVec3};
-
-use super::{Activation, Architecture, Network, Order, Row, Taylor, reference};
-use crate::seed;
-
-#[track_caller]
-fn assert_near(found: f64, expected: f64, limit: f64) {
-    assert!((found - expected).abs() < limit, "{found} against {expected}");
-}
+use super::basis::Basis;
+use super::singular::TermBasis;
+use super::{Activation, Architecture, Family, Frame, Order, Outputs, Taylor, Terms};
+use crate::formula::Part;
 
 /// A function at a point, by central differences.
-fn differences(function: impl Fn(DVec3) -> f64, point: DVec3) -> Taylor {
+pub(super) fn differences(function: impl Fn(DVec3) -> f64, point: DVec3) -> Taylor {
     const H: f64 = 1e-4;
     let u = |shift: DVec3| function(point + H * shift);
     let mixed = |a: DVec3, b: DVec3| (u(a + b) - u(a - b) - u(b - a) + u(-a - b)) / (4.0 * H * H);
@@ -24,117 +20,85 @@ fn differences(function: impl Fn(DVec3) -> f64, point: DVec3) -> Taylor {
     }
 }
 
-fn cases() -> impl Iterator<Item = (Network, Vec<Row>)> {
-    let shapes = [
-        (2, 1, 1, 3, Activation::Sin),
-        (2, 1, 3, 5, Activation::Tanh),
-        (3, 2, 2, 4, Activation::Sin),
-    ];
-    shapes.into_iter().map(|(dims, outputs, depth, width, activation)| {
-        let architecture = Architecture { dims, outputs, depth, width, activation };
-        let rng = &mut seed::stream(depth as u64, seed::Purpose::Weights);
-        let order = |ix| if ix < 40 { Order::Full } else { Order::Value };
-        let rows = (0..100).map(|ix| reference::random_row(architecture, order(ix), rng)).collect();
-        (reference::random_network(architecture, rng), rows)
-    })
+pub(super) fn all_parts(dims: usize) -> Vec<Part> {
+    let seconds = (0..dims).flat_map(|a| (a..dims).map(move |b| Part::Second(a, b)));
+    [Part::Value].into_iter().chain((0..dims).map(Part::First)).chain(seconds).collect()
 }
 
-/// An output, from nothing but the definition of a network.
-fn plain_value(network: &Network, point: DVec3, output: usize) -> f64 {
-    let Architecture { dims, depth, activation, .. } = network.architecture;
-    let mut values = point.to_array()[..dims].to_vec();
-    for (ix, layer) in network.architecture.layers().enumerate() {
-        let neuron = |neuron: usize| {
-            let weights = &network.weights[layer.weight(neuron, 0)..];
-            let terms = weights.iter().zip(&values).map(|(weight, value)| weight * value);
-            let sum = terms.sum::<f64>() + network.weights[layer.bias(neuron)];
-            match activation {
-                _ if ix == depth => sum,
-                Activation::Sin => sum.sin(),
-                Activation::Tanh => sum.tanh(),
-            }
-        };
-        values = (0..layer.neurons).map(neuron).collect();
-    }
-    values[output]
+#[track_caller]
+pub(super) fn assert_near(found: f64, expected: f64, limit: f64) {
+    assert!(
+        (found - expected).abs() < limit * (1.0 + expected.abs()),
+        "{found} against {expected}"
+    );
 }
 
-#[test]
-fn the_reference_residual_matches_differences_in_space() {
-    for (network, rows) in cases() {
-        for row in &rows {
-            let mut expected = -row.target;
-            for (output, jet) in row.factors[..network.architecture.outputs].iter().enumerate() {
-                let hessian = jet.second * row.metric;
-                let operator = Taylor { value: jet.value, gradient: jet.first, hessian };
-                let u = differences(|point| plain_value(&network, point, output), row.point);
-                expected += operator.apply(&u);
-            }
-            assert_near(reference::residual(&network, row), expected, 1e-5);
-        }
-    }
-}
-
-#[test]
-fn the_reference_slopes_match_differences_in_the_weights() {
-    const H: f64 = 1e-6;
-    for (network, rows) in cases() {
-        for row in rows.iter().step_by(20) {
-            for ix in 0..network.weights.len() {
-                let shifted = |by: f64| {
-                    let mut network = network.clone();
-                    network.weights[ix] += by;
-                    reference::residual(&network, row)
-                };
-                let expected = (shifted(H) - shifted(-H)) / (2.0 * H);
-                assert_near(reference::slope(&network, row, ix), expected, 1e-7);
+/// For a basis with two outputs: its derivatives in space and by its parameters against
+/// differences, and its rows against its values.
+fn assert_conforms(basis: &dyn Basis, dims: usize, is_linear: bool) {
+    let frame =
+        Frame { center: dvec3(0.1, 0.2, 0.0), half: dvec3(2.0, 3.0, 1.5), offset: 5.0, scale: 0.7 };
+    let parameters: Vec<f64> = (1..=basis.parameters()).map(|ix| (ix as f64).sin()).collect();
+    let (point, parts) = (dvec3(0.6, 0.45, 0.3 * (dims - 2) as f64), all_parts(dims));
+    let at = |parameters: &[f64], point: DVec3, parts: &[Part]| {
+        let mut sums = [Outputs::default()];
+        basis.add_to(&frame, parameters, &[point], parts, &mut sums);
+        sums[0]
+    };
+    let found = at(&parameters, point, &parts);
+    for output in 0..2 {
+        let expected = differences(|point| at(&parameters, point, &[])[output].value, point);
+        for &part in &parts {
+            assert_near(found[output].part(part), expected.part(part), 1e-4);
+            let mut operator = Outputs::default();
+            operator[output] = Taylor::picking(part);
+            let rows = basis.rows(&frame, &[point], &[operator], Order::Full);
+            assert_eq!(rows.is_some(), is_linear);
+            for rows in rows.iter() {
+                let sum =
+                    rows.col(0).iter().zip(&parameters).map(|(row, amplitude)| row * amplitude);
+                assert_near(sum.sum(), found[output].part(part), 1e-12);
             }
         }
-    }
-}
-
-#[test]
-fn the_host_matches_the_reference() {
-    for (network, rows) in cases() {
-        let (residuals, features) = (network.residuals(&rows), network.features(&rows, 0));
-        let weight = network.architecture.layer(network.architecture.depth).weight(0, 2);
-        for (ix, row) in rows.iter().enumerate() {
-            assert_near(residuals[ix], reference::residual(&network, row), 1e-13);
-            assert_near(features[(2, ix)], reference::slope(&network, row, weight), 1e-13);
+        let sensitivities = basis.sensitivities(&frame, &parameters, &[point], output);
+        for ix in 0..parameters.len() {
+            let moved = |by: f64| {
+                let mut parameters = parameters.clone();
+                parameters[ix] += by;
+                at(&parameters, point, &[])[output].value
+            };
+            assert_near(
+                frame.scale * sensitivities[(0, ix)],
+                (moved(1e-5) - moved(-1e-5)) / 2e-5,
+                1e-7,
+            );
         }
     }
 }
 
 #[test]
-fn the_hosts_slopes_match_the_reference() {
-    for (network, rows) in cases() {
-        let points: Vec<DVec3> = rows[..5].iter().map(|row| row.point).collect();
-        let slopes = network.slopes(&points, 0);
-        for (ix, &point) in points.iter().enumerate() {
-            for weight in 0..network.weights.len() {
-                let expected = reference::slope(&network, &Row::value_at(point), weight);
-                assert_near(slopes[(ix, weight)], expected, 1e-13);
-            }
-        }
+fn networks_conform() {
+    for (dims, activation) in [(2, Activation::Sin), (3, Activation::Tanh)] {
+        assert_conforms(
+            &Architecture { dims, outputs: 2, depth: 2, width: 3, activation },
+            dims,
+            false,
+        );
     }
 }
 
 #[test]
-fn widening_keeps_the_function() {
-    for (network, rows) in cases() {
-        let rng = &mut seed::stream(9, seed::Purpose::Weights);
-        let start =
-            reference::random_network(Architecture { width: 9, ..network.architecture }, rng);
-        let wider = network.widened(start);
-        for (before, after) in network.residuals(&rows).into_iter().zip(wider.residuals(&rows)) {
-            assert_near(after, before, 1e-13);
-        }
+fn each_family_of_terms_conforms() {
+    let powers = vec![(0.0, 0), (0.5, 0), (0.5, 2), (1.0, 0), (1.1, 1), (2.000_001, 0)];
+    for family in [
+        Family::Constant(3.0),
+        Family::Corner { bend: 0.4, powers },
+        Family::Hole { orders: 3 },
+        Family::waves(2.5, 4),
+        Family::Source { degree: 4 },
+    ] {
+        let axes = [C::new(0.9, 0.2), C::new(-0.1, 0.7)];
+        let terms = Terms { center: DVec2::new(-0.2, 0.1), axes, family };
+        assert_conforms(&TermBasis::new([terms].into(), 2), 2, true);
     }
-}
-
-#[test]
-fn the_papers_network_has_1897_parameters() {
-    let architecture =
-        Architecture { dims: 2, outputs: 1, depth: 4, width: 24, activation: Activation::Sin };
-    assert_eq!(architecture.parameters(), 1897);
 }

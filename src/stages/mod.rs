@@ -1,3 +1,22 @@
-//! The stages that a scenario may list.
+//! Trained networks, and the stages that a scenario may list for them.
 
-pub mod quasi_newton;
+mod early;
+mod initial;
+mod listed;
+mod objective;
+mod quasi_newton;
+mod refine;
+mod rounds;
+mod rows;
+mod squares;
+mod together;
+mod trainer;
+mod trial;
+mod uncertainty;
+
+pub use initial::{FIRST_SIZE, Size, first_collocation, too_large};
+pub use rounds::{Descent, Plan};
+pub use together::adam_together;
+pub use trainer::Trainer;
+pub use trial::trial;
+pub use uncertainty::Linearised;

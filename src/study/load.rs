@@ -5,8 +5,8 @@ use std::path::{Path, PathBuf};
 use super::layout::{self, CELL_TABLE, RUNS};
 use crate::error::{Error, Result};
 use crate::files::folder_of;
+use crate::model::Model;
 use crate::report::{Folder, REPORT, StoredReport};
-use crate::space::Model;
 
 impl Model {
     /// Reads a model file, or the one in a folder that `train` wrote. The folder of a sweep's cell,

@@ -10,12 +10,14 @@ use super::layout;
 use super::plan::{Cell, Plan, RunId, Shard};
 use super::record::Record;
 use super::summary::Summary;
+use crate::adapt::Status;
 use crate::backend::device::Gpu;
 use crate::error::Result;
 use crate::problem::Problem;
+use crate::progress::{Control, Journal};
 use crate::report::{Folder, Truth};
-use crate::solve::Run;
-use crate::train::{self, Control, Journal, Status};
+use crate::run::Run;
+use crate::stages;
 
 /// Seeds of one cell whose Adam stage may share its dispatches.
 const MOST_TOGETHER: usize = 32;
@@ -109,7 +111,7 @@ fn jobs(
     // If they cannot be trained together, each run meets the cause by itself.
     let journals = match loaded.as_deref() {
         Ok((problem, _)) => {
-            train::adam_together(problem, seeds, gpu, interrupt).unwrap_or_default()
+            stages::adam_together(problem, seeds, gpu, interrupt).unwrap_or_default()
         }
         Err(_) => Vec::new(),
     };

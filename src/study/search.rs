@@ -14,7 +14,7 @@ use crate::backend::device::Gpu;
 use crate::error::{Error, Result};
 use crate::files::{self, Force, Ledger};
 use crate::problem::{Problem, Stage};
-use crate::train;
+use crate::stages;
 
 const STATE: &str = "search.json";
 const TRIALS: &str = "trials.csv";
@@ -57,7 +57,7 @@ impl Search {
         progress: &dyn Fn(usize, usize),
     ) -> Result<String> {
         let problem = Problem::load(&self.scenario, &self.assignments)?;
-        train::Prepared::new(&problem, self.seed)?;
+        crate::analysis::Prepared::new(&problem, self.seed)?;
         let mut state = self.state(&problem)?;
         let gpu = gpu()?;
         while state.trials.len() < count {
@@ -98,7 +98,7 @@ impl Search {
         let start = Instant::now();
         let problem = self.problem(choice, self.adam_alone(choice));
         let score =
-            match problem.and_then(|problem| train::trial(&problem, self.seed, gpu, interrupt)) {
+            match problem.and_then(|problem| stages::trial(&problem, self.seed, gpu, interrupt)) {
                 Ok(score) if score.is_finite() => Ok(score),
                 Ok(_) => Err("its score is not finite".into()),
                 Err(error) => Err(error.to_string().lines().next().unwrap_or_default().into()),

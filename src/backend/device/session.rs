@@ -135,10 +135,6 @@ impl<'a> Session<'a> {
         }
     }
 
-    pub fn deadline(&self) -> &crate::deadline::Deadline {
-        &self.gpu.deadline
-    }
-
     pub fn schedule(&self) -> Schedule {
         self.layout.schedule
     }

@@ -96,8 +96,8 @@ impl Jumps {
         };
         let ([a, b, c], [d, e, f]) = (line(&holds[0])?, line(&holds[1])?);
         let (jump, kink) = ((c * e - b * f) / (a * e - b * d), (a * f - c * d) / (a * e - b * d));
-        let (factor, shape) =
-            problem.equation_at(mark.point)?.principal(2).ok_or_else(|| unsupported(span))?;
+        let crate::problem::form::Elliptic { factor, shape, .. } =
+            problem.equation_at(mark.point)?.elliptic(2).ok_or_else(|| unsupported(span))?;
         let conormal = shape * mark.normal;
         // Under a slanted conormal, a jump of u that varies would add to the flux.
         let slanted = conormal.reject_from(mark.normal).length() > 1e-9 && jump != C::ZERO;

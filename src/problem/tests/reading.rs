@@ -24,7 +24,7 @@ fn every_shipped_scenario_is_built_in_and_reads() {
     for (name, text) in EXAMPLES {
         assert!(text.starts_with("// "), "{name}");
         let problem = parse(text, &[]).unwrap_or_else(|error| panic!("{error}"));
-        crate::train::Prepared::new(&problem, 0).map(drop).unwrap();
+        crate::analysis::Prepared::new(&problem, 0).map(drop).unwrap();
     }
 }
 

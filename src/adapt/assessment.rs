@@ -1,0 +1,122 @@
+//! How good a solution is, by all that can be known without the exact solution.
+
+use glam::DVec3;
+
+use super::noise::Misfit;
+use super::policy::POLICY;
+
+/// A misfit below this is the solver's own rounding.
+const ROUNDING: f64 = 1e-7;
+/// No estimate of the relative error is below this: sums in f64 hide what is smaller.
+const LEAST_ESTIMATE: f64 = 1e-12;
+
+/// Residuals at fresh points, each as the size of a wave that would cause it.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Residual {
+    pub root_mean_square: f64,
+    /// Less swayed by a singular corner.
+    pub mean: f64,
+    /// The root mean square at the training points.
+    pub trained: f64,
+}
+
+/// Where the residuals at fresh points weigh most.
+#[derive(Clone, Debug, Default)]
+pub struct Worst {
+    /// Of the statement.
+    pub name: String,
+    pub point: DVec3,
+    /// Whether the statement has spots. The point is then the worst of theirs.
+    pub is_in_spot: bool,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Assessment {
+    /// The loss that training saw.
+    pub loss: f64,
+    /// The unit of the residuals and of the misfit.
+    pub unit: f64,
+    pub equation: Residual,
+    pub boundary: Residual,
+    /// The condition with the largest mean residual at fresh points, and that mean.
+    pub worst_boundary: Option<(String, f64)>,
+    pub worst: Worst,
+    pub misfit: Misfit,
+    pub data_rows: usize,
+    /// Whether the misfit, though neighbours share it, is known to be the data's own error.
+    pub flawed_data: bool,
+    /// The root mean squares of u, of u less the frame's offset, and of u less its mean.
+    pub size: f64,
+    pub variation: f64,
+    pub fluctuation: f64,
+    /// The root mean squares of u's uncertainty, and of the error that smearing adds.
+    pub deviation: Option<f64>,
+    pub blur: f64,
+    /// One standard deviation of each unknown constant, where that is known.
+    pub constant_deviations: Vec<f64>,
+}
+
+impl Assessment {
+    /// What fits are compared by: the residuals at fresh points and the misfit, in u's units.
+    pub fn score(&self) -> f64 {
+        let residuals =
+            (POLICY.equation_harm * self.equation.mean).hypot(self.boundary.root_mean_square);
+        let score = self.unit * residuals.hypot(self.misfit.total);
+        if score.is_nan() { f64::INFINITY } else { score }
+    }
+
+    /// The field's variation, or for a constant field the rounding of its size.
+    fn yardstick(&self) -> f64 {
+        self.variation.min(self.size).max(1e-9 * self.size)
+    }
+
+    /// The score as a share of the field's variation.
+    pub fn relative_score(&self) -> f64 {
+        if self.score() == 0.0 { 0.0 } else { self.score() / self.yardstick() }
+    }
+
+    /// The estimated error over the field's variation, so that an offset does not flatter it.
+    pub fn error(&self) -> f64 {
+        match self.deviation {
+            Some(_) if self.size == 0.0 && self.score() == 0.0 => 0.0,
+            Some(deviation) if self.size > 0.0 => deviation / self.yardstick(),
+            _ => f64::INFINITY,
+        }
+    }
+
+    pub fn error_with_blur(&self) -> f64 {
+        if self.blur == 0.0 {
+            self.error()
+        } else {
+            self.error().hypot(self.blur / self.yardstick())
+        }
+    }
+
+    /// Whether the error comes from how little the problem determines, and not from the residuals.
+    pub fn is_unstable(&self) -> bool {
+        self.error() > POLICY.unstable * self.relative_score()
+    }
+
+    /// The relative L2 error to report.
+    pub fn estimate(&self) -> Option<f64> {
+        let error = self.deviation?.hypot(self.blur).max(LEAST_ESTIMATE * self.size);
+        // A zero field that misses its statements is all error.
+        self.relative(if self.size == 0.0 { self.score() } else { error })
+    }
+
+    /// An error as a share of the true field, which is as large as the fit and that error together.
+    pub fn relative(&self, error: f64) -> Option<f64> {
+        Some(error / self.size.hypot(error)).filter(|share| share.is_finite())
+    }
+
+    /// Whether what is left of the misfit is the data's noise.
+    pub fn is_noisy(&self) -> bool {
+        let own = self
+            .misfit
+            .shared
+            .hypot(POLICY.equation_harm * self.equation.trained)
+            .hypot(self.boundary.trained);
+        (self.flawed_data || self.misfit.white > (2.0 * own).max(ROUNDING))
+            && self.misfit.total < POLICY.unexplained
+    }
+}

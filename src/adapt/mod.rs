@@ -1,0 +1,15 @@
+//! How good a fit is, what to do about it, and what the result may be called. None of it sees
+//! the exact solution.
+
+mod assessment;
+mod assessor;
+mod noise;
+mod policy;
+mod trouble;
+mod verdict;
+
+pub use assessment::{Assessment, Residual};
+pub use assessor::{Assessor, Fit};
+pub use noise::Neighbours;
+pub use policy::{Action, POLICY, Round, Stop};
+pub use verdict::{Status, Verdict};

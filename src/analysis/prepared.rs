@@ -1,0 +1,65 @@
+//! The first look at a problem. It needs no device, so bad input is found before one is opened.
+
+use std::sync::Arc;
+
+use super::initial::initial_guess;
+use super::scales::Scales;
+use super::terms::terms;
+use super::uniqueness::check_pinned;
+use crate::collocation::{Collocation, Counts, Thinning};
+use crate::error::Result;
+use crate::limits;
+use crate::problem::Problem;
+use crate::seed::Purpose;
+use crate::space::{Solution, Terms};
+
+/// Points inside for the first look, and for assessing fits: in all, and at least on each side.
+const POINTS: usize = 4096;
+const LEAST_ON_SIDE: usize = 256;
+
+/// A problem whose formulas have been evaluated and whose conditions have been checked.
+#[derive(Clone)]
+pub struct Prepared<'a> {
+    pub problem: &'a Problem,
+    pub seed: u64,
+    /// Its data are those to train on.
+    pub collocation: Collocation,
+    /// Points that training never sees.
+    pub fresh: Collocation,
+    pub thinning: Thinning,
+    /// u's known parts alone, with the guesses at the unknowns.
+    pub initial: Solution,
+    pub scales: Scales,
+    /// For each side.
+    pub terms: Vec<Arc<[Terms]>>,
+}
+
+impl<'a> Prepared<'a> {
+    pub fn new(problem: &'a Problem, seed: u64) -> Result<Self> {
+        let sides = problem.parts.len();
+        let interior = vec![(POINTS / sides).max(LEAST_ON_SIDE); sides];
+        let counts = Counts { interior, outline: 1, terms: Vec::new() };
+        let (mut collocation, mut initial) =
+            (Collocation::new(problem, &counts, seed)?, initial_guess(problem));
+        let thinning = match problem.training.stages {
+            None => Thinning::new(&mut collocation),
+            Some(_) => Thinning::default(),
+        };
+        check_pinned(problem, &collocation, &initial)?;
+        let fresh = collocation.elsewhere(problem, &counts, Purpose::FreshPoints)?;
+        let scales = Scales::guess(problem, &collocation, &initial);
+        if !(limits::FIELD.recip()..=limits::FIELD).contains(&scales.unit) {
+            return Err(problem.source.general_error(format!(
+                "the sources and stated values make u about {:.0e} in size, past the limit of {:e} \
+                 or its inverse; state them in other units",
+                scales.unit,
+                limits::FIELD
+            )));
+        }
+        for (patch, scaling) in scales.patches.iter().enumerate() {
+            *initial.frame_mut(patch) = scaling.frame;
+        }
+        let terms = terms(problem, scales.unit).into_iter().map(Arc::from).collect();
+        Ok(Self { problem, seed, collocation, fresh, thinning, initial, scales, terms })
+    }
+}

@@ -1,0 +1,239 @@
+//! Whole runs on devices that lack features, compute wrongly or fail.
+
+use std::path::Path;
+use std::time::Instant;
+
+use super::{Run, solve};
+use crate::backend::device::{Fault, Gpu};
+use crate::error::{Error, Result};
+use crate::placement::{Place, Schedule};
+use crate::problem::Problem;
+use crate::progress::{Control, Journal, Progress};
+use crate::report::{Results, Truth};
+
+/// Gives tanh, or sin, a wrong third derivative.
+const WRONG_CURVATURE: [&str; 2] = ["c.y * dot(bent", "0.9 * c.y * dot(bent"];
+const SHORT_ADAM: &str = "training.stages=[Adam(steps: 20, rate: 1e-3)]";
+
+fn problem(name: &str, settings: &[&str]) -> Problem {
+    let path = Path::new(env!("CARGO_MANIFEST_DIR")).join(format!("scenarios/{name}.ron"));
+    Problem::load(&path, &settings.iter().map(|text| text.to_string()).collect::<Vec<_>>()).unwrap()
+}
+
+fn faulty(fault: Fault) -> Gpu {
+    let gpu = Gpu::open(None).unwrap();
+    gpu.inject(fault);
+    gpu
+}
+
+fn error(results: &Results) -> f64 {
+    serde_json::from_slice::<serde_json::Value>(&results.report.to_json()).unwrap()["errors"]["domain"]["l2"].as_f64().unwrap()
+}
+
+fn gram_place(gpu: &Gpu) -> Place {
+    if gpu.has_long_integers() { Place::Device } else { Place::Host }
+}
+
+#[test]
+fn the_main_job_needs_no_optional_feature() {
+    let problem = problem("k5_convex", &["training.tolerance=2e-5"]);
+    let results = solve(&problem, &Gpu::without_optional_features(), 1).unwrap();
+    assert!(results.report.stages.iter().any(|stage| stage.kernels == Some(Schedule::Portable)));
+    assert!(error(&results) < 1e-4, "{}", error(&results));
+}
+
+#[test]
+fn a_gpus_own_choices_solve_and_its_sum_of_many_shares_is_tested() {
+    let stages = "training.stages=[Adam(steps: 5, rate: 1e-3), Lm(steps: 30)]";
+    let problem =
+        problem("ib1_square", &[stages, "network=(depth: 2, width: 8)", "training.points=200"]);
+    let gpu = Gpu::posing_as_hardware();
+    let results = solve(&problem, &gpu, 1).unwrap();
+    for (stage, place) in results.report.stages.iter().zip([Place::Device, gram_place(&gpu)]) {
+        assert_eq!((stage.kernels, stage.algebra), (Some(Schedule::Portable), place));
+    }
+    assert!(error(&results) < 1e-4, "{}", error(&results));
+
+    let gpu = Gpu::posing_as_hardware();
+    gpu.inject(Fault::Miscompiled("reduce", ["slice = 1u", "slice = 2u"]));
+    match solve(&problem, &gpu, 1) {
+        Ok(results) => assert_eq!(results.report.stages[0].kernels, Some(Schedule::Layered)),
+        Err(error) => assert!(error.to_string().contains("failed its self-test"), "{error}"),
+    }
+
+    // Only a team's second row has this.
+    let gpu = Gpu::posing_as_hardware();
+    gpu.inject(Fault::Miscompiled("portable", ["seeds[1] * last_bar", "last_bar"]));
+    let plainer = solve(&problem, &gpu, 1).unwrap();
+    assert_eq!(plainer.report.stages[0].kernels, Some(Schedule::Portable));
+}
+
+#[test]
+fn a_schedule_that_is_wrong_or_refused_gives_way_to_another() {
+    for stages in [SHORT_ADAM, "training.stages=[Lm(steps: 2)]"] {
+        let problem = problem("ib1_square", &[stages, "network=(depth: 2, width: 8)"]);
+        let sound = Gpu::open(None).unwrap();
+        let first = solve(&problem, &sound, 1).unwrap().report.stages[0].kernels;
+        let file = if first.unwrap() == Schedule::Subgroup { "subgroup" } else { "portable" };
+        for (fault, said) in [
+            (Fault::Miscompiled(file, WRONG_CURVATURE), ""),
+            (Fault::Miscompiled(file, ["fn main", "fn mane"]), "entry point"),
+            (Fault::Refused(file), "lost"),
+        ] {
+            let message = match solve(&problem, &faulty(fault), 1) {
+                Ok(Results { report, .. }) => {
+                    assert!(report.stages[0].kernels.is_some_and(|second| Some(second) != first));
+                    report.refused_kernels.concat()
+                }
+                Err(error) => {
+                    assert!(!sound.offers(Schedule::Subgroup), "{fault:?}: {error}");
+                    assert!(error.to_string().contains("failed its self-test"), "{error}");
+                    error.to_string()
+                }
+            };
+            assert!(message.contains(said), "{fault:?}: {message}");
+        }
+    }
+}
+
+#[test]
+fn an_integrated_gpu_leaves_the_gram_matrix_to_the_host() {
+    let problem =
+        problem("ib1_square", &["training.stages=[Lm(steps: 1)]", "network=(depth: 2, width: 8)"]);
+    let gpu = Gpu::posing_as(wgpu::DeviceType::IntegratedGpu);
+    assert_eq!(solve(&problem, &gpu, 1).unwrap().report.stages[0].algebra, Place::Host);
+}
+
+#[test]
+fn a_run_that_is_overdue_at_once_still_gives_a_field() {
+    let gpu = Gpu::open(None).unwrap();
+    for (name, setting) in
+        [("k50_bessel", "k=50"), ("unknown_k", "version=1"), ("ib1_square", SHORT_ADAM)]
+    {
+        let mut problem = problem(name, &[setting]);
+        problem.training.max_seconds = Some(1.0);
+        let mut journal = Journal::new(None, &problem, 1);
+        journal.pretend_spent(10.0);
+        let (truth, control) = (
+            Truth::new(&problem).unwrap(),
+            Control { journal: Some(journal), ..Control::default() },
+        );
+        let results =
+            Run::new(&problem, &truth, 1, Instant::now()).unwrap().train(&gpu, control).unwrap();
+        let Results { report, model, .. } = results;
+        assert!(
+            report.reason.contains("max_seconds") && report.estimated_error.is_none(),
+            "{report}"
+        );
+        assert!(model.values(&[[0.5, 0.5, 0.0]])[0].is_finite());
+    }
+}
+
+#[test]
+fn a_header_too_long_for_the_metadata_is_stored_as_a_tensor() {
+    let problem = problem(
+        "open_segment",
+        &["training.stages=[Lm(steps: 1)]", "network=(depth: 2, width: 8)"],
+    );
+    let model = solve(&problem, &Gpu::open(None).unwrap(), 1).unwrap().model;
+    let [short, long] = [usize::MAX, 100].map(|longest| model.to_bytes_with(longest).unwrap());
+    let metadata = |bytes: &[u8]| safetensors::SafeTensors::read_metadata(bytes).unwrap().0;
+    assert!(metadata(&long) < metadata(&short) / 2);
+    assert!(crate::Model::from_bytes(&long).unwrap().to_bytes().unwrap() == short);
+}
+
+/// With two sides and fixed terms, with terms whose columns change, and with an unknown constant.
+#[test]
+fn the_device_and_the_host_take_the_same_steps() {
+    let gpu = Gpu::open(None).unwrap();
+    for name in ["ib4_disc", "bratu", "unknown_k"] {
+        let [(host, _), (device, place)] = ["Host", "Device"].map(|place| {
+            let training =
+                format!("training=(stages: [Lm(steps: 4)], points: 100, algebra: {place})");
+            let problem = problem(name, &[&training, "network=(depth: 2, width: 8)"]);
+            let report = solve(&problem, &gpu, 1).unwrap().report;
+            (report.loss, report.stages[0].algebra)
+        });
+        assert_eq!(place, gram_place(&gpu));
+        assert!((device / host - 1.0).abs() < 1e-4, "{name}: {device} and {host}");
+    }
+}
+
+#[test]
+fn a_wrong_gram_matrix_gives_way_to_the_host() {
+    let problem = problem(
+        "ib1_square",
+        &[
+            "training.stages=[Lm(steps: 2)]",
+            "training.algebra=Device",
+            "network=(depth: 2, width: 8)",
+        ],
+    );
+    let place = |gpu: &Gpu| solve(&problem, gpu, 1).unwrap().report.stages[0].algebra;
+    let sound = Gpu::open(None).unwrap();
+    assert_eq!(place(&sound), gram_place(&sound));
+    for (file, slip) in [
+        ("gram/square", ["+= sum", "= sum"]),
+        ("gram/columns", ["slice = 1u", "slice = 2u"]),
+        ("gram/round", ["i32(round(", "1 + i32(round("]),
+    ] {
+        assert_eq!(place(&faulty(Fault::Miscompiled(file, slip))), Place::Host, "{file}");
+    }
+    assert_eq!(place(&Gpu::without_optional_features()), Place::Host);
+}
+
+#[test]
+fn a_device_with_no_right_kernel_is_refused() {
+    for (problem, fault) in [
+        (
+            problem("ib1_square", &["network=(depth: 2, width: 8)"]),
+            Fault::Miscompiled("", WRONG_CURVATURE),
+        ),
+        (
+            problem("ib4_smeared", &["N=20"]),
+            Fault::Miscompiled("spread", ["product * product", "product"]),
+        ),
+    ] {
+        let Err(Error::Run(message)) = solve(&problem, &faulty(fault), 1) else {
+            panic!("{fault:?} passed")
+        };
+        assert!(message.contains("failed its self-test"), "{message}");
+    }
+}
+
+#[test]
+fn a_device_that_fails_midway_is_named_and_the_run_resumes_to_the_same_result() {
+    let stages = "training.stages=[Adam(steps: 10, rate: 1e-3), Lm(steps: 3), Lbfgs(steps: 5), Adam(steps: 400, rate: 1e-6)]";
+    let problem =
+        problem("ib1_square", &[stages, "network=(depth: 2, width: 8)", "training.points=100"]);
+    let (truth, folder) = (Truth::new(&problem).unwrap(), tempfile::tempdir().unwrap());
+    let path = folder.path().join("checkpoint.json");
+    let train = |gpu: &Gpu, journal: Journal, progress: &dyn Fn(Progress)| -> Result<Results> {
+        let control = Control { progress: Some(progress), interrupt: None, journal: Some(journal) };
+        Run::new(&problem, &truth, 1, Instant::now())?.train(gpu, control)
+    };
+    let (journal, sound) =
+        (|| Journal::new(Some(path.clone()), &problem, 1), Gpu::open(None).unwrap());
+    let expected = error(&solve(&problem, &sound, 1).unwrap());
+    for (fault, limit, cause) in [
+        (Fault::Loss, 3, "failed"),
+        (Fault::OutOfMemory, 3, "too much"),
+        (Fault::DroppedSubmit, 3, "dropped a submit"),
+        (Fault::DroppedPasses, 5, "dropped a submit"),
+        (Fault::DroppedSubmit, 400, "dropped a submit"),
+        (Fault::Loss, 400, "failed"),
+    ] {
+        let gpu = Gpu::open(None).unwrap();
+        let strike = |progress: Progress| _ = (progress.limit == limit).then(|| gpu.inject(fault));
+        let Err(Error::Run(message)) = train(&gpu, journal(), &strike) else {
+            panic!("{fault:?} went unseen")
+        };
+        assert!(
+            [&gpu.adapter().name, cause, "--resume"].iter().all(|part| message.contains(part)),
+            "{message}"
+        );
+        let resumed = train(&sound, journal().resume(&path).unwrap(), &|_| ()).unwrap();
+        assert_eq!(error(&resumed), expected, "{fault:?} in the stage of {limit} steps");
+        assert!(resumed.report.stages.iter().all(|stage| stage.ran_on == Place::Device));
+    }
+}

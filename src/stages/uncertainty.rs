@@ -1,0 +1,140 @@
+//! The uncertainty of a fit: how far its weights would move if each row had a random error of the
+//! size of its residual. `docs/trust.md` says how well that holds.
+
+use faer::{Mat, MatRef};
+use rand::RngExt;
+
+use super::squares::{Backend, NetworkSquares, Sessions};
+use crate::adapt::{Assessment, Assessor, Fit, POLICY, Residual};
+use crate::backend::device::Purpose;
+use crate::backend::host::column;
+use crate::collocation::{Role, System};
+use crate::error::Result;
+use crate::lsq::{LeastSquares, Normal, Posterior, Samples};
+use crate::space::Field;
+use crate::{limits, seed};
+
+/// They give a standard deviation to about an eighth.
+const SAMPLES: usize = 32;
+/// Below this share of the trace, damping is too weak to hide the rounding of an f32 Jacobian.
+const LEAST_DAMPING: f64 = 1e-14;
+
+/// The rows that a solution was trained on.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Trained {
+    OnAll,
+    OnSome,
+}
+
+/// How a fit whose weights were all trained gets its uncertainty.
+pub(super) struct Networks<'a> {
+    pub backend: Backend<'a>,
+    pub prior: f64,
+    pub rows: Trained,
+}
+
+impl Networks<'_> {
+    /// A fit that is too large for dense algebra gets none.
+    pub fn add_to(
+        &self,
+        fit: &mut Fit,
+        system: System,
+        residuals: &[f64],
+        at: (&Assessor, u64),
+    ) -> Result<()> {
+        let (solution, is_noisy) = (fit.field.solution.clone(), fit.assessment.is_noisy());
+        if solution.parameters.len() > limits::LM_PARAMETERS {
+            return Ok(());
+        }
+        let sessions = Sessions::new(self.backend, &system, &solution, Purpose::Jacobian)?;
+        let mut squares = NetworkSquares::new(self.backend, &sessions, system, &solution, SAMPLES)?;
+        let normal = squares.linearise(&solution.parameters)?;
+        let linearised = Linearised {
+            system: &squares.system,
+            residuals,
+            normal: &normal,
+            right_sides: &|columns| squares.right_sides(columns),
+            to_parameters: &|changes| changes,
+            prior: self.prior,
+            ridge: if is_noisy { squares.ridge(residuals) } else { 0.0 },
+            data_factor: if is_noisy { 1.0 } else { POLICY.smoothness[2] },
+            least_damping: LEAST_DAMPING,
+            is_at_minimum: is_noisy && self.rows == Trained::OnAll,
+        };
+        linearised.add_to(fit, at)
+    }
+}
+
+/// A least-squares problem around a fit. See [`Posterior`] for the fields that it shares.
+pub struct Linearised<'a> {
+    pub system: &'a System,
+    pub residuals: &'a [f64],
+    pub normal: &'a Normal,
+    pub right_sides: &'a dyn Fn(MatRef<f64>) -> Result<Mat<f64>>,
+    /// Changes of its unknowns as changes of the fit's parameters.
+    pub to_parameters: &'a dyn Fn(Mat<f64>) -> Mat<f64>,
+    pub prior: f64,
+    pub ridge: f64,
+    /// How much larger than their residuals to take the errors of the data's rows.
+    pub data_factor: f64,
+    pub least_damping: f64,
+    /// Whether more training could only fit noise.
+    pub is_at_minimum: bool,
+}
+
+impl Linearised<'_> {
+    pub fn add_to(&self, fit: &mut Fit, (assessor, seed): (&Assessor, u64)) -> Result<()> {
+        let errors = self.row_errors(&fit.assessment, seed);
+        let posterior = Posterior {
+            normal: self.normal,
+            right_sides: (self.right_sides)(errors.as_ref())?,
+            variance: errors.squared_norm_l2() / (SAMPLES * errors.nrows()) as f64,
+            prior: self.prior,
+            ridge: self.ridge,
+            least_damping: self.least_damping,
+        };
+        let finish = |changes: Mat<f64>| {
+            let field =
+                Field { posterior: Some((self.to_parameters)(changes)), ..fit.field.clone() };
+            Some(Samples { size: assessor.deviation(&field, 0)?, changes: field.posterior? })
+        };
+        let rng = &mut seed::stream(seed, seed::Purpose::PriorDraws);
+        let Some(Samples { changes, size }) = posterior.samples(rng, finish)? else {
+            return Ok(());
+        };
+        let space = &fit.field.solution.space;
+        let constants = space.constant_range().zip(&space.constants);
+        fit.assessment.constant_deviations =
+            constants.map(|(ix, it)| it.scale * changes.row(ix).norm_l2()).collect();
+        (fit.field.posterior, fit.assessment.deviation) = (Some(changes), Some(size));
+        Ok(())
+    }
+
+    /// Random errors of the rows, a column a sample.
+    fn row_errors(&self, assessment: &Assessment, seed: u64) -> Mat<f64> {
+        let rng = &mut seed::stream(seed, seed::Purpose::RowErrors);
+        let unseen = |residual: Residual| (residual.root_mean_square / residual.trained).max(1.0);
+        let mut errors = Mat::zeros(self.residuals.len(), SAMPLES);
+        for block in &self.system.blocks {
+            let factor = match block.block.role {
+                Role::Equation => POLICY.smoothness[0] * unseen(assessment.equation),
+                Role::Boundary => POLICY.smoothness[1] * unseen(assessment.boundary),
+                Role::Data => self.data_factor,
+            };
+            for row in block.rows.clone().filter(|&row| self.residuals[row] != 0.0) {
+                let size = factor * self.residuals[row];
+                errors
+                    .row_mut(row)
+                    .iter_mut()
+                    .for_each(|error| *error = if rng.random() { size } else { -size });
+            }
+        }
+        // A fit that is not yet at its minimum is also off by the step that would take it there.
+        if !self.is_at_minimum {
+            for (ix, mut sample) in errors.col_iter_mut().enumerate() {
+                sample += if ix % 2 == 0 { 1.0 } else { -1.0 } * column(self.residuals).col(0);
+            }
+        }
+        errors
+    }
+}
