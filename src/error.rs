@@ -3,6 +3,7 @@
 use std::fmt::Display;
 
 use annotate_snippets::{AnnotationKind, Level, Renderer, Snippet};
+use serde::Deserialize;
 
 /// Why a command could not finish. Each variant holds a message that is ready to print.
 #[derive(Clone, Debug, thiserror::Error)]
@@ -20,14 +21,23 @@ pub enum Error {
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
+/// The outcome of a check of a user's input, before a [`Source`] makes a message of its fault.
+pub type Checked<T> = Result<T, Fault>;
+
 /// A range of bytes in a [`Source`].
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
 pub struct Span {
     pub start: usize,
     pub end: usize,
 }
 
 impl Span {
+    /// The place in `text` of one of its own slices.
+    pub fn of(slice: &str, text: &str) -> Span {
+        let start = slice.as_ptr() as usize - text.as_ptr() as usize;
+        Span { start, end: start + slice.len() }
+    }
+
     /// From the start of `self` to the end of `last`.
     pub fn to(self, last: Span) -> Span {
         Span { start: self.start, end: last.end }
@@ -35,7 +45,8 @@ impl Span {
 }
 
 /// Something wrong at one place of a text. [`Source::error`] turns it into a message.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, thiserror::Error)]
+#[error("{message}")]
 pub struct Fault {
     /// `None` if it lies in another file, and the message is ready to print.
     pub span: Option<Span>,
@@ -90,14 +101,21 @@ pub fn suggestion<'a>(found: &str, known: impl IntoIterator<Item = &'a str>) -> 
 }
 
 /// A user's text and the name to call it by.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct Source {
     pub name: String,
     pub text: String,
+    /// Whether the text only lists, as lines of `field: value`, input that a program gave.
+    pub is_listing: bool,
 }
 
 impl Source {
-    /// The fault as `name:line:column: message`, over an excerpt with the place underlined.
+    pub fn new(name: String, text: String) -> Self {
+        Self { name, text, is_listing: false }
+    }
+
+    /// The fault as `name:line:column: message`, over an excerpt with the place underlined. The
+    /// user has not seen a listing's lines, so there the message starts with the field instead.
     pub fn error(&self, fault: Fault) -> Error {
         let Some(span) = fault.span else { return Error::Input(fault.message) };
         let inside = |at: usize| (0..=at).rev().find(|&at| self.text.is_char_boundary(at));
@@ -108,10 +126,14 @@ impl Source {
         let line = self.text[..start].matches('\n').count() + 1;
         let column = self.text[line_start..start].chars().count() + 1;
 
-        let excerpt = Snippet::source(&self.text[line_start..line_end])
+        let whole_line = &self.text[line_start..line_end];
+        let excerpt = Snippet::source(whole_line)
             .line_start(line)
             .annotation(AnnotationKind::Primary.span(start - line_start..end - line_start));
-        let title = format!("{}:{line}:{column}: {}", self.name, fault.message);
+        let title = match whole_line.split_once(": ").filter(|_| self.is_listing) {
+            Some((field, _)) => format!("{field}: {}", fault.message),
+            None => format!("{}:{line}:{column}: {}", self.name, fault.message),
+        };
         let mut group = Level::ERROR.no_name().primary_title(title).element(excerpt);
         if let Some(help) = &fault.help {
             group = group.element(Level::HELP.message(help));

@@ -157,7 +157,7 @@ fn tables() {
                 "(domain: Box(x: (0, 1), y: (0, 1)), equation: \"lap(u) = 0\", data: [File(path: {path:?}, {columns})])"
             ))
         };
-        _ = crate::problem::Table::points(path, 3);
+        _ = crate::io::read_points(path, 3);
         _ = read(r#"columns: ["y", "x", "", "u"]"#);
         read("").is_ok()
     };

@@ -24,6 +24,7 @@ mod formula;
 #[cfg(test)]
 mod fuzz;
 mod geometry;
+mod io;
 mod limits;
 mod minimum;
 mod placement;
@@ -40,6 +41,8 @@ mod train;
 pub use backend::device::Gpu;
 pub use error::{Error, Result};
 pub use problem::Problem;
+#[doc(hidden)]
+pub use problem::spec;
 pub use report::{Errors, Estimate, Report, Results};
 pub use solve::solve;
 pub use space::Model;

@@ -7,7 +7,7 @@ use super::console::{output, tell};
 use super::places::Places;
 use crate::error::{Error, Result};
 use crate::files::{self, Ledger};
-use crate::problem::Table;
+use crate::io::read_points;
 use crate::report::{self, Export};
 use crate::space::Model;
 use crate::study::ModelFiles;
@@ -49,7 +49,7 @@ pub struct Arguments {
 impl Arguments {
     fn places(&self, model: &Model) -> Result<Places> {
         match (&self.points, &self.line, self.grid) {
-            (Some(path), ..) => Table::points(path, model.dims()).map(Places::Table),
+            (Some(path), ..) => read_points(path, model.dims()).map(Places::Table),
             (_, Some(ends), _) => Places::line(model, ends, self.samples),
             (.., Some(count)) => {
                 let is_drawn = self.out.as_deref().is_some_and(|path| extension(path) == "png");

@@ -20,7 +20,7 @@ use self::console::{output, tell};
 use crate::backend::device;
 use crate::cores;
 use crate::error::{Error, Result, suggestion};
-use crate::problem::EXAMPLES;
+use crate::io::EXAMPLES;
 
 /// Solves elliptic PDEs with small neural networks on any Vulkan, Metal or DX12 device.
 #[derive(Parser)]

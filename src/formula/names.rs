@@ -95,6 +95,10 @@ impl Scope {
         }
     }
 
+    pub fn dims(&self) -> usize {
+        self.graph.dims
+    }
+
     pub fn give(&mut self, name: &Formula, given: Given, complex: bool) -> Result<(), Fault> {
         self.check_free(name)?;
         let leaf = |output: usize| match given {

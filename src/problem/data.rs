@@ -3,13 +3,13 @@
 use glam::DVec3;
 use num_complex::Complex64 as C;
 
-use super::checked::NamedRegion;
-use super::reader::{Reader, check_entries};
-use super::shapes::check_fill;
+use super::Problem;
+use super::reader::{Reader, check_length};
+use super::shapes::Owner;
+use super::spec::{self, Text};
 use super::statement::{Condition, Statement};
-use super::syntax::{self, Raw};
-use super::table::Table;
-use crate::error::Fault;
+use super::table::{Content, Table};
+use crate::error::{Checked, Fault};
 use crate::formula::{Context, Formula};
 use crate::geometry::{Region, Sampler};
 use crate::limits;
@@ -18,7 +18,7 @@ use crate::limits;
 /// often rounded to three or four digits, which moves points on a curved outline.
 const MARGIN: f64 = 1e-3;
 
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Measurements {
     pub points: Vec<DVec3>,
     pub values: Vec<C>,
@@ -37,127 +37,114 @@ pub enum Data {
     Measured(Measurements),
 }
 
-/// The tables of `data` and of `reference`. They decide whether the field is complex.
-pub(super) struct Tables {
-    data: Vec<Option<Table>>,
+/// `data` and `reference` with their tables, which come first because they can make u complex.
+pub(super) struct DataTables<'a> {
+    entries: Vec<Entry<'a>>,
     reference: Option<Table>,
 }
 
-impl Tables {
-    pub fn read(reader: &mut Reader, scenario: &syntax::Scenario) -> Result<Self, Fault> {
-        let place = |entry: &syntax::Data| match entry {
-            syntax::Data::Sample { points: raw, .. } | syntax::Data::File { path: raw, .. } => {
-                reader.span(raw)
-            }
-        };
-        check_entries("data", scenario.data.iter().map(place))?;
-        let data = scenario.data.iter().map(|entry| match *entry {
-            syntax::Data::File { path, columns, .. } => {
-                reader.table(path, columns, Some("u")).map(Some)
-            }
-            syntax::Data::Sample { .. } => Ok(None),
+enum Entry<'a> {
+    Sample(&'a spec::Sample),
+    Table { table: Table, measures: &'a Option<Text> },
+}
+
+impl<'a> DataTables<'a> {
+    pub fn read(reader: &mut Reader<'a>) -> Checked<Self> {
+        let (spec, content) = (reader.spec, Content::Values("u"));
+        let places = spec.data.iter().map(|entry| match entry {
+            spec::Data::Sample(sample) => sample.points.span,
+            spec::Data::File { path, .. } => path.span,
         });
-        let data = data.collect::<Result<_, _>>()?;
-        let reference = scenario.reference.as_ref();
-        let reference = reference
-            .map(|&syntax::File::File { path, columns }| reader.table(path, columns, Some("u")));
-        Ok(Self { data, reference: reference.transpose()? })
+        check_length("data", places)?;
+        let mut entries = Vec::new();
+        for entry in &spec.data {
+            entries.push(match entry {
+                spec::Data::Sample(sample) => Entry::Sample(sample),
+                spec::Data::File { path, columns, measures } => {
+                    let table = spec::Table { path: path.clone(), columns: columns.clone() };
+                    Entry::Table { table: reader.table(&table, content)?, measures }
+                }
+            });
+        }
+        let reference = reader.optional(&spec.reference, |reader, it| reader.table(it, content))?;
+        Ok(Self { entries, reference })
     }
 
     pub fn is_complex(&self) -> bool {
-        self.data.iter().chain([&self.reference]).flatten().any(|table| table.complex)
+        self.entries.iter().any(|it| matches!(it, Entry::Table { table, .. } if table.complex))
+            || self.reference.as_ref().is_some_and(|table| table.complex)
     }
 
-    pub fn reference(&self, domain: &Region) -> Result<Option<Measurements>, Fault> {
-        self.reference.as_ref().map(|table| within(table, domain)).transpose()
+    pub fn reference(&self, domain: &Region) -> Checked<Option<Measurements>> {
+        self.reference.as_ref().map(|table| measurements(table, domain)).transpose()
     }
 
     /// Each entry of `data`, with what it measures.
-    pub fn data(
-        &self,
-        reader: &mut Reader,
-        scenario: &syntax::Scenario,
-        domain: &Region,
-        regions: &[NamedRegion],
-    ) -> Result<Vec<(Data, Condition)>, Fault> {
-        let read = |(entry, table): (&syntax::Data, &Option<Table>)| match (entry, table) {
-            (&syntax::Data::File { path, measures: raw, .. }, Some(table)) => {
-                let condition = measures(reader, raw, path)?;
-                let span = reader.span(raw.unwrap_or(path));
-                if table.complex != (condition.len() == 2) {
-                    return Err(match table.complex {
-                        true => Fault::new(span, "this is real, and the table's values are complex"),
-                        false => Fault::new(span, "the field is complex, and the table's values are real")
-                            .help("add a column `im`, or say what they are: `measures: \"re(u)\"` or \"abs(u)\""),
-                    });
-                }
-                Ok((Data::Measured(within(table, domain)?), condition))
+    pub fn data(&self, reader: &mut Reader, problem: &Problem) -> Checked<Vec<(Data, Condition)>> {
+        let read = |entry: &Entry| match entry {
+            Entry::Sample(sample) => {
+                let u = Formula { text: "u".into(), span: sample.points.span };
+                Ok((read_sample(reader, sample, problem)?, measured(reader, &u)?))
             }
-            (&syntax::Data::Sample { region, points, noise, sampler }, _) => {
-                if scenario.exact.is_none() {
-                    let message =
-                        "`Sample` takes its values from `exact`, and the scenario has no `exact`";
-                    return Err(Fault::new(reader.span(points), message)
-                        .help("for measurements use File(path: ...)"));
-                }
-                let sample = Data::Sample {
-                    region: region
-                        .map_or(Ok(domain), |raw| sampled(reader, raw, regions))?
-                        .clone()
-                        .into(),
-                    points: reader.count(points, "points", 1, limits::ROWS)?,
-                    noise: noise.map_or(Ok(0.0), |raw| noise_level(reader, raw))?,
-                    sampler: sampler.unwrap_or_default(),
-                };
-                Ok((sample, measures(reader, None, points)?))
+            Entry::Table { table, measures } => {
+                let condition = measured_by(reader, table, measures.as_ref())?;
+                Ok((Data::Measured(measurements(table, &problem.domain)?), condition))
             }
-            _ => unreachable!("every file was read"),
         };
-        scenario.data.iter().zip(&self.data).map(read).collect()
+        self.entries.iter().map(read).collect()
     }
 }
 
-/// The formula, or else u. `entry` is where to point in its stead.
-fn measures(reader: &mut Reader, formula: Option<Raw>, entry: Raw) -> Result<Condition, Fault> {
-    let plain = || Ok(Formula { text: "u".into(), span: reader.span(entry) });
-    let formula = formula.map_or_else(plain, |raw| reader.string(raw))?;
-    let value = reader.scope.expression(&formula, Context::Plain)?;
-    if value.parts().any(|id| reader.scope.graph.uses(id).normal) {
-        return Err(
-            Fault::new(formula.span, "a measured point has no normal").help("use dx, dy or dz")
-        );
+/// The formula whose values the data are, as a statement.
+fn measured(reader: &mut Reader, formula: &Formula) -> Checked<Condition> {
+    let value = reader.scope.expression(formula, Context::Plain)?;
+    if reader.uses_normal(value) {
+        let fault = Fault::new(formula.span, "a measured point has no normal");
+        return Err(fault.help("use dx, dy or dz"));
     }
     Statement::condition(&mut reader.scope.graph, value, formula.span)
 }
 
-fn within(table: &Table, domain: &Region) -> Result<Measurements, Fault> {
-    table.check_within(domain, MARGIN)?;
-    Ok(Measurements {
-        points: table.points.clone(),
-        values: table.values.clone(),
-        sigmas: table.sigmas.clone(),
-    })
-}
-
-fn sampled<'a>(
-    reader: &Reader,
-    name: Raw,
-    regions: &'a [NamedRegion],
-) -> Result<&'a Region, Fault> {
-    let region = &regions[reader.region(name)?];
-    let (title, span) = (format!("the region `{}`", region.name), reader.span(name));
-    let within = region.within.as_ref().ok_or_else(|| {
-        Fault::new(span, format!("{title} is empty within the domain, so it cannot be sampled"))
-    })?;
-    check_fill(within, &title, span).map(|()| within)
-}
-
-fn noise_level(reader: &mut Reader, raw: Raw) -> Result<f64, Fault> {
-    match reader.number(raw)? {
-        level if level >= 0.0 => Ok(level),
-        level => Err(Fault::new(
-            reader.span(raw),
-            format!("`noise` is a standard deviation, so it cannot be {level}"),
-        )),
+/// What a table measures: by default u. Both must be real, or both complex.
+fn measured_by(reader: &mut Reader, table: &Table, measures: Option<&Text>) -> Checked<Condition> {
+    let u = Formula { text: "u".into(), span: table.span };
+    let condition = measured(reader, &measures.map_or(u, Text::formula))?;
+    let span = measures.map_or(table.span, |text| text.span);
+    let help = r#"add a column `im`, or say what they are: `measures: "re(u)"` or "abs(u)""#;
+    let fault = |message| Fault::new(span, message);
+    match (table.complex, condition.len()) {
+        (true, 1) => Err(fault("this is real, and the table's values are complex")),
+        (false, 2) => {
+            Err(fault("the field is complex, and the table's values are real").help(help))
+        }
+        _ => Ok(condition),
     }
+}
+
+fn measurements(table: &Table, domain: &Region) -> Checked<Measurements> {
+    table.check_within(domain, MARGIN)?;
+    let Table { points, values, sigmas, .. } = table;
+    Ok(Measurements { points: points.clone(), values: values.clone(), sigmas: sigmas.clone() })
+}
+
+fn read_sample(reader: &mut Reader, sample: &spec::Sample, problem: &Problem) -> Checked<Data> {
+    if reader.spec.exact.is_none() {
+        let message = "`Sample` takes its values from `exact`, and the scenario has no `exact`";
+        return Err(sample.points.fault(message).help("for measurements use File(path: ...)"));
+    }
+    let mut region = &problem.domain;
+    if let Some(name) = &sample.region {
+        let owner = Owner { title: format!("the region `{}`", name.value), span: name.span };
+        let empty = || owner.fault("is empty within the domain, so it cannot be sampled");
+        region = problem.regions[reader.region(name)?].within.as_ref().ok_or_else(empty)?;
+        owner.check_fill(region)?;
+    }
+    let points = reader.count(&sample.points, 1..=limits::ROWS)?;
+    let noise = reader.optional(&sample.noise, Reader::number)?.unwrap_or(0.0);
+    if let Some(stated) = sample.noise.as_ref().filter(|_| noise < 0.0) {
+        let message = format!("`noise` is a standard deviation, so it cannot be {noise}");
+        return Err(stated.fault(message));
+    }
+    let sampler = sample.sampler.unwrap_or_default();
+    Ok(Data::Sample { region: Box::new(region.clone()), points, noise, sampler })
 }

@@ -1,85 +1,80 @@
-//! The markers from which a force on a path is smeared.
+//! The Lagrangian markers from which the immersed boundary method smears a force on a curve.
 
-use super::curves::Path;
-use super::syntax::ArcWeights;
-use crate::error::Fault;
+use super::curves::{Contour, Curve};
+use super::spec::ArcWeights;
+use crate::error::Checked;
 use crate::geometry::Mark;
 
 #[derive(Clone, Copy)]
 pub(super) struct Marker {
     pub mark: Mark,
-    /// The length of the path that it stands for.
+    /// The length of the curve that it stands for: its quadrature weight.
     pub length: f64,
 }
 
-/// Markers at equal steps of a curve's parameter, or of a polyline's length. With no `count`, a
-/// polyline's own vertices serve.
-pub(super) fn along(
-    path: &Path,
-    closed: bool,
-    count: Option<usize>,
-    weights: Option<ArcWeights>,
-    usual_count: usize,
-) -> Result<Vec<Marker>, Fault> {
-    let knots = path.knots();
-    // A closed path does not repeat its first marker. An open one has one amid each step.
-    let shares = |count: usize| {
-        (0..count).map(move |ix| (ix as f64 + if closed { 0.0 } else { 0.5 }) / count as f64)
-    };
-    let markers: Vec<Marker> = match (path, count) {
-        (Path::Vertices(vertices), None)
-            if weights == Some(ArcWeights::Chord) || vertices.len() > usual_count / 4 =>
+impl Contour {
+    /// The markers as a scenario asks for them. With no `count`, a polyline's own vertices serve,
+    /// if they are many or are weighted by chords.
+    pub fn markers(
+        &self,
+        count: Option<usize>,
+        default_count: usize,
+        weights: Option<ArcWeights>,
+    ) -> Checked<Vec<Marker>> {
+        let by_chords = weights == Some(ArcWeights::Chord);
+        if let (Curve::Polyline(vertices), None) = (&self.curve, count)
+            && (by_chords || vertices.len() > default_count / 4)
         {
-            let count = vertices.len() - usize::from(closed);
-            let marks = knots[..count].iter().map(|&knot| Ok(path.at(knot)?.0));
-            return Ok(by_chords(&marks.collect::<Result<Vec<_>, Fault>>()?, closed));
+            let knots = 0..vertices.len() - usize::from(self.closed);
+            let marker = |knot| Ok(Marker { mark: self.curve.at(knot as f64)?.0, length: 0.0 });
+            return Ok(self.weighted_by_chords(&knots.map(marker).collect::<Checked<Vec<_>>>()?));
         }
-        (Path::Vertices(vertices), count) => {
-            let (count, mut reached) = (count.unwrap_or(usual_count), vec![0.0]);
-            for (ix, edge) in vertices.windows(2).enumerate() {
-                reached.push(reached[ix] + edge[0].distance(edge[1]));
-            }
-            let length = reached[vertices.len() - 1];
+        let markers = self.even_markers(count.unwrap_or(default_count))?;
+        Ok(if by_chords && self.closed { self.weighted_by_chords(&markers) } else { markers })
+    }
+
+    /// Markers at equal steps of a curve's parameter, or of a polyline's length.
+    pub fn even_markers(&self, count: usize) -> Checked<Vec<Marker>> {
+        // A closed curve does not repeat its first marker. An open one has one amid each step.
+        let offset = if self.closed { 0.0 } else { 0.5 };
+        let shares = (0..count).map(|ix| (ix as f64 + offset) / count as f64);
+        let Curve::Polyline(vertices) = &self.curve else {
+            let knots = self.curve.knots();
+            let range = knots[1] - knots[0];
             let marker = |share: f64| {
-                let ix = reached.partition_point(|&passed| passed <= share * length) - 1;
-                let along = (share * length - reached[ix]) / (reached[ix + 1] - reached[ix]);
-                Ok(Marker { mark: path.at(ix as f64 + along)?.0, length: length / count as f64 })
-            };
-            shares(count).map(marker).collect::<Result<_, Fault>>()?
-        }
-        (_, count) => {
-            let (count, range) = (count.unwrap_or(usual_count), knots[1] - knots[0]);
-            let marker = |share: f64| {
-                let (mark, speed) = path.at(knots[0] + share * range)?;
+                let (mark, speed) = self.curve.at(knots[0] + share * range)?;
                 Ok(Marker { mark, length: speed * range.abs() / count as f64 })
             };
-            shares(count).map(marker).collect::<Result<_, Fault>>()?
+            return shares.map(marker).collect();
+        };
+        let mut reached = vec![0.0];
+        for (ix, edge) in vertices.windows(2).enumerate() {
+            reached.push(reached[ix] + edge[0].distance(edge[1]));
         }
-    };
-    if weights == Some(ArcWeights::Chord) && closed {
-        let marks: Vec<Mark> = markers.iter().map(|marker| marker.mark).collect();
-        return Ok(by_chords(&marks, closed));
+        let length = reached[vertices.len() - 1];
+        let marker = |share: f64| {
+            let ix = reached.partition_point(|&passed| passed <= share * length) - 1;
+            let along = (share * length - reached[ix]) / (reached[ix + 1] - reached[ix]);
+            Ok(Marker { mark: self.curve.at(ix as f64 + along)?.0, length: length / count as f64 })
+        };
+        shares.map(marker).collect()
     }
-    Ok(markers)
-}
 
-/// The longest distance from a marker to the next.
-pub(super) fn longest_step(markers: &[Marker], closed: bool) -> f64 {
-    let points = || markers.iter().map(|marker| marker.mark.point);
-    let next = points().skip(1).chain(points().take(usize::from(closed)));
-    points().zip(next).map(|(a, b)| a.distance(b)).fold(0.0, f64::max)
-}
+    /// The distance from each marker to the next. After the last of an open curve it is 0.
+    pub fn chords(&self, markers: &[Marker]) -> Vec<f64> {
+        let after_last = if self.closed { markers.first() } else { markers.last() };
+        let pairs = markers.iter().zip(markers.iter().skip(1).chain(after_last));
+        pairs.map(|(a, b)| a.mark.point.distance(b.mark.point)).collect()
+    }
 
-/// On a closed path, a marker stands for the chord to the next, as in Itzá Balam et al. (2021).
-/// On an open one it stands for half of each chord that it ends.
-fn by_chords(marks: &[Mark], closed: bool) -> Vec<Marker> {
-    let count = marks.len();
-    let chord = |ix: usize| match closed || ix + 1 < count {
-        true => marks[ix].point.distance(marks[(ix + 1) % count].point),
-        false => 0.0,
-    };
-    let weight = |ix: usize| {
-        if closed { chord(ix) } else { chord(ix).midpoint(chord((ix + count - 1) % count)) }
-    };
-    (0..count).map(|ix| Marker { mark: marks[ix], length: weight(ix) }).collect()
+    /// On a closed curve a marker stands for the chord to the next (Itzá Balam et al., 2021).
+    /// On an open one it stands for half of each chord that it ends: the trapezoidal rule.
+    fn weighted_by_chords(&self, markers: &[Marker]) -> Vec<Marker> {
+        let (chords, count) = (self.chords(markers), markers.len());
+        let length = |ix: usize| match self.closed {
+            true => chords[ix],
+            false => chords[ix].midpoint(chords[(ix + count - 1) % count]),
+        };
+        (0..count).map(|ix| Marker { length: length(ix), ..markers[ix] }).collect()
+    }
 }

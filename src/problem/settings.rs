@@ -1,16 +1,22 @@
 //! `network` and `training`. What a scenario leaves out is `None`, for the trainer to choose.
 
 use glam::DVec3;
-use serde::Deserialize;
 
-use super::mesh;
-use super::reader::{Reader, check_entries};
-use super::syntax::{self, Raw};
-use crate::error::{Fault, Span};
+use super::reader::{Reader, check_length};
+use super::spec::{self, Loss, Scaling, Spanned};
+use super::table::Content;
+use crate::error::{Checked, Fault};
 use crate::geometry::{Region, Sampler};
 use crate::limits;
 use crate::placement::{Place, Schedule};
 use crate::space::{Activation, Architecture, Init};
+
+const DEFAULT_RATE: f64 = 1e-3;
+/// DeepXDE's default, as in Nechita (2023).
+const DEFAULT_MEMORY: usize = 100;
+/// How far outside the domain a listed point may lie, as a share of its size. A mesh follows a
+/// curved outline less closely than a table's rounding does.
+const MESH_MARGIN: f64 = 1e-2;
 
 #[derive(Clone, Debug)]
 pub struct NetworkSettings {
@@ -42,24 +48,6 @@ pub enum Points {
     Listed(Vec<DVec3>),
 }
 
-/// What is brought to a size of 1 for the network.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Scaling {
-    /// The coordinates, u, and every row.
-    All,
-    Inputs,
-    None,
-}
-
-/// What each residual adds to its statement's mean.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
-pub enum Loss {
-    #[default]
-    Mse,
-    L1,
-    LogCosh,
-}
-
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Stage {
     Adam { steps: usize, rate: f64, decay: Decay },
@@ -79,91 +67,73 @@ pub enum Decay {
 impl NetworkSettings {
     /// The depth and width for listed stages, and for the one that a scenario leaves out.
     pub const USUAL_SIZE: (usize, usize) = (3, 16);
+
+    pub(super) fn read(reader: &mut Reader, training: &Training) -> Checked<Self> {
+        let spec::Network { depth, width, activation, init, terms } = &reader.spec.network;
+        let size = (
+            reader.optional_count(depth, limits::DEPTH)?.unwrap_or(Self::USUAL_SIZE.0),
+            reader.optional_count(width, limits::WIDTH)?.unwrap_or(Self::USUAL_SIZE.1),
+        );
+        let stated = width.as_ref().or(depth.as_ref());
+        stated.map_or(Ok(()), |stated| training.check_size(reader.dims, size, stated))?;
+        Ok(Self {
+            size: stated.map(|_| size),
+            activation: *activation,
+            init: init.unwrap_or_default(),
+            terms: terms.unwrap_or(training.stages.iter().flatten().all(Stage::is_lm)),
+        })
+    }
 }
 
-const USUAL_RATE: f64 = 1e-3;
-/// DeepXDE's default, as in Nechita (2023).
-const USUAL_MEMORY: usize = 100;
-
-pub(super) fn read(
-    reader: &mut Reader,
-    scenario: &syntax::Scenario,
-    domain: &Region,
-) -> Result<(NetworkSettings, Training), Fault> {
-    let (network, training) = (&scenario.network, &scenario.training);
-    let size = read_size(reader, network)?;
-    let stages = training.stages.as_ref().map(|stages| read_stages(reader, stages)).transpose()?;
-
-    let uses =
-        |kind: fn(&Stage) -> bool| stages.as_ref().is_none_or(|stages| stages.iter().any(kind));
-    let loss = training.loss.unwrap_or_default();
-    if loss != Loss::Mse && uses(Stage::is_lm) {
-        let message = "Levenberg-Marquardt, the default, minimises Mse only";
-        return Err(Fault::new(reader.field_span("loss"), message)
-            .help("list `training.stages` with Adam, Lbfgs or Bfgs"));
+impl Training {
+    pub(super) fn read(reader: &mut Reader, domain: &Region) -> Checked<Self> {
+        let stated = &reader.spec.training;
+        let training = Self {
+            stages: reader.optional(&stated.stages, read_stages)?,
+            max_seconds: reader.optional(&stated.max_seconds, Reader::positive)?,
+            tolerance: reader.optional(&stated.tolerance, Reader::positive)?,
+            points: reader
+                .optional(&stated.points, |reader, it| read_points(reader, it, domain))?,
+            sampler: stated.sampler.unwrap_or_default(),
+            scaling: stated.scaling.unwrap_or(Scaling::All),
+            loss: stated.loss.as_ref().map_or(Loss::Mse, |loss| loss.value),
+            kernels: stated.kernels,
+            algebra: stated.algebra,
+        };
+        if let Some(loss) = stated.loss.as_ref().filter(|loss| loss.value != Loss::Mse)
+            && training.uses(Stage::is_lm)
+        {
+            let fault =
+                Fault::new(loss.key, "Levenberg-Marquardt, the default, minimises Mse only");
+            return Err(fault.help("list `training.stages` with Adam, Lbfgs or Bfgs"));
+        }
+        Ok(training)
     }
-    if let Some((size, raw)) = size.zip(network.width.or(network.depth)) {
-        check_parameters(reader.dims, size, uses(Stage::is_dense), reader.span(raw))?;
+
+    /// Whether a stage is of this kind. The default schedule counts as Levenberg-Marquardt.
+    fn uses(&self, is_of_kind: fn(&Stage) -> bool) -> bool {
+        self.stages.as_deref().unwrap_or(&[Stage::Lm { steps: 0 }]).iter().any(is_of_kind)
     }
-    let is_lone = !stages.iter().flatten().all(Stage::is_lm);
 
-    let network = NetworkSettings {
-        size,
-        activation: network.activation,
-        init: network.init.unwrap_or_default(),
-        terms: network.terms.unwrap_or(!is_lone),
-    };
-    let training = Training {
-        stages,
-        max_seconds: training
-            .max_seconds
-            .map(|raw| reader.positive(raw, "max_seconds"))
-            .transpose()?,
-        tolerance: training.tolerance.map(|raw| reader.positive(raw, "tolerance")).transpose()?,
-        points: training.points.map(|raw| read_points(reader, raw, domain)).transpose()?,
-        sampler: training.sampler.unwrap_or_default(),
-        scaling: training.scaling.map_or(Ok(Scaling::All), |raw| read_scaling(reader, raw))?,
-        loss,
-        kernels: training.kernels,
-        algebra: training.algebra,
-    };
-    Ok((network, training))
-}
-
-fn read_size(
-    reader: &mut Reader,
-    network: &syntax::Network,
-) -> Result<Option<(usize, usize)>, Fault> {
-    let mut count = |raw: Option<Raw>, name, limit| {
-        raw.map(|raw| reader.count(raw, name, 1, limit)).transpose()
-    };
-    let depth = count(network.depth, "depth", limits::DEPTH)?;
-    let width = count(network.width, "width", limits::WIDTH)?;
-    let usual = NetworkSettings::USUAL_SIZE;
-    Ok(depth.or(width).map(|_| (depth.unwrap_or(usual.0), width.unwrap_or(usual.1))))
-}
-
-/// Refuses a network that is too large for the optimisers.
-fn check_parameters(
-    dims: usize,
-    (depth, width): (usize, usize),
-    is_dense: bool,
-    span: Span,
-) -> Result<(), Fault> {
-    let count =
-        Architecture { dims, outputs: 1, depth, width, activation: Activation::Sin }.parameters();
-    let limit = if is_dense { limits::LM_PARAMETERS } else { limits::PARAMETERS };
-    if count <= limit {
-        return Ok(());
+    /// Refuses a network that is too large for the optimisers.
+    fn check_size(
+        &self,
+        dims: usize,
+        (depth, width): (usize, usize),
+        stated: &spec::Expression,
+    ) -> Checked<()> {
+        let network = Architecture { dims, outputs: 1, depth, width, activation: Activation::Sin };
+        let (count, dense, any) = (network.parameters(), limits::LM_PARAMETERS, limits::PARAMETERS);
+        let limit = if self.uses(Stage::is_dense) { dense } else { any };
+        if count <= limit {
+            return Ok(());
+        }
+        let message =
+            format!("a {depth}x{width} network has {count} parameters, past the limit of {limit}");
+        Err(stated.fault(message).help(format!(
+            "Levenberg-Marquardt and Bfgs take {dense}; `training.stages` with Adam or Lbfgs take {any}"
+        )))
     }
-    let message =
-        format!("a {depth}x{width} network has {count} parameters, past the limit of {limit}");
-    let help = format!(
-        "Levenberg-Marquardt and Bfgs take {}; `training.stages` with Adam or Lbfgs take {}",
-        limits::LM_PARAMETERS,
-        limits::PARAMETERS
-    );
-    Err(Fault::new(span, message).help(help))
 }
 
 impl Stage {
@@ -185,66 +155,45 @@ impl Stage {
     }
 }
 
-fn read_points(reader: &mut Reader, raw: Raw, domain: &Region) -> Result<Points, Fault> {
-    if !syntax::starts_with(raw, "File") {
-        return reader.count(raw, "points", 1, limits::ROWS).map(Points::Count);
-    }
-    let syntax::File::File { path, columns } = reader.parse(raw)?;
-    let table = match reader.string(path)?.text.to_lowercase().ends_with(".msh") {
-        true => {
-            let (name, bytes) = reader.file(path)?;
-            mesh::vertices(name, &bytes, reader.dims)?
-        }
-        false => reader.table(path, columns, None)?,
-    };
-    // A mesh follows a curved outline less closely than a table's rounding does.
-    table.check_within(domain, 1e-2)?;
-    Ok(Points::Listed(table.points))
-}
-
-fn read_scaling(reader: &Reader, raw: Raw) -> Result<Scaling, Fault> {
-    match syntax::word(raw) {
-        "true" => Ok(Scaling::All),
-        "Inputs" => Ok(Scaling::Inputs),
-        "false" => Ok(Scaling::None),
-        found => {
-            Err(Fault::unknown(reader.span(raw), "scaling", found, ["true", "Inputs", "false"]))
+fn read_points(reader: &mut Reader, points: &spec::Points, domain: &Region) -> Checked<Points> {
+    match points {
+        spec::Points::Count(count) => reader.count(count, 1..=limits::ROWS).map(Points::Count),
+        spec::Points::File(table) => {
+            let table = reader.table(table, Content::Nodes)?;
+            table.check_within(domain, MESH_MARGIN)?;
+            Ok(Points::Listed(table.points))
         }
     }
 }
 
-fn read_stages(reader: &mut Reader, stages: &[syntax::Stage]) -> Result<Vec<Stage>, Fault> {
-    use syntax::Stage::{Adam, Bfgs, Lbfgs, Lm};
-    let span = reader.field_span("stages");
-    check_entries("stages", stages.iter().map(|_| span))?;
-    if stages.is_empty() {
-        return Err(
-            Fault::new(span, "`stages` is empty").help("leave it out for the default schedule")
-        );
+fn read_stages(reader: &mut Reader, stages: &Spanned<Vec<spec::Stage>>) -> Checked<Vec<Stage>> {
+    check_length("stages", stages.value.iter().map(|_| stages.key))?;
+    if stages.value.is_empty() {
+        let fault = Fault::new(stages.key, "`stages` is empty");
+        return Err(fault.help("leave it out for the default schedule"));
     }
-    let count = |reader: &mut Reader, steps: Raw| reader.count(steps, "steps", 0, limits::STEPS);
-    let read = |stage: &syntax::Stage| {
-        Ok(match *stage {
-            Adam { steps, rate, ref decay } => Stage::Adam {
-                steps: count(reader, steps)?,
-                rate: rate.map_or(Ok(USUAL_RATE), |raw| reader.positive(raw, "rate"))?,
-                decay: match *decay {
-                    None => Decay::None,
-                    Some(syntax::Decay::Cosine { to }) => Decay::Cosine(reader.positive(to, "to")?),
-                    Some(syntax::Decay::Exponential { to }) => {
-                        Decay::Exponential(reader.positive(to, "to")?)
-                    }
-                },
+    stages.value.iter().map(|stage| read_stage(reader, stage)).collect()
+}
+
+fn read_stage(reader: &mut Reader, stage: &spec::Stage) -> Checked<Stage> {
+    use spec::Stage::{Adam, Bfgs, Lbfgs, Lm};
+    let (Adam { steps, .. } | Lbfgs { steps, .. } | Bfgs { steps } | Lm { steps }) = stage;
+    let steps = reader.count(steps, 0..=limits::STEPS)?;
+    Ok(match stage {
+        Adam { rate, decay, .. } => Stage::Adam {
+            steps,
+            rate: reader.optional(rate, Reader::positive)?.unwrap_or(DEFAULT_RATE),
+            decay: match decay {
+                None => Decay::None,
+                Some(spec::Decay::Cosine { to }) => Decay::Cosine(reader.positive(to)?),
+                Some(spec::Decay::Exponential { to }) => Decay::Exponential(reader.positive(to)?),
             },
-            Lbfgs { steps, memory } => Stage::Lbfgs {
-                steps: count(reader, steps)?,
-                memory: memory.map_or(Ok(USUAL_MEMORY), |raw| {
-                    reader.count(raw, "memory", 1, limits::ENTRIES)
-                })?,
-            },
-            Bfgs { steps } => Stage::Bfgs { steps: count(reader, steps)? },
-            Lm { steps } => Stage::Lm { steps: count(reader, steps)? },
-        })
-    };
-    stages.iter().map(read).collect()
+        },
+        Lbfgs { memory, .. } => {
+            let memory = reader.optional_count(memory, limits::ENTRIES)?;
+            Stage::Lbfgs { steps, memory: memory.unwrap_or(DEFAULT_MEMORY) }
+        }
+        Bfgs { .. } => Stage::Bfgs { steps },
+        Lm { .. } => Stage::Lm { steps },
+    })
 }

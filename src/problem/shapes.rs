@@ -2,294 +2,222 @@
 
 use glam::{DVec2, DVec3};
 
-use super::curves::Path;
+use super::curves::{Curve, out_of_range, read_vertices};
 use super::reader::Reader;
-use super::syntax::{self, Pair, Scenario};
-use crate::error::{Fault, Span};
+use super::spec::{self, Expression};
+use crate::error::{Checked, Fault, Span, shown};
 use crate::geometry::{Ellipse, Polygon, Region, Shape, Solid};
 use crate::limits;
 
-/// The dimensions of the first primitive that the domain is made of.
-pub(super) fn dims(scenario: &Scenario) -> usize {
-    use syntax::Shape as Syntax;
-    let mut shape = &scenario.domain;
-    // A longer chain is a cycle, which is reported when the shapes are read.
-    for _ in 0..limits::ENTRIES * limits::NESTING {
-        let next = match shape {
-            Syntax::Box { z: Some(_), .. } | Syntax::Cylinder { .. } => return 3,
-            Syntax::Ball { center, .. } => {
-                return syntax::coordinates(center).map_or(2, |parts| parts.len());
-            }
-            Syntax::Union(parts) | Syntax::Intersection(parts) | Syntax::Difference(parts) => {
-                parts.first()
-            }
-            Syntax::Region(name) => {
-                let named =
-                    |entry: &&(syntax::Raw, _)| syntax::literal(entry.0) == syntax::literal(name);
-                scenario.regions.0.iter().find(named).map(|entry| &entry.1)
-            }
-            _ => None,
-        };
-        let Some(next) = next else { break };
-        shape = next;
-    }
-    2
+pub struct NamedRegion {
+    pub name: String,
+    pub shape: Shape,
+    /// Its part within the domain; a hole has none.
+    pub within: Option<Region>,
 }
 
-/// Reads shapes, and knows those that have names.
-pub(super) struct Shapes<'a> {
-    /// The regions, then the domain, then the shapes of interfaces as they are read.
-    entries: Vec<Entry<'a>>,
+/// The region, the domain or the interface that a message about a shape names and points at.
+pub(super) struct Owner {
+    pub title: String,
+    pub span: Span,
 }
 
-impl<'a> Shapes<'a> {
-    pub fn new(reader: &Reader, scenario: &'a Scenario) -> Self {
-        let mut entries: Vec<Entry> = (reader.regions.iter().zip(&scenario.regions.0))
-            .map(|(name, (_, syntax))| {
-                Entry::new(format!("the region `{}`", name.text), name.span, syntax)
-            })
-            .collect();
-        entries.push(Entry::new(
-            "the domain".into(),
-            reader.field_span("domain"),
-            &scenario.domain,
-        ));
-        Self { entries }
+impl Owner {
+    pub fn fault(&self, predicate: impl std::fmt::Display) -> Fault {
+        Fault::new(self.span, format!("{} {predicate}", self.title))
     }
 
-    /// The domain, and the named regions in their order.
-    pub fn named(&mut self, reader: &mut Reader) -> Result<(Region, Vec<Shape>), Fault> {
-        let regions = (0..=reader.regions.len()).map(|ix| self.region(reader, ix));
-        let mut regions = regions.collect::<Result<Vec<_>, _>>()?;
-        let domain = regions.pop().expect("the domain is the last entry");
-        check_fill(&domain, "the domain", reader.field_span("domain"))?;
-        Ok((domain, regions.into_iter().map(|region| region.shape).collect()))
-    }
-
-    /// A shape that has no name.
-    pub fn other(
-        &mut self,
-        reader: &mut Reader,
-        title: String,
-        span: Span,
-        syntax: &'a syntax::Shape,
-    ) -> Result<Shape, Fault> {
-        self.entries.push(Entry::new(title, span, syntax));
-        Ok(self.region(reader, self.entries.len() - 1)?.shape)
-    }
-
-    fn region(&mut self, reader: &mut Reader, ix: usize) -> Result<Region, Fault> {
-        let shape = Resolver { reader, entries: &mut self.entries, depth: 0 }.entry(ix)?;
-        let (Entry { title, span, .. }, bounds) = (&self.entries[ix], shape.rough_bounds());
+    /// Refuses an empty shape, and one that its coordinates cannot resolve.
+    pub fn region(&self, shape: Shape) -> Checked<Region> {
+        let bounds = shape.rough_bounds();
         let reach = bounds.min.abs().max(bounds.max.abs()).max_element();
         if bounds.size() > 0.0 && bounds.size() <= 1e-8 * reach {
-            let message = format!("{title} is past the limit of what its coordinates can resolve");
             let help = "keep sizes above 1e-8 of the distance from the origin";
-            return Err(Fault::new(*span, message).help(help));
+            let cause = "is past the limit of what its coordinates can resolve";
+            return Err(self.fault(cause).help(help));
         }
         let help = "a shape under 1e-6 as wide as it is long counts as empty, and so does a curve traced twice";
-        Region::new(shape).ok_or_else(|| Fault::new(*span, format!("{title} is empty")).help(help))
+        Region::new(shape).ok_or_else(|| self.fault("is empty").help(help))
+    }
+
+    /// Refuses a region that would take too long to sample by rejection.
+    pub fn check_fill(&self, region: &Region) -> Checked<()> {
+        let (fill, least) = (region.fill(), limits::LEAST_FILL);
+        if fill >= least {
+            return Ok(());
+        }
+        let cause = format!("fills {fill:.1e} of its bounding box, below the limit of {least:e}");
+        Err(self.fault(cause))
     }
 }
 
-/// Refuses a region that would take too long to sample.
-pub(super) fn check_fill(region: &Region, title: &str, span: Span) -> Result<(), Fault> {
-    if region.fill() >= limits::LEAST_FILL {
-        return Ok(());
-    }
-    let message = format!(
-        "{title} fills {:.1e} of its bounding box, below the limit of {:e}",
-        region.fill(),
-        limits::LEAST_FILL
-    );
-    Err(Fault::new(span, message))
+#[derive(Clone)]
+enum Progress {
+    Unread,
+    Started,
+    Done(Shape),
 }
 
-struct Entry<'a> {
-    title: String,
-    span: Span,
-    syntax: &'a syntax::Shape<'a>,
-    started: bool,
-    shape: Option<Shape>,
-}
-
-impl<'a> Entry<'a> {
-    fn new(title: String, span: Span, syntax: &'a syntax::Shape) -> Self {
-        Self { title, span, syntax, started: false, shape: None }
-    }
-}
-
-struct Resolver<'a, 'syntax, 'text> {
-    reader: &'a mut Reader<'text>,
-    entries: &'a mut [Entry<'syntax>],
+/// Reads shapes, and each one with a name only once.
+pub(super) struct Shapes {
+    /// Of the regions, and then of the domain.
+    named: Vec<Progress>,
+    /// How many lists of shapes enclose the one that is being read.
     depth: usize,
 }
 
-impl Resolver<'_, '_, '_> {
-    fn entry(&mut self, ix: usize) -> Result<Shape, Fault> {
-        let entry = &mut self.entries[ix];
-        if let Some(shape) = &entry.shape {
-            return Ok(shape.clone());
-        }
-        if std::mem::replace(&mut entry.started, true) {
-            return Err(Fault::new(
-                entry.span,
-                format!("{} depends on itself: the shapes form a cycle", entry.title),
-            ));
-        }
-        let syntax = entry.syntax;
-        let shape = self.shape(syntax, ix)?;
-        Ok(self.entries[ix].shape.insert(shape).clone())
+impl Shapes {
+    pub fn new(reader: &Reader) -> Self {
+        Self { named: vec![Progress::Unread; reader.spec.regions.len() + 1], depth: 0 }
     }
 
-    /// A fault of the entry number `owner`.
-    fn fault(&self, owner: usize, message: &str) -> Fault {
-        Fault::new(self.entries[owner].span, format!("{} {message}", self.entries[owner].title))
-    }
-
-    fn shape(&mut self, syntax: &syntax::Shape, owner: usize) -> Result<Shape, Fault> {
-        use syntax::Shape as Syntax;
-        let dims = match syntax {
-            Syntax::Box { z, .. } => 2 + usize::from(z.is_some()),
-            Syntax::Cylinder { .. } => 3,
-            Syntax::Ellipse { .. }
-            | Syntax::Polygon(_)
-            | Syntax::Polyline(_)
-            | Syntax::Curve { .. } => 2,
-            _ => self.reader.dims,
+    /// The domain, and the regions in their order.
+    pub fn all_named(&mut self, reader: &mut Reader) -> Checked<(Region, Vec<NamedRegion>)> {
+        let spec = reader.spec;
+        let read = |ix| entry(spec, ix).0.region(self.named(reader, ix)?);
+        let mut regions = (0..=spec.regions.len()).map(read).collect::<Checked<Vec<_>>>()?;
+        let domain = regions.pop().expect("the domain is the last entry");
+        entry(spec, regions.len()).0.check_fill(&domain)?;
+        let name = |(Region { shape, .. }, (name, _)): (Region, &(spec::Text, _))| NamedRegion {
+            name: name.value.clone(),
+            within: Region::new(Shape::Intersection(vec![shape.clone(), domain.shape.clone()])),
+            shape,
         };
-        if dims != self.reader.dims {
-            let message = format!(
-                "has a shape of {dims} dimensions, and the domain has {}",
-                self.reader.dims
-            );
-            return Err(self
-                .fault(owner, &message)
-                .help("in space there are Box with `z`, Ball and Cylinder"));
-        }
-        let shape = match *syntax {
-            Syntax::Box { x, y, z } => {
-                let z = z.map_or(Ok(DVec2::ZERO), |z| self.range(z, owner))?;
-                let (x, y) = (self.range(x, owner)?, self.range(y, owner)?);
-                Shape::block(DVec3::new(x.x, y.x, z.x), DVec3::new(x.y, y.y, z.y), dims)
+        let regions = regions.into_iter().zip(&spec.regions).map(name).collect();
+        Ok((domain, regions))
+    }
+
+    fn named(&mut self, reader: &mut Reader, ix: usize) -> Checked<Shape> {
+        let (owner, stated) = entry(reader.spec, ix);
+        let shape = match std::mem::replace(&mut self.named[ix], Progress::Started) {
+            Progress::Unread => self.read(reader, stated, &owner)?,
+            Progress::Started => {
+                return Err(owner.fault("depends on itself: the shapes form a cycle"));
             }
-            Syntax::Ball { center, radius } => {
-                let (center, radius) =
-                    (self.reader.point(center)?, self.reader.positive(radius, "radius")?);
-                match dims {
+            Progress::Done(shape) => shape,
+        };
+        self.named[ix] = Progress::Done(shape.clone());
+        Ok(shape)
+    }
+
+    pub fn read(
+        &mut self,
+        reader: &mut Reader,
+        stated: &spec::Shape,
+        owner: &Owner,
+    ) -> Checked<Shape> {
+        use spec::Shape as Stated;
+        check_dims(stated, reader.dims, owner)?;
+        let shape = match stated {
+            Stated::Box { x, y, z } => {
+                let z =
+                    reader.optional(z, |reader, z| range(reader, z, owner))?.unwrap_or_default();
+                let (x, y) = (range(reader, x, owner)?, range(reader, y, owner)?);
+                Shape::block(DVec3::new(x.x, y.x, z.x), DVec3::new(x.y, y.y, z.y), reader.dims)
+            }
+            Stated::Ball { center, radius } => {
+                let (center, radius) = (reader.point(center)?, reader.positive(radius)?);
+                match reader.dims {
                     2 => Shape::Ellipse(Ellipse::disc(center.truncate(), radius)),
                     _ => Shape::Solid(Solid::Ball { center, radius }),
                 }
             }
-            Syntax::Cylinder { from, to, radius } => {
-                let (from, to) = (self.reader.point(from)?, self.reader.point(to)?);
+            Stated::Cylinder { from, to, radius } => {
+                let (from, to) = (reader.point(from)?, reader.point(to)?);
                 if (to - from).try_normalize().is_none() {
-                    return Err(
-                        self.fault(owner, "has a cylinder whose `from` and `to` are one point")
-                    );
+                    return Err(owner.fault("has a cylinder whose `from` and `to` are one point"));
                 }
-                Shape::Solid(Solid::Cylinder {
-                    from,
-                    to,
-                    radius: self.reader.positive(radius, "radius")?,
-                })
+                Shape::Solid(Solid::Cylinder { from, to, radius: reader.positive(radius)? })
             }
-            Syntax::Ellipse { center, radii, degrees } => Shape::Ellipse(Ellipse {
-                center: self.reader.pair(center)?,
-                radii: DVec2::new(
-                    self.reader.positive(radii.0, "radii")?,
-                    self.reader.positive(radii.1, "radii")?,
-                ),
-                axis: DVec2::from_angle(
-                    degrees.map_or(Ok(0.0), |raw| self.reader.number(raw))?.to_radians(),
-                ),
-            }),
-            Syntax::Polygon(vertices) => {
-                let polygon = Path::vertices(self.reader, vertices, 3)?.into();
-                self.simple(polygon, owner)?
+            Stated::Ellipse { center, radii: [a, b], degrees } => {
+                let center = reader.pair(center)?;
+                let radii = DVec2::new(reader.positive(a)?, reader.positive(b)?);
+                let angle = reader.optional(degrees, Reader::number)?.unwrap_or(0.0).to_radians();
+                Shape::Ellipse(Ellipse { center, radii, axis: DVec2::from_angle(angle) })
             }
-            Syntax::Polyline(vertices) => {
-                let path = Path::Vertices(Path::vertices(self.reader, vertices, 2)?);
-                let polygon = self.closed(&path, self.reader.span(vertices))?;
-                self.simple(polygon, owner)?
+            Stated::Polygon(vertices) => simple(read_vertices(reader, vertices, 3)?.into(), owner)?,
+            Stated::Polyline(vertices) => {
+                let curve = Curve::Polyline(read_vertices(reader, vertices, 2)?);
+                simple(curve.polygon(vertices.span)?, owner)?
             }
-            Syntax::Curve { x, y, t } => {
-                let path = Path::curve(self.reader, x, y, t)?;
-                Shape::Polygon(self.closed(&path, self.reader.span(t.0).to(self.reader.span(t.1)))?)
+            Stated::Curve { x, y, t } => {
+                Shape::Polygon(Curve::read(reader, x, y, t)?.polygon(t[0].span.to(t[1].span))?)
             }
-            Syntax::Union(ref parts) => Shape::Union(self.parts(parts, owner)?),
-            Syntax::Intersection(ref parts) => Shape::Intersection(self.parts(parts, owner)?),
-            Syntax::Difference(ref parts) => Shape::Difference(self.parts(parts, owner)?),
-            Syntax::Region(name) => self.entry(self.reader.region(name)?)?,
-            Syntax::Domain => self.entry(self.reader.regions.len())?,
+            Stated::Union(parts) => Shape::Union(self.parts(reader, parts, owner)?),
+            Stated::Intersection(parts) => Shape::Intersection(self.parts(reader, parts, owner)?),
+            Stated::Difference(parts) => Shape::Difference(self.parts(reader, parts, owner)?),
+            Stated::Region(name) => self.named(reader, reader.region(name)?)?,
+            Stated::Domain => self.named(reader, reader.spec.regions.len())?,
         };
-        if shape.is_in_range() {
-            Ok(shape)
-        } else {
-            Err(self.fault(owner, &super::curves::out_of_range()))
-        }
+        if shape.is_in_range() { Ok(shape) } else { Err(owner.fault(out_of_range())) }
     }
 
-    fn parts(&mut self, parts: &[syntax::Shape], owner: usize) -> Result<Vec<Shape>, Fault> {
-        let too_deep = self.fault(
-            owner,
-            &format!("has shapes nested past the limit of {} levels", limits::NESTING),
-        );
+    fn parts(
+        &mut self,
+        reader: &mut Reader,
+        parts: &[spec::Shape],
+        owner: &Owner,
+    ) -> Checked<Vec<Shape>> {
+        let too_deep = format!("has shapes nested past the limit of {} levels", limits::NESTING);
+        let too_many = format!("has more shapes than the limit of {}", limits::PRIMITIVES);
         if parts.is_empty() {
-            return Err(self.fault(owner, "has an empty list of shapes"));
+            return Err(owner.fault("has an empty list of shapes"));
         } else if self.depth >= limits::NESTING {
-            return Err(too_deep);
+            return Err(owner.fault(too_deep));
         }
         self.depth += 1;
         let (mut shapes, mut primitives) = (Vec::new(), 0);
         for part in parts {
-            let shape = self.shape(part, owner)?;
+            let shape = self.read(reader, part, owner)?;
             primitives += shape.primitives().len();
             if primitives > limits::PRIMITIVES {
-                return Err(self.fault(
-                    owner,
-                    &format!("has more shapes than the limit of {}", limits::PRIMITIVES),
-                ));
+                return Err(owner.fault(too_many));
             } else if shape.depth() >= limits::NESTING {
-                return Err(too_deep);
+                return Err(owner.fault(too_deep));
             }
             shapes.push(shape);
         }
         self.depth -= 1;
         Ok(shapes)
     }
+}
 
-    fn range(&mut self, pair: Pair, owner: usize) -> Result<DVec2, Fault> {
-        let range = self.reader.pair(pair)?;
-        if range.x < range.y {
-            return Ok(range);
-        }
-        let message = format!(
-            "has an empty box: the range ({}, {}) must go from low to high",
-            range.x, range.y
-        );
-        Err(Fault {
-            span: Some(self.reader.span(pair.0).to(self.reader.span(pair.1))),
-            ..self.fault(owner, &message)
-        })
-    }
+/// The region with this index, or after the last of them the domain.
+fn entry(spec: &spec::Spec, ix: usize) -> (Owner, &spec::Shape) {
+    let Some((name, shape)) = spec.regions.get(ix) else {
+        return (Owner { title: "the domain".into(), span: spec.domain.key }, &spec.domain.value);
+    };
+    (Owner { title: format!("the region `{}`", name.value), span: name.unquoted }, shape)
+}
 
-    fn simple(&self, polygon: Polygon, owner: usize) -> Result<Shape, Fault> {
-        let Some(at) = polygon.crossing() else { return Ok(Shape::Polygon(polygon)) };
-        let message =
-            format!("has a polygon whose edges cross at {}", self.reader.shown(at.extend(0.0)));
-        Err(self.fault(owner, &message).help("list the vertices in their order along the outline"))
+/// Refuses a plane primitive in space, and a solid in the plane.
+fn check_dims(shape: &spec::Shape, dims: usize, owner: &Owner) -> Checked<()> {
+    use spec::Shape::{Box, Curve, Cylinder, Ellipse, Polygon, Polyline};
+    let own = match shape {
+        Box { z: Some(_), .. } | Cylinder { .. } => 3,
+        Box { .. } | Ellipse { .. } | Polygon(_) | Polyline(_) | Curve { .. } => 2,
+        _ => dims,
+    };
+    if own == dims {
+        return Ok(());
     }
+    let fault = owner.fault(format!("has a shape of {own} dimensions, and the domain has {dims}"));
+    Err(fault.help("in space there are Box with `z`, Ball and Cylinder"))
+}
 
-    fn closed(&self, path: &Path, span: Span) -> Result<Polygon, Fault> {
-        let track = path.track()?;
-        track.closed().ok_or_else(|| {
-            let [start, end] = track.ends();
-            Fault::new(
-                span,
-                format!("the curve is not closed: it starts at {start:.6} and ends at {end:.6}"),
-            )
-            .help("a full turn is t: (0, \"2*pi\"); only the `shape` of an interface may be open")
-        })
+/// The ends of a box along one axis.
+fn range(reader: &mut Reader, ends: &[Expression; 2], owner: &Owner) -> Checked<DVec2> {
+    let range @ DVec2 { x: low, y: high } = reader.pair(ends)?;
+    if low < high {
+        return Ok(range);
     }
+    let cause = format!("has an empty box: the range ({low}, {high}) must go from low to high");
+    Err(Fault { span: Some(ends[0].span.to(ends[1].span)), ..owner.fault(cause) })
+}
+
+/// Refuses a polygon that is not simple.
+fn simple(polygon: Polygon, owner: &Owner) -> Checked<Shape> {
+    let Some(at) = polygon.crossing() else { return Ok(Shape::Polygon(polygon)) };
+    let cause = format!("has a polygon whose edges cross at {}", shown(at.extend(0.0), 2));
+    Err(owner.fault(cause).help("list the vertices in their order along the outline"))
 }

@@ -1,6 +1,7 @@
 //! Deltas that do not cut the domain: point sources, open curves, and whatever is smeared. Where
 //! the equation's second-order part allows it, their singular field is known and subtracted.
 
+mod jumps;
 mod layers;
 
 use std::collections::BTreeSet;
@@ -8,30 +9,32 @@ use std::collections::BTreeSet;
 use glam::DVec3;
 use num_complex::Complex64 as C;
 
-use super::checked::Problem;
-use super::curves::Path;
-use super::interfaces::{self, Interface};
-use super::markers::{self, Marker};
-use super::reader::{Reader, check_entries};
-use super::syntax::{self, Method};
-use crate::error::{Fault, Result};
+use super::Problem;
+use super::curves::Contour;
+use super::interfaces::Interface;
+use super::markers::Marker;
+use super::reader::{Reader, check_length};
+use super::spec::{Expression, Method, PointSource};
+use crate::error::{Checked, Fault};
 use crate::formula::Context;
-use crate::geometry::{Mark, Shape};
+use crate::geometry::Mark;
 use crate::limits;
 use crate::space::{Blur, Charge, Charges, Green, Potential, Smear};
-use layers::Jumps;
+use jumps::Jumps;
 
 /// The h of a delta that has to be smeared, as a share of the domain's size.
-const USUAL_H: f64 = 1.0 / 50.0;
+const DEFAULT_H: f64 = 1.0 / 50.0;
 /// The kink whose blur is as large as that of a smeared unit source, times h (in space, h^2).
 const POINT_KINK: f64 = 0.4;
+/// Points along a curve that give its length, and show where it runs through the domain.
+const CURVE_PROBES: usize = 256;
 
 #[derive(Default)]
 pub struct Sources {
     /// The known singular fields, each with its side.
     pub known: Vec<(usize, Potential)>,
     pub smeared: Vec<Smeared>,
-    /// Marks along each of these curves and points, for pictures.
+    /// Points along each of these curves, and each point source, for pictures.
     pub marks: Vec<(String, Vec<Mark>)>,
 }
 
@@ -39,7 +42,7 @@ pub struct Smeared {
     pub name: String,
     pub smear: Smear,
     pub blur: Blur,
-    /// The longest step from a marker to the next.
+    /// The longest distance from a marker to the next.
     pub gap: f64,
 }
 
@@ -65,8 +68,8 @@ impl Problem {
         }))
     }
 
-    fn usual_h(&self) -> f64 {
-        USUAL_H * self.domain.bounds.size()
+    fn default_h(&self) -> f64 {
+        DEFAULT_H * self.domain.bounds.size()
     }
 
     /// The size of the second-order part, for judging what smearing costs.
@@ -85,13 +88,12 @@ impl Sources {
         reader: &mut Reader,
         problem: &Problem,
         interfaces: &[Interface],
-        points: &[syntax::PointSource],
-    ) -> Result<Self, Fault> {
-        let mut sources = Self::default();
+    ) -> Checked<Self> {
+        let (mut sources, points) = (Self::default(), &reader.spec.point_sources);
         for interface in interfaces.iter().filter(|interface| interface.cutting().is_none()) {
             sources.add_curve(reader, problem, interface)?;
         }
-        check_entries("point_sources", points.iter().map(|source| reader.span(source.at)))?;
+        check_length("point_sources", points.iter().map(|source| source.at.span))?;
         for (ix, source) in points.iter().enumerate() {
             sources.add_point(reader, problem, format!("point_sources.{ix}"), source)?;
         }
@@ -103,42 +105,35 @@ impl Sources {
         reader: &mut Reader,
         problem: &Problem,
         name: String,
-        source: &syntax::PointSource,
-    ) -> Result<(), Fault> {
-        let (point, span) = (reader.point(source.at)?, reader.span(source.at));
-        let strength = reader.expression(source.strength, Context::Plain)?;
-        let strength = Jumps::force(reader, strength, reader.span(source.strength))?;
-        let mark = Mark::from(point);
-        let (strength, domain) = (strength.force_at(problem, mark)?, &problem.domain);
+        source: &PointSource,
+    ) -> Checked<()> {
+        let Problem { domain, sides, dims, .. } = problem;
+        let point = reader.point(&source.at)?;
+        let strength = reader.expression(&source.strength, Context::Plain)?;
+        let jumps = Jumps::force(reader, strength, source.strength.span)?;
+        let strength = jumps.force_at(problem, point.into())?;
         let is_inside =
-            domain.shape.contains(point) && !domain.shape.borders(point, problem.sides.rounding);
-        let Some(side) =
-            problem.sides.of(point).filter(|_| is_inside && !problem.sides.is_doubtful(point))
-        else {
-            return Err(Fault::new(
-                span,
-                "a point source must lie inside the domain, and not on its outline or an interface",
-            ));
+            domain.shape.contains(point) && !domain.shape.borders(point, sides.rounding);
+        let Some(side) = sides.of(point).filter(|_| is_inside && !sides.is_doubtful(point)) else {
+            let message =
+                "a point source must lie inside the domain, and not on its outline or an interface";
+            return Err(source.at.fault(message));
         };
-        self.marks.push((name.clone(), vec![mark]));
-        let h = match (interfaces::method(reader, source.method)?, problem.green(point)?) {
-            (Method::Sharp, Some((factor, green))) => {
+        self.marks.push((name.clone(), vec![point.into()]));
+        let h = match (&source.method, problem.green(point)?) {
+            (None | Some(Method::Sharp), Some((factor, green))) => {
                 let charge = Charge { point, single: strength / factor, ..Charge::default() };
                 self.known.push((side, Potential::new(green, Charges::Point(charge))));
                 return Ok(());
             }
-            (Method::Smeared { h: Some(h), .. }, _) => read_h(reader, problem, h)?,
-            _ => problem.usual_h(),
+            (Some(Method::Smeared { h: Some(h), .. }), _) => read_h(reader, problem, h)?,
+            _ => problem.default_h(),
         };
-        let kink = POINT_KINK * strength.norm()
-            / problem.stiffness(point)
-            / h.powi(problem.dims as i32 - 1);
-        self.smeared.push(Smeared {
-            name,
-            smear: Smear { dims: problem.dims, h, markers: vec![(point, strength)] },
-            blur: Blur { h, kinks: vec![(point, kink)] },
-            gap: 0.0,
-        });
+        let kink =
+            POINT_KINK * strength.norm() / problem.stiffness(point) / h.powi(*dims as i32 - 1);
+        let smear = Smear { dims: *dims, h, markers: vec![(point, strength)] };
+        let blur = Blur { h, kinks: vec![(point, kink)] };
+        self.smeared.push(Smeared { name, smear, blur, gap: 0.0 });
         Ok(())
     }
 
@@ -147,25 +142,22 @@ impl Sources {
         reader: &mut Reader,
         problem: &Problem,
         interface: &Interface,
-    ) -> Result<(), Fault> {
-        let own = interface.shape.as_ref().and_then(outline_as_path);
-        let (path, closed) = match (&interface.path, &own) {
-            (Some((path, closed)), _) => (path, *closed),
-            (None, Some(path)) => (path, true),
-            (None, None) => {
-                return Err(Fault::new(interface.span, "only one plane curve can be smeared: a ball, an ellipse, a box, a polygon, a polyline or a curve")
-                    .help("give each curve an entry of its own"));
-            }
+    ) -> Checked<()> {
+        let Some(contour) = &interface.contour else {
+            let message = "only one plane curve can be smeared: a ball, an ellipse, a box, a polygon, a polyline or a curve";
+            let help = "give each curve an entry of its own";
+            return Err(Fault::new(interface.span, message).help(help));
         };
         let jumps = Jumps::read(reader, interface)?;
-        let drawn = markers::along(path, closed, Some(256), None, 0)?;
-        let mut inside: Vec<Mark> = drawn.iter().map(|marker| marker.mark).collect();
+        let probes = contour.even_markers(CURVE_PROBES)?;
+        let mut inside: Vec<Mark> = probes.iter().map(|marker| marker.mark).collect();
         inside.retain(|mark| problem.domain.shape.contains(mark.point));
         if inside.is_empty() {
             return Err(interface.outside());
         }
-        if let Method::Sharp = interface.method
-            && let Some(known) = layers::potential(problem, path, &jumps, &inside, interface.span)?
+        if interface.is_sharp()
+            && let Some(known) =
+                layers::potential(problem, &contour.curve, &jumps, &inside, interface.span)?
         {
             let sides: BTreeSet<usize> =
                 inside.iter().filter_map(|mark| problem.sides.of(mark.point)).collect();
@@ -173,39 +165,11 @@ impl Sources {
             self.marks.push((interface.name.clone(), inside));
             return Ok(());
         }
-
-        let (count, h, weights) = match interface.method {
-            Method::Smeared { markers, h, weights } => (
-                markers.map(|raw| reader.count(raw, "markers", 1, limits::MARKERS)).transpose()?,
-                h.map(|raw| read_h(reader, problem, raw)).transpose()?,
-                weights,
-            ),
-            Method::Sharp => (None, Some(problem.usual_h()), None),
-        };
-        let length: f64 = drawn.iter().map(|marker| marker.length).sum();
-        let usual = (length / h.unwrap_or(problem.usual_h())).ceil() as usize;
-        let markers =
-            markers::along(path, closed, count, weights, usual.clamp(2, limits::MARKERS))?;
-        let step = length / markers.len() as f64;
-        let gap = markers::longest_step(&markers, closed).max(step / 2.0);
-        let markers = placed(markers, problem, interface.shape.as_ref().filter(|_| closed));
-        self.add_markers(problem, interface, &jumps, &markers, h.unwrap_or(step), gap)
-    }
-
-    fn add_markers(
-        &mut self,
-        problem: &Problem,
-        interface: &Interface,
-        jumps: &Jumps,
-        markers: &[Marker],
-        h: f64,
-        gap: f64,
-    ) -> Result<(), Fault> {
-        if markers.is_empty() {
-            return Err(interface.outside());
-        }
+        let length = probes.iter().map(|marker| marker.length).sum();
+        let Smearing { markers, h, gap } =
+            Smearing::read(reader, problem, interface, contour, length)?;
         let (mut forces, mut kinks) = (Vec::new(), Vec::new());
-        for &Marker { mark, length } in markers {
+        for &Marker { mark, length } in &markers {
             let density = jumps.force_at(problem, mark)?;
             forces.push((mark.point, density * length));
             kinks.push((mark.point, density.norm() / problem.stiffness(mark.point)));
@@ -218,36 +182,56 @@ impl Sources {
     }
 }
 
-fn read_h(reader: &mut Reader, problem: &Problem, raw: syntax::Raw) -> Result<f64, Fault> {
-    let (h, least) = (reader.positive(raw, "h")?, problem.sides.rounding);
+/// Where a curve's force is smeared from, and how widely.
+struct Smearing {
+    /// Those in the domain, since a force outside is no part of the problem.
+    markers: Vec<Marker>,
+    h: f64,
+    gap: f64,
+}
+
+impl Smearing {
+    fn read(
+        reader: &mut Reader,
+        problem: &Problem,
+        interface: &Interface,
+        contour: &Contour,
+        length: f64,
+    ) -> Checked<Self> {
+        let (count, h, weights) = match &interface.stated.method {
+            Some(Method::Smeared { markers, h, weights }) => (
+                reader.optional_count(markers, limits::MARKERS)?,
+                reader.optional(h, |reader, h| read_h(reader, problem, h))?,
+                *weights,
+            ),
+            _ => (None, Some(problem.default_h()), None),
+        };
+        let one_for_each_h = (length / h.unwrap_or(problem.default_h())).ceil() as usize;
+        let mut markers =
+            contour.markers(count, one_for_each_h.clamp(2, limits::MARKERS), weights)?;
+        let step = length / markers.len() as f64;
+        let gap = contour.chords(&markers).into_iter().fold(step / 2.0, f64::max);
+        markers.retain(|marker| problem.domain.covers(marker.mark.point));
+        // Normals point out of the shape that a closed curve encloses, whichever way it runs.
+        let enclosed = interface.shape.as_ref().filter(|_| contour.closed);
+        for Marker { mark, .. } in &mut markers {
+            if enclosed.is_some_and(|shape| shape.contains(problem.sides.beside(*mark, 1.0))) {
+                mark.normal = -mark.normal;
+            }
+        }
+        if markers.is_empty() {
+            return Err(interface.outside());
+        }
+        Ok(Self { markers, h: h.unwrap_or(step), gap })
+    }
+}
+
+fn read_h(reader: &mut Reader, problem: &Problem, stated: &Expression) -> Checked<f64> {
+    let (h, least) = (reader.positive(stated)?, problem.sides.rounding);
     if h < least {
         let message =
             format!("`h` is below the limit of {least:.1e}, a millionth of the domain's size");
-        return Err(Fault::new(reader.span(raw), message).help("raise it, or leave out `method`"));
+        return Err(stated.fault(message).help("raise it, or leave out `method`"));
     }
     Ok(h)
-}
-
-/// The markers in the domain, since a force outside is no part of the problem. Their normals point
-/// out of the shape that they enclose, if there is one.
-fn placed(mut markers: Vec<Marker>, problem: &Problem, enclosed: Option<&Shape>) -> Vec<Marker> {
-    markers.retain(|marker| problem.domain.covers(marker.mark.point));
-    for Marker { mark, .. } in &mut markers {
-        if enclosed.is_some_and(|shape| shape.contains(problem.sides.beside(*mark, 1.0))) {
-            mark.normal = -mark.normal;
-        }
-    }
-    markers
-}
-
-fn outline_as_path(shape: &Shape) -> Option<Path> {
-    match shape {
-        Shape::Ellipse(ellipse) => Some(Path::Ellipse(*ellipse)),
-        Shape::Polygon(polygon) => {
-            let mut vertices = Vec::from(polygon.clone());
-            vertices.extend(vertices.first().copied());
-            Some(Path::Vertices(vertices))
-        }
-        _ => None,
-    }
 }

@@ -3,10 +3,10 @@
 use std::sync::Arc;
 
 use super::form::Form;
-use super::reader::{Reader, check_entries};
-use super::syntax::Raw;
+use super::reader::{Reader, check_length};
+use super::spec::Text;
 use super::unknowns::Unknowns;
-use crate::error::{Fault, Span};
+use crate::error::{Checked, Fault, Span};
 use crate::formula::{
     Complex, Context, Face, Graph, Id, Part, Program, Site, Surroundings, Variable,
 };
@@ -17,7 +17,7 @@ use crate::survey;
 #[derive(Debug)]
 pub struct Statement {
     pub span: Span,
-    /// Those that it depends on, in their order.
+    /// The values and derivatives of fields, and the unknown constants, that it depends on.
     pub variables: Vec<Variable>,
     /// Whether it is nonlinear in the fields, with the unknown constants held fixed.
     pub nonlinear: bool,
@@ -25,15 +25,25 @@ pub struct Statement {
     pub(super) principal_varies: bool,
     /// Gives a point's inputs. For a linear statement, those are its linearisation at zero.
     fixed: Program,
+    /// If the linearisation changes in training: gives it from the inputs and the variables.
     varying: Option<Program>,
 }
 
 /// What a user wrote as one formula: its real part, and for a complex one its imaginary part.
 pub type Condition = Vec<Arc<Statement>>;
 
+/// Where conditions have features that evenly spread points of the atlas would miss.
+pub(super) fn spots(
+    conditions: &[Condition],
+    around: &dyn Surroundings,
+    atlas: &Atlas,
+) -> Vec<Spot> {
+    conditions.iter().flatten().flat_map(|part| survey::spots(&part.fixed, around, atlas)).collect()
+}
+
 impl Statement {
     /// `None` if the expression holds no field.
-    fn new(graph: &mut Graph, residual: Id, span: Span) -> Result<Option<Self>, Fault> {
+    fn new(graph: &mut Graph, residual: Id, span: Span) -> Checked<Option<Self>> {
         let (residual, uses) = (graph.unmarked(residual), graph.uses(residual));
         let varies = uses.nonlinear || uses.unknown;
         let (mut variables, mut roots, mut principal_varies) = (Vec::new(), Vec::new(), false);
@@ -56,14 +66,8 @@ impl Statement {
         } else {
             (graph.program(&roots), None)
         };
-        Ok(Some(Self {
-            span,
-            variables,
-            nonlinear: uses.nonlinear,
-            principal_varies,
-            fixed,
-            varying,
-        }))
+        let nonlinear = uses.nonlinear;
+        Ok(Some(Self { span, variables, nonlinear, principal_varies, fixed, varying }))
     }
 
     /// The parts of a residual. One that is zero as it stands says nothing, and is left out.
@@ -71,7 +75,7 @@ impl Statement {
         graph: &mut Graph,
         residual: Complex,
         span: Span,
-    ) -> Result<Condition, Fault> {
+    ) -> Checked<Condition> {
         let mut parts = Vec::new();
         for part in residual.parts() {
             match Self::new(graph, part, span)? {
@@ -89,25 +93,21 @@ impl Statement {
         Ok(parts)
     }
 
-    /// The entries of a `holds`, which is one formula or a list.
+    /// The entries of a `holds`. On an interface, what jumps stands for the mean of its two faces.
     pub(super) fn holds(
         reader: &mut Reader,
-        holds: Raw,
+        holds: &[Text],
         context: Context,
-    ) -> Result<Vec<Condition>, Fault> {
-        let list = holds.into_rust::<Vec<Raw>>().unwrap_or_else(|_| vec![holds]);
-        check_entries("holds", list.iter().map(|raw| reader.span(raw)))?;
-        let read = |raw: Raw| {
-            let formula = reader.string(raw)?;
-            let (residual, graph) =
-                (reader.scope.equation(&formula, context)?, &mut reader.scope.graph);
-            let residual = match context {
-                Context::Interface { .. } => residual.map(|id| graph.mean(id)),
-                _ => residual,
-            };
-            Self::condition(graph, residual, formula.span)
+    ) -> Checked<Vec<Condition>> {
+        check_length("holds", holds.iter().map(|text| text.span))?;
+        let read = |text: &Text| {
+            let mut residual = reader.scope.equation(&text.formula(), context)?;
+            if let Context::Interface { .. } = context {
+                residual = residual.map(|id| reader.scope.graph.mean(id));
+            }
+            Self::condition(&mut reader.scope.graph, residual, text.unquoted)
         };
-        list.into_iter().map(read).collect()
+        holds.iter().map(read).collect()
     }
 
     /// Whether its factors change in training.
@@ -127,17 +127,12 @@ impl Statement {
     }
 
     /// All that the statement needs to know of a point.
-    pub(super) fn inputs(&self, site: Site, around: &dyn Surroundings) -> Result<Vec<f64>, Fault> {
+    pub(super) fn inputs(&self, site: Site, around: &dyn Surroundings) -> Checked<Vec<f64>> {
         match self.varying {
             // One that is not finite may be in a branch that is never taken.
             Some(_) => Ok(self.fixed.values(site, around)),
             None => self.fixed.finite_values(site, around),
         }
-    }
-
-    /// The spots of those inputs on a set of points.
-    pub(super) fn spots(&self, around: &dyn Surroundings, atlas: &Atlas) -> Vec<Spot> {
-        survey::spots(&self.fixed, around, atlas)
     }
 
     /// The regions that it asks `inside` of.
@@ -156,7 +151,7 @@ impl Statement {
     }
 
     /// Names the part of the formula that is not finite at these `values`, if there is one.
-    pub fn check(&self, site: Site, inputs: &[f64], values: &[f64]) -> Result<(), Fault> {
+    pub fn check(&self, site: Site, inputs: &[f64], values: &[f64]) -> Checked<()> {
         self.varying
             .iter()
             .try_for_each(|varying| varying.finite_values(site, &[inputs, values]).map(drop))
@@ -169,7 +164,7 @@ impl Statement {
         around: &dyn Surroundings,
         unknowns: &Unknowns,
         faces: [Face; N],
-    ) -> Result<([Form; N], f64), Fault> {
+    ) -> Checked<([Form; N], f64)> {
         let values: Vec<f64> =
             self.variables.iter().map(|&variable| unknowns.guess(variable)).collect();
         let numbers = self.linearise(&self.inputs(site, around)?, &values);

@@ -1,4 +1,3 @@
-mod files;
 mod interfaces;
 mod reading;
-mod tables;
+mod spec;

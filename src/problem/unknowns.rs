@@ -2,11 +2,10 @@
 
 use num_complex::Complex64 as C;
 
-use super::reader::{Reader, names};
-use super::syntax::{self, Scenario};
-use crate::error::{Fault, Span};
-use crate::formula::{Given, Part, Variable};
-use crate::limits;
+use super::reader::{Reader, check_length};
+use super::spec::{self, Expression, Text};
+use crate::error::{Checked, Fault, Span};
+use crate::formula::{Context, Given, Part, Variable};
 
 /// Whether the files of `eval` may have something else of this name.
 fn is_exported(name: &str) -> bool {
@@ -27,7 +26,29 @@ pub struct Unknown {
 }
 
 impl Unknown {
-    /// As far as its entry shows it.
+    fn read(
+        reader: &mut Reader,
+        name: &Text,
+        stated: &Expression,
+        range: &Option<[Expression; 2]>,
+    ) -> Checked<Self> {
+        let (value, formula) = (reader.expression(stated, Context::Plain)?, stated.formula()?);
+        let [re, im] = reader.scope.graph.both(value).map(|id| reader.scope.constant(id, &formula));
+        let (guess, complex) = (C::new(re?, im?), formula.has_i());
+        let range = reader.optional(range, Reader::pair)?;
+        let range = range.map_or([f64::NEG_INFINITY, f64::INFINITY], |range| range.to_array());
+        if guess.im != 0.0 && !complex {
+            let message = "the guess at a complex unknown must hold `i` itself, as in \"2 + 0*i\"";
+            return Err(stated.fault(message));
+        } else if !(range[0] < range[1] && (range[0]..=range[1]).contains(&guess.re)) {
+            let message =
+                format!("the guess {} must lie within a `range` from low to high", guess.re);
+            return Err(stated.fault(message));
+        }
+        Ok(Self { name: name.value.clone(), span: name.unquoted, guess, complex, range })
+    }
+
+    /// Its typical size: that of its guess, or else of its range, or else 1.
     pub fn size(&self) -> f64 {
         [self.guess.norm(), self.range[1] - self.range[0]]
             .into_iter()
@@ -42,63 +63,41 @@ pub struct Unknowns {
     pub fields: Vec<Unknown>,
 }
 
-/// Makes the names known, before the definitions that may use them are read.
-pub(super) fn declare(reader: &mut Reader, scenario: &Scenario) -> Result<(), Fault> {
-    let names = names(reader.text, &scenario.unknowns)?;
-    if let Some(name) = names.get(limits::UNKNOWNS) {
-        let message = format!("`unknowns` has more entries than the limit of {}", limits::UNKNOWNS);
-        return Err(Fault::new(name.span, message));
-    }
-    let (mut constants, mut fields) = (0, 0);
-    for (name, (_, unknown)) in names.iter().zip(&scenario.unknowns.0) {
-        let (syntax::Unknown::Constant { guess, .. } | syntax::Unknown::Field { guess }) = unknown;
-        let complex = reader.formula(guess)?.has_i();
-        if let syntax::Unknown::Field { .. } = unknown {
-            if is_exported(&name.text) {
-                return Err(Fault::new(
-                    name.span,
-                    format!(
-                        "`eval` may write a column `{}` of its own; name the field otherwise",
-                        name.text
-                    ),
-                ));
-            }
-            fields += 1;
-            reader.scope.give(name, Given::Field(fields), complex)?;
-        } else {
-            reader.scope.give(name, Given::Constant(constants), complex)?;
-            constants += 1 + usize::from(complex);
-        }
-    }
-    Ok(())
-}
-
 impl Unknowns {
-    pub(super) fn read(reader: &mut Reader, scenario: &Scenario) -> Result<Self, Fault> {
-        let mut unknowns = Self::default();
-        for (name, entry) in &scenario.unknowns.0 {
-            let (raw, range, list) = match *entry {
-                syntax::Unknown::Constant { guess, range } => {
-                    (guess, range, &mut unknowns.constants)
-                }
-                syntax::Unknown::Field { guess } => (guess, None, &mut unknowns.fields),
-            };
-            let (guess, complex) = (reader.complex_number(raw)?, reader.formula(raw)?.has_i());
-            let range = range.map(|pair| reader.pair(pair)).transpose()?;
-            let range = range.map_or([f64::NEG_INFINITY, f64::INFINITY], |range| range.to_array());
-            if guess.im != 0.0 && !complex {
-                let message =
-                    "the guess at a complex unknown must hold `i` itself, as in \"2 + 0*i\"";
-                return Err(Fault::new(reader.span(raw), message));
-            } else if !(range[0] < range[1] && (range[0]..=range[1]).contains(&guess.re)) {
-                let message =
-                    format!("the guess {} must lie within a `range` from low to high", guess.re);
-                return Err(Fault::new(reader.span(raw), message));
+    /// Makes the names known, before the definitions that may use them are read.
+    pub(super) fn declare(reader: &mut Reader) -> Checked<()> {
+        check_length("unknowns", reader.spec.unknowns.iter().map(|(name, _)| name.unquoted))?;
+        let (mut constants, mut fields) = (0, 0);
+        for (name, unknown) in &reader.spec.unknowns {
+            let (spec::Unknown::Constant { guess, .. } | spec::Unknown::Field { guess }) = unknown;
+            let (name, complex) = (name.formula(), guess.formula()?.has_i());
+            if let spec::Unknown::Constant { .. } = unknown {
+                reader.scope.give(&name, Given::Constant(constants), complex)?;
+                constants += 1 + usize::from(complex);
+            } else if is_exported(&name.text) {
+                let clash = format!("`eval` may write a column `{}` of its own", name.text);
+                return Err(Fault::new(name.span, clash + "; name the field otherwise"));
+            } else {
+                fields += 1;
+                reader.scope.give(&name, Given::Field(fields), complex)?;
             }
-            let name = reader.string(name)?;
-            list.push(Unknown { name: name.text, span: name.span, guess, complex, range });
         }
-        Ok(unknowns)
+        Ok(())
+    }
+
+    pub(super) fn read(reader: &mut Reader) -> Checked<Self> {
+        let (mut constants, mut fields) = (Vec::new(), Vec::new());
+        for (name, unknown) in &reader.spec.unknowns {
+            match unknown {
+                spec::Unknown::Constant { guess, range } => {
+                    constants.push(Unknown::read(reader, name, guess, range)?);
+                }
+                spec::Unknown::Field { guess } => {
+                    fields.push(Unknown::read(reader, name, guess, &None)?)
+                }
+            }
+        }
+        Ok(Self { constants, fields })
     }
 
     /// Each real number among the constants: its unknown, and 0 or 1 for which part of it.

@@ -4,12 +4,13 @@ use glam::DVec3;
 
 use crate::error::Source;
 use crate::formula::Face;
-use crate::problem::{Data, EXAMPLES, Points, Problem, Stage};
+use crate::io::EXAMPLES;
+use crate::problem::{Data, Points, Problem, Stage};
 use crate::space::Activation;
 
 pub(super) fn parse(text: &str, assignments: &[&str]) -> Result<Problem, String> {
     let assignments: Vec<String> = assignments.iter().map(|text| text.to_string()).collect();
-    Problem::parse(Source { name: "s.ron".into(), text: text.into() }, Path::new(""), &assignments)
+    Problem::parse(Source::new("s.ron".into(), text.into()), Path::new(""), &assignments)
         .map_err(|error| error.to_string())
 }
 

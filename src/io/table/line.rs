@@ -3,7 +3,6 @@
 use super::cells::{Row, is_comment, number, rows, starts_as_number};
 use super::names::pattern;
 use crate::error::Span;
-use crate::problem::syntax::span_in;
 
 /// In the order in which they win when a line holds several. A comma may be a decimal one.
 const SEPARATORS: [u8; 5] = [b'\t', b';', b'|', b',', b' '];
@@ -27,7 +26,7 @@ pub(super) fn lines(text: &str) -> impl Iterator<Item = Line<'_>> {
     line.find_iter(text).map(|line| line.as_str()).filter(has_cells).map(|line| {
         let is_comment = is_comment(line.trim_start());
         let rest = if is_comment { line.trim_start().trim_start_matches(['#', '%']) } else { line };
-        Line { span: span_in(text, line), is_comment, text: rest }
+        Line { span: Span::of(line, text), is_comment, text: rest }
     })
 }
 

@@ -5,10 +5,10 @@ use super::line::Line;
 use super::names::{
     NAMES, Role, angle, bare, first_line, is_decibels, may_be_second_part, pattern, stated,
 };
-use crate::error::{Fault, suggestion};
-use crate::formula::{Context, Formula};
-use crate::problem::reader::Reader;
-use crate::problem::syntax::{self, Raw};
+use crate::error::{Checked, Fault, Span, suggestion};
+use crate::formula::{Context, Formula, Scope};
+use crate::problem::Content;
+use crate::problem::spec::{self, Columns, Spanned};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) struct Column {
@@ -17,58 +17,40 @@ pub(super) struct Column {
     pub index: usize,
 }
 
-pub(in crate::problem) enum Choice {
-    /// A name with the values of its formulas, and as it is written: braces may be a part of it.
-    Name([String; 2]),
+/// A column as `columns` picks it.
+enum Choice {
+    /// The name with the values of its formulas, and as it is written: braces may be a part of it.
+    Name {
+        filled: String,
+        written: String,
+    },
     Index(usize),
 }
 
 /// What is to be read from a table.
-pub(in crate::problem) struct Request<'a> {
-    pub dims: usize,
+pub(in crate::io) struct Request<'a> {
+    pub(super) dims: usize,
     /// A name that the column of values may have. `None` if only points are wanted.
-    pub values: Option<&'a str>,
-    pub mapped: Vec<(Role, Choice)>,
-}
-
-/// Reads `columns`: a map from roles to names or numbers, or the list of the columns' roles.
-pub(in crate::problem) fn mapping(
-    reader: &mut Reader,
-    raw: Raw,
-) -> Result<Vec<(Role, Choice)>, Fault> {
-    let (literal, mut mapped) = (syntax::literal(raw), Vec::new());
-    for (ix, (key, value)) in syntax::fields(literal).into_iter().enumerate() {
-        let span = syntax::span_in(reader.text, value);
-        let text = ron::from_str::<String>(value).ok();
-        let (key, choice) = match (literal.starts_with('['), text, value.parse::<usize>()) {
-            (true, Some(role), _) if role.is_empty() => continue,
-            (true, Some(role), _) => (role, Choice::Index(ix)),
-            (false, Some(name), _) => (key, Choice::Name([filled(reader, &name), name])),
-            (false, None, Ok(number @ 1..)) => (key, Choice::Index(number - 1)),
-            _ => return Err(Fault::new(span, "expected a name in quotes, or a number from 1")),
-        };
-        let known = NAMES.iter().flat_map(|known| known.1).copied();
-        let role = Role::named(&key).ok_or_else(|| Fault::unknown(span, "column", &key, known))?;
-        mapped.push((role, choice));
-    }
-    if mapped.is_empty() {
-        return Err(Fault::new(reader.span(raw), "`columns` names no column")
-            .help(r#"for example {"x": "X_mm", "u": "pressure"}, or ["x", "y", "", "u"]"#));
-    }
-    Ok(mapped)
+    values: Option<&'a str>,
+    mapped: Vec<(Role, Choice)>,
 }
 
 /// The name, with the value of each constant formula in braces: "re_{f}".
-fn filled(reader: &mut Reader, name: &str) -> String {
+fn filled(scope: &mut Scope, name: &str) -> String {
     // The `i` of `E_{i}` is a subscript, and must not make the field complex.
     let braces = pattern!(r"\{([^{}i]|[^{}]{2,})\}");
     let value = |braces: &regex::Captures| {
-        let formula = Formula { text: braces[1].into(), span: Default::default() };
-        let id = reader.scope.real(&formula, Context::Plain);
-        let value = id.and_then(|id| reader.scope.constant(id, &formula));
+        let formula = Formula { text: braces[1].into(), span: Span::default() };
+        let id = scope.real(&formula, Context::Plain);
+        let value = id.and_then(|id| scope.constant(id, &formula));
         value.map_or(braces[0].into(), |value| value.to_string())
     };
     braces.replace_all(name, value).into_owned()
+}
+
+fn known_role(name: &str, span: Span) -> Checked<Role> {
+    let known = NAMES.iter().flat_map(|known| known.1).copied();
+    Role::named(name).ok_or_else(|| Fault::unknown(span, "column", name, known))
 }
 
 fn has(columns: &[Column], role: Role) -> bool {
@@ -96,7 +78,44 @@ fn replaces(by: Role, role: Role, mapped: &[Column]) -> bool {
         || (are_parts && (role == Role::Value || form(mapped).is_some()))
 }
 
-impl Request<'_> {
+impl<'a> Request<'a> {
+    pub fn new(dims: usize, content: Content<'a>) -> Self {
+        let values = if let Content::Values(name) = content { Some(name) } else { None };
+        Self { dims, values, mapped: Vec::new() }
+    }
+
+    /// Takes in a scenario's `columns`. `scope` gives the values of formulas in their names.
+    pub fn map(&mut self, columns: &Spanned<Columns>, scope: &mut Scope) -> Checked<()> {
+        match &columns.value {
+            Columns::List(roles) => {
+                for (ix, role) in roles.iter().enumerate().filter(|it| !it.1.value.is_empty()) {
+                    self.mapped.push((known_role(&role.value, role.span)?, Choice::Index(ix)));
+                }
+            }
+            Columns::Map(entries) => {
+                for (role, column) in entries {
+                    let choice = match column.value.clone() {
+                        spec::Column::Number(number) => Choice::Index(number.get() - 1),
+                        spec::Column::Name(written) => {
+                            Choice::Name { filled: filled(scope, &written), written }
+                        }
+                    };
+                    self.mapped.push((known_role(&role.value, column.span)?, choice));
+                }
+            }
+        }
+        if self.mapped.is_empty() {
+            let help = r#"for example {"x": "X_mm", "u": "pressure"}, or ["x", "y", "", "u"]"#;
+            return Err(columns.fault("`columns` names no column").help(help));
+        }
+        Ok(())
+    }
+
+    /// Whether the scenario gives `columns`.
+    pub(super) fn is_mapped(&self) -> bool {
+        !self.mapped.is_empty()
+    }
+
     /// The mapped columns that are found under these names.
     fn mapped(&self, names: &[String]) -> Vec<Column> {
         let found = self.mapped.iter().flat_map(|(role, choice)| {
@@ -167,7 +186,7 @@ impl Request<'_> {
     pub(super) fn columns(&self, names: &[String]) -> Result<Vec<Column>, String> {
         let missing = self.mapped.iter().find(|(_, choice)| choice.indices(names).is_empty());
         let mut columns = self.named(names);
-        if let Some((_, Choice::Name([name, _]))) = missing {
+        if let Some((_, Choice::Name { filled: name, .. })) = missing {
             let known = suggestion(name, names.iter().map(|name| first_line(name)));
             return Err(format!("the header has no column `{name}`; {known}"));
         } else if let Some(axis) = (0..self.dims).find(|&axis| !has(&columns, Role::Axis(axis))) {
@@ -250,7 +269,7 @@ impl Choice {
     fn indices(&self, names: &[String]) -> Vec<usize> {
         let spellings = match self {
             Self::Index(index) => return vec![*index],
-            Self::Name(spellings) => spellings.each_ref().map(|name| name.to_lowercase()),
+            Self::Name { filled, written } => [filled, written].map(|name| name.to_lowercase()),
         };
         let mut found = spellings.iter().flat_map(|name| {
             [first_line, bare].map(|cut| {

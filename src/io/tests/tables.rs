@@ -2,12 +2,12 @@ use glam::DVec3;
 
 use num_complex::Complex64 as C;
 
-use crate::problem::Table;
-use crate::problem::table::Request;
+use crate::io::table::{self, Request};
+use crate::problem::{Content, Table};
 
 fn parse(text: impl AsRef<[u8]>, with_values: bool) -> Result<Table, String> {
-    let request = Request { dims: 2, values: with_values.then_some("u"), mapped: Vec::new() };
-    Table::from_bytes("t.csv".into(), text.as_ref(), &request).map_err(|error| error.to_string())
+    let request = Request::new(2, if with_values { Content::Values("u") } else { Content::Points });
+    table::from_bytes("t.csv".into(), text.as_ref(), &request).map_err(|error| error.to_string())
 }
 
 #[test]

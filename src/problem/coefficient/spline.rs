@@ -6,7 +6,7 @@ use crate::formula::{Interval, Part};
 use crate::geometry::Bounds;
 
 /// A tensor product of cubic Hermite pieces. Beyond its ends it goes on straight.
-pub(super) struct Spline {
+pub(in crate::problem) struct Spline {
     axes: [Vec<f64>; 3],
     /// At each node, x changing fastest: the derivative along each set of axes, as bits.
     derivatives: Vec<Vec<f64>>,

@@ -1,12 +1,12 @@
 //! Refuses a table with no header whose numbers could mean something other than rows of x, y and u.
 
-use super::Table;
 use super::cells::Row;
 use super::layout::Layout;
-use crate::error::Fault;
+use crate::error::{Checked, Fault};
+use crate::problem::Table;
 
 /// For a table that was read by the order of its columns.
-pub(super) fn check(layout: &Layout, table: &Table) -> Result<(), Fault> {
+pub(super) fn check(layout: &Layout, table: &Table, dims: usize) -> Checked<()> {
     let rows = || layout.rows();
     let is_whole = |row: Row| row.cells.iter().all(|cell| cell.parse::<i128>().is_ok());
     let first = rows().next().unwrap_or_default();
@@ -20,20 +20,18 @@ pub(super) fn check(layout: &Layout, table: &Table) -> Result<(), Fault> {
         && (layout.width > 2 || rows().skip(1).all(has_decimals))
     {
         Some("this row may be the numbers of the columns")
-    } else if counts.len() == layout.width
-        && is_size(&counts, count, table.dims)
-        && !rows().all(is_whole)
+    } else if counts.len() == layout.width && is_size(&counts, count, dims) && !rows().all(is_whole)
     {
         Some("this row may be the size of the table")
     } else if layout.separator == b','
-        && has_spare(table, layout.width)
+        && has_spare(table, layout.width - dims)
         && !layout.text[first.span.start..first.span.end].contains(", ")
         && rows().all(is_whole)
         && (1..layout.width).any(|ix| rows().all(|row| is_fraction(row.cell(ix))))
     {
         Some("some of its commas may be decimal ones")
     } else {
-        doubt(table, layout.width)
+        doubt(table, layout.width - dims)
     };
     cause.map_or(Ok(()), |cause| Err(Fault::new(first.span, message(cause))))
 }
@@ -43,9 +41,10 @@ pub(super) fn message(cause: &str) -> String {
 }
 
 /// Why a spare column may be an index or a z, so that the others are not what their order says.
-pub(super) fn doubt(table: &Table, width: usize) -> Option<&'static str> {
+/// The table has `beyond` more columns than coordinates.
+pub(super) fn doubt(table: &Table, beyond: usize) -> Option<&'static str> {
     let Table { points, values, .. } = table;
-    if !has_spare(table, width) || points.len() < 3 {
+    if !has_spare(table, beyond) || points.len() < 3 {
         None
     } else if [0.0, 1.0].contains(&points[0].x) && points.is_sorted_by(|a, b| a.x + 1.0 == b.x) {
         Some("its first column counts the rows")
@@ -55,8 +54,8 @@ pub(super) fn doubt(table: &Table, width: usize) -> Option<&'static str> {
     }
 }
 
-fn has_spare(table: &Table, width: usize) -> bool {
-    width > table.dims + usize::from(!table.values.is_empty())
+fn has_spare(table: &Table, beyond: usize) -> bool {
+    beyond > usize::from(!table.values.is_empty())
 }
 
 /// Whether these are the counts of the rows below and of their columns, or the sides of a grid.

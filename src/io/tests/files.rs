@@ -6,9 +6,7 @@ use glam::{DVec3, dvec3};
 use npyz::WriterBuilder;
 use num_complex::Complex64 as C;
 
-use crate::problem::data::Tables;
-use crate::problem::reader::{Reader, SkippedRows};
-use crate::problem::{Data, Points, Problem, syntax};
+use crate::problem::{Data, Points, Problem};
 
 /// Reads a scenario on the unit square with these further fields, beside a file `t` or `t.msh`.
 fn read(fields: &str, file: impl AsRef<[u8]>) -> Result<Problem, String> {
@@ -170,14 +168,10 @@ fn the_exports_of_solvers_and_scanners_are_read() {
 
 #[test]
 fn skipped_rows_are_listed_once_for_each_file() {
-    let text = std::fs::read_to_string(samples().join("nan.ron")).unwrap();
-    let scenario = syntax::parse(&text).unwrap();
-    let mut reader = Reader::new(&text, samples(), &scenario, false).unwrap();
-    for _ in 0..2 {
-        Tables::read(&mut reader, &scenario).unwrap();
-    }
-    let file = samples().join("nan.fld").display().to_string();
-    assert_eq!(reader.skipped, [SkippedRows { file, count: 1 }]);
+    let twice = r#"reference=File(path: "nan.fld")"#.into();
+    let problem = Problem::load(&samples().join("nan.ron"), &[twice]).unwrap();
+    let skipped: Vec<_> = problem.skipped.iter().map(|it| (it.file.clone(), it.count)).collect();
+    assert_eq!(skipped, [(samples().join("nan.fld").display().to_string(), 1)]);
 }
 
 #[test]

@@ -28,5 +28,5 @@ pub(super) fn decode(name: String, bytes: &[u8], remedy: &str) -> Result<Source>
 
 /// Ends every line with LF, the only line end that RON's comments and our line numbers know.
 pub(super) fn with_lf(name: String, text: &str) -> Source {
-    Source { name, text: text.replace("\r\n", "\n").replace('\r', "\n") }
+    Source::new(name, text.replace("\r\n", "\n").replace('\r', "\n"))
 }

@@ -4,8 +4,9 @@ use super::cells::{DecimalMark, Row, is_comment, rows, starts_as_number};
 use super::columns::{Column, Request};
 use super::line::{Line, lines};
 use super::names::{Role, is_decibels, pattern};
-use super::{Place, Table, guess};
-use crate::error::{Fault, Span};
+use super::push_row;
+use crate::error::{Checked, Fault, Span};
+use crate::problem::{RowPlace, Table};
 
 /// Lines above the first row, comments aside. It ends the search in a large file that has none.
 const MOST_TITLES: usize = 10_000;
@@ -19,12 +20,12 @@ pub(super) struct Layout<'a> {
     /// How many cells a row may have.
     pub width: usize,
     /// Whether nothing but their order says what the columns hold.
-    is_guessed: bool,
+    pub is_positional: bool,
 }
 
 /// The lines down to the first row, and that row. It has numbers in the numbered columns, or else
 /// in the first two. Under a header, any two numbers do.
-fn head<'a>(text: &'a str, request: &Request) -> Result<(Vec<Line<'a>>, Row), Fault> {
+fn head<'a>(text: &'a str, request: &Request) -> Checked<(Vec<Line<'a>>, Row)> {
     let needed = request.numbered().unwrap_or(vec![0, 1]);
     let (mut head, mut has_header, mut titles) = (Vec::new(), false, 0..MOST_TITLES);
     let packing = pattern!(r"(?i)\b(f|datapacking|zonetype) *= *(block|fe[a-z]{4})");
@@ -67,10 +68,10 @@ fn fitted(mut headers: Vec<Row>, first: &Line, request: &Request) -> Row {
 
 /// The names of a table with no header. Unless its columns are numbered, the lines `above` its
 /// `first` row must be mere titles.
-fn implied(above: &[Line], first: Row, request: &Request) -> Result<Row, Fault> {
+fn implied(above: &[Line], first: Row, request: &Request) -> Checked<Row> {
     let width = first.cells.len();
     let is_unclear = |line: &&Line| {
-        let counts = request.mapped.is_empty() || !line.is_comment;
+        let counts = !request.is_mapped() || !line.is_comment;
         counts && (line.may_name_columns(&first) || line.is_row(&first, &[0, 1]))
     };
     if let Some(line) = above.iter().rfind(is_unclear).filter(|_| request.numbered().is_none()) {
@@ -84,7 +85,7 @@ fn implied(above: &[Line], first: Row, request: &Request) -> Result<Row, Fault> 
 impl<'a> Layout<'a> {
     /// The header is the last line above the first row that gives x and y. If there is none, it is
     /// such a comment with a name for each cell.
-    pub fn find(text: &'a str, request: &Request) -> Result<Self, Fault> {
+    pub fn find(text: &'a str, request: &Request) -> Checked<Self> {
         let (head, first) = head(text, request)?;
         let (width, last) = (first.cells.len(), head.len() - 1);
         let headers = head.iter().enumerate().filter_map(|(ix, line)| {
@@ -126,8 +127,8 @@ impl<'a> Layout<'a> {
         }
         let columns =
             request.columns(&names.cells).map_err(|cause| Fault::new(names.span, cause))?;
-        let is_guessed = !has_header && request.mapped.is_empty();
-        let mut layout = Self { text, separator, start, columns, width, is_guessed };
+        let is_positional = !has_header && !request.is_mapped();
+        let mut layout = Self { text, separator, start, columns, width, is_positional };
         if layout.has_row_names() {
             layout.width += 1;
             layout.columns.iter_mut().for_each(|column| column.index += 1);
@@ -165,8 +166,8 @@ impl<'a> Layout<'a> {
         })
     }
 
-    pub fn read(&self, table: &mut Table) -> Result<(), Fault> {
-        let (mut mark, width) = (DecimalMark::default(), self.width);
+    pub fn read(&self) -> Checked<Table> {
+        let (mut table, mut mark, width) = (Table::default(), DecimalMark::default(), self.width);
         let values = self.columns.iter().find(|column| column.role == Role::Value);
         for row in self.rows() {
             let cells = row.cells.len();
@@ -182,11 +183,11 @@ impl<'a> Layout<'a> {
                 // Even `1+0i` makes the values complex.
                 let value = values.map_or("", |column| row.cell(column.index));
                 table.complex |= value.contains(['i', 'j', 'I', 'J']);
-                table.push(Place::Text(row.span), &self.columns, |index| mark.read(&row, index))
+                let cell = |index| mark.read(&row, index);
+                push_row(&mut table, RowPlace::Text(row.span), &self.columns, cell)
             };
             outcome.map_err(|message| Fault::new(row.span, message))?;
         }
-        mark.finish()?;
-        if self.is_guessed { guess::check(self, table) } else { Ok(()) }
+        mark.finish().map(|()| table)
     }
 }

@@ -12,7 +12,7 @@ pub(super) use pattern;
 
 /// In the order in which a row's cells are read, and in which two sizes or two phases win.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(in crate::problem) enum Role {
+pub(super) enum Role {
     Axis(usize),
     Value,
     Re,

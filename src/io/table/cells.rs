@@ -2,8 +2,7 @@
 
 use num_complex::Complex64 as C;
 
-use crate::error::{Fault, Span};
-use crate::problem::syntax::span_in;
+use crate::error::{Checked, Fault, Span};
 
 /// The cells up to the last that holds anything. A run of spaces and tabs is one separator.
 #[derive(Clone, Default)]
@@ -24,7 +23,7 @@ pub(super) fn rows(text: &str, start: usize, separator: u8) -> impl Iterator<Ite
         let pieces = record.iter().flat_map(|cell| cell.split(|c| c == '\t' && separator == b' '));
         let cells = pieces.map(|cell| cell.trim().trim_matches('"'));
         let cells = cells.filter(|cell| separator != b' ' || !cell.is_empty());
-        Row { span: span_in(text, line), separator, cells: cells.map(String::from).collect() }
+        Row { span: Span::of(line, text), separator, cells: cells.map(String::from).collect() }
             .trimmed()
     })
 }
@@ -52,9 +51,9 @@ impl Row {
     pub fn without_note(mut self, read: &[usize]) -> Self {
         let last = read.iter().copied().max().unwrap_or(0);
         for (ix, cell) in self.cells.iter_mut().enumerate().skip(last) {
-            let alone = |word: &&str| *word == "#" && (ix > last || span_in(cell, word).start > 0);
+            let alone = |word: &&str| *word == "#" && (ix > last || Span::of(word, cell).start > 0);
             if let Some(mark) = cell.split_whitespace().find(alone) {
-                cell.truncate(cell[..span_in(cell, mark).start].trim_end().len());
+                cell.truncate(cell[..Span::of(mark, cell).start].trim_end().len());
                 self.cells.truncate(ix + 1);
                 break;
             }
@@ -125,7 +124,7 @@ impl DecimalMark {
         Ok(number)
     }
 
-    pub fn finish(self) -> Result<(), Fault> {
+    pub fn finish(self) -> Checked<()> {
         let Some((mark, row)) = self.first.filter(|_| !self.is_sure) else { return Ok(()) };
         Err(Fault::new(row, format!("`{mark}` may be a decimal mark here, or group thousands"))
             .help("separate the cells by commas, with `.` as the decimal mark and no thousands separators"))

@@ -5,13 +5,14 @@ use num_complex::{Complex32, Complex64 as C};
 
 use super::columns::Request;
 use super::names::Role;
-use super::{Place, Table, guess};
+use super::{headerless, push_row};
 use crate::error::Result;
 use crate::limits;
+use crate::problem::{RowPlace, Table};
 
 pub(super) const MAGIC: &[u8] = b"\x93NUMPY";
 
-pub(super) fn read(mut bytes: &[u8], request: &Request, table: &mut Table) -> Result<()> {
+pub(super) fn read(mut table: Table, mut bytes: &[u8], request: &Request) -> Result<Table> {
     let file = table.file.clone();
     let refuse = |cause: String| file.general_error(format!("cannot read this array: {cause}"));
     let header = NpyHeader::from_reader(&mut bytes).map_err(|error| refuse(error.to_string()))?;
@@ -48,14 +49,19 @@ pub(super) fn read(mut bytes: &[u8], request: &Request, table: &mut Table) -> Re
                 format!("has the type {}; save it as float64 or complex128", dtype.descr())
             })
         };
-        let pushed = table.push(Place::Array(row), &columns, cell);
-        pushed.map_err(|message| table.error(Place::Array(row), message))?;
+        let pushed = push_row(&mut table, RowPlace::Array(row), &columns, cell);
+        pushed.map_err(|message| table.error(RowPlace::Array(row), message))?;
     }
     let values = columns.iter().find(|by| by.role == Role::Value).and_then(|u| types.get(u.index));
     table.complex |=
         matches!(values, Some(DType::Plain(kind)) if kind.type_char() == npyz::TypeChar::Complex);
-    let doubt = guess::doubt(table, types.len()).filter(|_| is_matrix && request.mapped.is_empty());
-    doubt.map_or(Ok(()), |cause| Err(refuse(guess::message(cause))))
+    if is_matrix
+        && !request.is_mapped()
+        && let Some(cause) = headerless::doubt(&table, types.len() - request.dims)
+    {
+        return Err(refuse(headerless::message(cause)));
+    }
+    Ok(table)
 }
 
 /// The number at the start of `bytes`.
