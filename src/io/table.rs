@@ -94,7 +94,7 @@ fn push_row(
     let (mut point, mut value) = (DVec3::ZERO, None::<C>);
     for &Column { role, index } in columns {
         let fault = |cause| format!("column {} ({}) {cause}", index + 1, role.name());
-        let number = cell(index).and_then(|number| checked(number, role)).map_err(fault)?;
+        let number = cell(index).and_then(|number| check_cell(number, role)).map_err(fault)?;
         table.complex |= role == Role::Im || role.is_phase();
         let so_far = value.unwrap_or_default();
         match role {
@@ -116,7 +116,7 @@ fn push_row(
 }
 
 /// Refuses what a column of this role cannot hold.
-fn checked(number: C, role: Role) -> Result<C, String> {
+fn check_cell(number: C, role: Role) -> Result<C, String> {
     let cause = match role {
         _ if !number.is_finite() => "is not a finite number",
         _ if role != Role::Value && number.im != 0.0 => "is not real",

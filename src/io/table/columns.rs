@@ -3,7 +3,8 @@
 use super::cells::Row;
 use super::line::Line;
 use super::names::{
-    NAMES, Role, angle, bare, first_line, is_decibels, may_be_second_part, pattern, stated,
+    NAMES, Role, bare, first_line, is_decibels, may_be_second_part, pattern, phase_unit,
+    stated_role,
 };
 use crate::error::{Checked, Fault, Span, suggestion};
 use crate::formula::{Context, Formula, Scope};
@@ -57,13 +58,14 @@ fn has(columns: &[Column], role: Role) -> bool {
     columns.iter().any(|column| column.role == role)
 }
 
-/// The roles that make up a value, if the columns hold a whole one.
-fn form(columns: &[Column]) -> Option<Vec<Role>> {
+/// The roles that make up a value, if the columns hold a whole one. Real and imaginary parts win
+/// over a magnitude and a phase, and those over `u`.
+fn value_roles(columns: &[Column]) -> Option<Vec<Role>> {
     let roles = || columns.iter().map(|column| column.role);
-    let size = roles().filter(|role| role.is_size()).min();
-    match (size, roles().filter(|role| role.is_phase()).min(), has(columns, Role::Im)) {
+    let magnitude = roles().filter(|role| role.is_magnitude()).min();
+    match (magnitude, roles().filter(|role| role.is_phase()).min(), has(columns, Role::Im)) {
         (.., true) if has(columns, Role::Re) => Some(vec![Role::Re, Role::Im]),
-        (Some(size), Some(phase), _) => Some(vec![size, phase]),
+        (Some(magnitude), Some(phase), _) => Some(vec![magnitude, phase]),
         (_, None, true) if has(columns, Role::Value) => Some(vec![Role::Value, Role::Im]),
         (_, None, false) if has(columns, Role::Value) => Some(vec![Role::Value]),
         _ => None,
@@ -75,7 +77,7 @@ fn replaces(by: Role, role: Role, mapped: &[Column]) -> bool {
     let are_parts = by.is_part_of_value() && role.is_part_of_value();
     by == role
         || (by.is_phase() && role.is_phase())
-        || (are_parts && (role == Role::Value || form(mapped).is_some()))
+        || (are_parts && (role == Role::Value || value_roles(mapped).is_some()))
 }
 
 impl<'a> Request<'a> {
@@ -129,7 +131,7 @@ impl<'a> Request<'a> {
     fn named(&self, names: &[String]) -> Vec<Column> {
         let mapped = self.mapped(names);
         let stated = names.iter().enumerate().filter_map(|(index, name)| {
-            let role = stated(name, self.values.unwrap_or("u"))?;
+            let role = stated_role(name, self.values.unwrap_or("u"))?;
             let is_taken = |by: &Column| by.index == index || replaces(by.role, role, &mapped);
             (!mapped.iter().any(is_taken)).then_some(Column { role, index })
         });
@@ -192,16 +194,18 @@ impl<'a> Request<'a> {
         } else if let Some(axis) = (0..self.dims).find(|&axis| !has(&columns, Role::Axis(axis))) {
             return Err(format!("the table has no column {}", Role::Axis(axis).name()));
         }
-        columns.extend(lone(names, &columns).map(|index| Column { role: Role::Value, index }));
-        let parts = self.values.map_or(Ok(Vec::new()), |own| self.parts(&columns, own))?;
-        let has_size = columns.iter().any(|column| column.role.is_size());
+        columns.extend(
+            lone_value_column(names, &columns).map(|index| Column { role: Role::Value, index }),
+        );
+        let parts = self.values.map_or(Ok(Vec::new()), |own| self.wanted_roles(&columns, own))?;
+        let found = columns.clone();
         columns.retain(|by| by.role < Role::Axis(self.dims) || parts.contains(&by.role));
         columns.sort();
         if let Some(pair) = columns.windows(2).find(|pair| pair[0].role == pair[1].role) {
             let name = pair[0].role.name();
             return Err(format!("the header has two columns for `{name}`; pick one in `columns`"));
         }
-        self.check_names(names, &columns, has_size)?;
+        self.check_names(names, &columns, &found)?;
         if has(&columns, Role::Im) {
             // Beside an imaginary part, `u` is the real part.
             columns[self.dims].role = Role::Re;
@@ -211,7 +215,13 @@ impl<'a> Request<'a> {
 
     /// Refuses decibels that would be read as they are, and a part that real values would lose.
     /// Neither is a fault if `columns` picks the values, unless a row of units has the decibels.
-    fn check_names(&self, names: &[String], read: &[Column], has_size: bool) -> Result<(), String> {
+    fn check_names(
+        &self,
+        names: &[String],
+        read: &[Column],
+        found: &[Column],
+    ) -> Result<(), String> {
+        let has_magnitude = found.iter().any(|column| column.role.is_magnitude());
         let (own, is_picked) = (self.values.unwrap_or("u"), has(&self.mapped(names), Role::Value));
         let is_real = has(read, Role::Value) && !has(read, Role::Im) && !is_picked;
         for (index, name) in names.iter().enumerate() {
@@ -226,7 +236,7 @@ impl<'a> Request<'a> {
                 }
                 role if is_real
                     && ((role.is_none() && may_be_second_part(name, own))
-                        || (has_size && angle(name).is_some())) =>
+                        || (has_magnitude && phase_unit(name).is_some())) =>
                 {
                     "may be a part of a complex value; map both parts in `columns`, or the values alone as `u`"
                 }
@@ -238,8 +248,8 @@ impl<'a> Request<'a> {
     }
 
     /// The roles that give the values, which are called `own`, and their `sigma`.
-    fn parts(&self, columns: &[Column], own: &str) -> Result<Vec<Role>, String> {
-        Err(match form(columns) {
+    fn wanted_roles(&self, columns: &[Column], own: &str) -> Result<Vec<Role>, String> {
+        Err(match value_roles(columns) {
             _ if self.dims == 2 && has(columns, Role::Axis(2)) => "the table has a column z, but the domain has only x and y; to leave it out, number the others in `columns`".into(),
             Some(parts) if parts.contains(&Role::Phase) => "the phase must say its unit, and just one of `deg`, `rad` and `pi rad`: name the column as in `phase [deg]`, or map it as `phase_deg`, `phase_rad` or `phase_pi` in `columns`".into(),
             Some(parts) => return Ok([parts, vec![Role::Sigma]].concat()),
@@ -251,7 +261,7 @@ impl<'a> Request<'a> {
 
 /// A lone column besides the coordinates, `sigma` and an index holds the values, unless its name
 /// is that of half of a complex value.
-fn lone(names: &[String], columns: &[Column]) -> Option<usize> {
+fn lone_value_column(names: &[String], columns: &[Column]) -> Option<usize> {
     let is_other = pattern!(r"(?i)^(|id|index|no|nr|n)(\n|$)");
     let is_half = pattern!(r"(?i)^(re|real|mag|magnitude|abs)$");
     let is_taken = |ix| columns.iter().any(|by| by.index == ix && !by.role.is_part_of_value());

@@ -1,4 +1,4 @@
-//! Refuses a table with no header whose numbers could mean something other than rows of x, y and u.
+//! Refuses a table with no header whose numbers could be other than rows of x, y and u.
 
 use super::cells::Row;
 use super::layout::Layout;
@@ -20,7 +20,9 @@ pub(super) fn check(layout: &Layout, table: &Table, dims: usize) -> Checked<()> 
         && (layout.width > 2 || rows().skip(1).all(has_decimals))
     {
         Some("this row may be the numbers of the columns")
-    } else if counts.len() == layout.width && is_size(&counts, count, dims) && !rows().all(is_whole)
+    } else if counts.len() == layout.width
+        && gives_shape(&counts, count, dims)
+        && !rows().all(is_whole)
     {
         Some("this row may be the size of the table")
     } else if layout.separator == b','
@@ -31,7 +33,7 @@ pub(super) fn check(layout: &Layout, table: &Table, dims: usize) -> Checked<()> 
     {
         Some("some of its commas may be decimal ones")
     } else {
-        doubt(table, layout.width - dims)
+        ambiguity(table, layout.width - dims)
     };
     cause.map_or(Ok(()), |cause| Err(Fault::new(first.span, message(cause))))
 }
@@ -42,7 +44,7 @@ pub(super) fn message(cause: &str) -> String {
 
 /// Why a spare column may be an index or a z, so that the others are not what their order says.
 /// The table has `beyond` more columns than coordinates.
-pub(super) fn doubt(table: &Table, beyond: usize) -> Option<&'static str> {
+pub(super) fn ambiguity(table: &Table, beyond: usize) -> Option<&'static str> {
     let Table { points, values, .. } = table;
     if !has_spare(table, beyond) || points.len() < 3 {
         None
@@ -59,7 +61,7 @@ fn has_spare(table: &Table, beyond: usize) -> bool {
 }
 
 /// Whether these are the counts of the rows below and of their columns, or the sides of a grid.
-fn is_size(counts: &[usize], rows: usize, dims: usize) -> bool {
+fn gives_shape(counts: &[usize], rows: usize, dims: usize) -> bool {
     let &[a, b, ..] = counts else { return false };
     let is_shape =
         |down, across| down == rows && rows > 1 && (dims..=counts.len()).contains(&across);

@@ -25,7 +25,7 @@ pub(super) struct Layout<'a> {
 
 /// The lines down to the first row, and that row. It has numbers in the numbered columns, or else
 /// in the first two. Under a header, any two numbers do.
-fn head<'a>(text: &'a str, request: &Request) -> Checked<(Vec<Line<'a>>, Row)> {
+fn preamble<'a>(text: &'a str, request: &Request) -> Checked<(Vec<Line<'a>>, Row)> {
     let needed = request.numbered().unwrap_or(vec![0, 1]);
     let (mut head, mut has_header, mut titles) = (Vec::new(), false, 0..MOST_TITLES);
     let packing = pattern!(r"(?i)\b(f|datapacking|zonetype) *= *(block|fe[a-z]{4})");
@@ -52,7 +52,7 @@ fn head<'a>(text: &'a str, request: &Request) -> Checked<(Vec<Line<'a>>, Row)> {
 
 /// The reading of a header that fits the `first` row, with that row's separator. It is the header's
 /// own, unless only another gives a cell for each name and numbers for the coordinates.
-fn fitted(mut headers: Vec<Row>, first: &Line, request: &Request) -> Row {
+fn fitting_header(mut headers: Vec<Row>, first: &Line, request: &Request) -> Row {
     let fitting = headers.iter().find_map(|names| {
         let (axes, width) = (request.axes(&names.cells), names.cells.len());
         let others = first
@@ -68,7 +68,7 @@ fn fitted(mut headers: Vec<Row>, first: &Line, request: &Request) -> Row {
 
 /// The names of a table with no header. Unless its columns are numbered, the lines `above` its
 /// `first` row must be mere titles.
-fn implied(above: &[Line], first: Row, request: &Request) -> Checked<Row> {
+fn implied_header(above: &[Line], first: Row, request: &Request) -> Checked<Row> {
     let width = first.cells.len();
     let is_unclear = |line: &&Line| {
         let counts = !request.is_mapped() || !line.is_comment;
@@ -86,18 +86,18 @@ impl<'a> Layout<'a> {
     /// The header is the last line above the first row that gives x and y. If there is none, it is
     /// such a comment with a name for each cell.
     pub fn find(text: &'a str, request: &Request) -> Checked<Self> {
-        let (head, first) = head(text, request)?;
+        let (head, first) = preamble(text, request)?;
         let (width, last) = (first.cells.len(), head.len() - 1);
         let headers = head.iter().enumerate().filter_map(|(ix, line)| {
             let mut headers = request.headers(line);
             headers.retain(|names| !line.is_comment || names.cells.len() == width);
-            (!headers.is_empty()).then(|| (ix, fitted(headers, &head[last], request)))
+            (!headers.is_empty()).then(|| (ix, fitting_header(headers, &head[last], request)))
         });
         let header = headers.max_by_key(|&(ix, _)| !head[ix].is_comment);
         let has_header = header.is_some();
         let (mut names, below) = match header {
             Some((ix, names)) => (names, &head[ix + 1..]),
-            None => (implied(&head[..last], first, request)?, &head[..last]),
+            None => (implied_header(&head[..last], first, request)?, &head[..last]),
         };
         let (separator, width) = (names.separator, names.cells.len());
         let axes = request.axes(&names.cells);
@@ -109,21 +109,19 @@ impl<'a> Layout<'a> {
         let titles = &below[..below.iter().take_while(is_title).count()];
         let title = titles.iter().rfind(|line| !line.is_comment && !is_row(line));
         let start = title.map_or(if has_header { names.span.end } else { 0 }, |line| line.span.end);
-        // A title with a cell for each column may give units, as may any under the header.
         for line in titles {
+            // A title with a cell for each column may give units, as may any under the header.
             let mut readings = line.splits().chain(line.names()).map(|row| row.cells);
-            let labels =
-                readings.find(|cells| cells.len() == width).unwrap_or_else(|| match separator {
-                    _ if !has_header || line.is_comment => Vec::new(),
-                    // Between spaces a missing unit moves the others, so dB may be that of any column.
-                    b' ' => vec![if is_decibels(line.text) { "dB" } else { "" }.into(); width],
-                    _ => line.row(separator).cells,
-                });
-            names
-                .cells
-                .iter_mut()
-                .zip(labels)
-                .for_each(|(name, label)| *name += &format!("\n{label}"));
+            let labels = match readings.find(|cells| cells.len() == width) {
+                Some(cells) => cells,
+                None if !has_header || line.is_comment => continue,
+                None if separator != b' ' => line.row(separator).cells,
+                // Between spaces a missing unit moves the others, so dB may be any column's.
+                None => vec![if is_decibels(line.text) { "dB" } else { "" }.into(); width],
+            };
+            for (name, label) in names.cells.iter_mut().zip(labels) {
+                *name += &format!("\n{label}");
+            }
         }
         let columns =
             request.columns(&names.cells).map_err(|cause| Fault::new(names.span, cause))?;

@@ -10,7 +10,8 @@ macro_rules! pattern {
 }
 pub(super) use pattern;
 
-/// In the order in which a row's cells are read, and in which two sizes or two phases win.
+/// What a column holds. A row's cells are read in this order, and of two magnitudes or two phases
+/// the first wins.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Role {
     Axis(usize),
@@ -58,7 +59,7 @@ impl Role {
         (Role::Value..Role::Sigma).contains(&self)
     }
 
-    pub(super) fn is_size(self) -> bool {
+    pub(super) fn is_magnitude(self) -> bool {
         matches!(self, Role::Magnitude | Role::Decibels)
     }
 
@@ -72,15 +73,15 @@ impl Role {
         if self == Role::Magnitude && is_decibels(first_line(name)) {
             return Role::Decibels;
         }
-        let stated = name.lines().filter(|_| self.is_phase()).filter_map(angle);
+        let stated = name.lines().filter(|_| self.is_phase()).filter_map(phase_unit);
         let mut units = stated.chain((self != Role::Phase).then_some(self));
         units.next().filter(|&first| units.all(|unit| unit == first)).unwrap_or(Role::Phase)
     }
 }
 
-/// The phase in the unit of angle that a label has, if it has one. The unit must stand alone:
+/// The role of a phase in the unit of angle that a label has, if any. The unit must stand alone:
 /// `mrad`, `0.1 deg` and `rad/s` give [`Role::Phase`].
-pub(super) fn angle(label: &str) -> Option<Role> {
+pub(super) fn phase_unit(label: &str) -> Option<Role> {
     let half_turns =
         pattern!(r"(?i)(^|[\[(]|^phase_)([x×*] ?)?(pi|π)([ _*·]*rad(ians?)?)?($|[\])])");
     let scaled = pattern!(r"(?i)(\b|_)(pi|x ?\d+)(\b|_)|[π*×^]|[\])] ?/");
@@ -113,7 +114,7 @@ pub(super) fn bare(name: &str) -> &str {
 
 /// The role that a header's cell states, as `X [mm]`, `real(p)`, `mag_dB` and `u_imag` do. `own` is
 /// what the wanted values are called.
-pub(super) fn stated(cell: &str, own: &str) -> Option<Role> {
+pub(super) fn stated_role(cell: &str, own: &str) -> Option<Role> {
     let unit = pattern!(r"(?i)[_ /]+(deg|degrees|rad|radians|db\S*|[cmuµμk]?m)$");
     let stem = unit.replace(bare(cell), "");
     let part = |mark: String| Role::named(&mark).filter(|role| role.is_part_of_value());

@@ -57,7 +57,7 @@ pub(super) fn read(mut table: Table, mut bytes: &[u8], request: &Request) -> Res
         matches!(values, Some(DType::Plain(kind)) if kind.type_char() == npyz::TypeChar::Complex);
     if is_matrix
         && !request.is_mapped()
-        && let Some(cause) = headerless::doubt(&table, types.len() - request.dims)
+        && let Some(cause) = headerless::ambiguity(&table, types.len() - request.dims)
     {
         return Err(refuse(headerless::message(cause)));
     }

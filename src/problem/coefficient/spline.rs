@@ -8,7 +8,8 @@ use crate::geometry::Bounds;
 /// A tensor product of cubic Hermite pieces. Beyond its ends it goes on straight.
 pub(in crate::problem) struct Spline {
     axes: [Vec<f64>; 3],
-    /// At each node, x changing fastest: the derivative along each set of axes, as bits.
+    /// The mixed derivatives at the nodes, with x changing fastest. Bit n of the outer index says
+    /// whether it is differentiated along axis n, so entry 0 holds the values.
     derivatives: Vec<Vec<f64>>,
 }
 
@@ -73,7 +74,8 @@ impl Spline {
     }
 }
 
-/// The first node of the cell, and a derivative of the weights of its two values and two slopes.
+/// The first node of the cell, and the derivative of this order of its four Hermite basis
+/// functions: those of the values at its ends, then those of the slopes.
 fn hermite(nodes: &[f64], at: f64, order: usize) -> (usize, [f64; 4]) {
     let first = nodes.partition_point(|&node| node <= at).clamp(1, nodes.len() - 1) - 1;
     let width = nodes[first + 1] - nodes[first];
@@ -96,8 +98,8 @@ fn hermite(nodes: &[f64], at: f64, order: usize) -> (usize, [f64; 4]) {
     (first, cubics.map(weight))
 }
 
-/// The slope at a node of the polynomial through the five nearest. Beside a step it is held to
-/// what the flatter side allows, so that the interpolant does not overshoot.
+/// The slope at a node of the polynomial through the five nearest. It is limited to three times
+/// the secant on the flatter side, so that the interpolant does not overshoot beside a jump.
 fn slope(nodes: &[f64], ix: usize, value: impl Fn(usize) -> f64) -> f64 {
     let first = ix.saturating_sub(2).min(nodes.len().saturating_sub(5));
     let others = || (first..nodes.len().min(first + 5)).filter(move |&other| other != ix);
