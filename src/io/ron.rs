@@ -4,6 +4,7 @@
 mod deserialize;
 
 use ron::Error as Syntax;
+use ron::error::SpannedError;
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 
@@ -43,21 +44,27 @@ impl<'a> Node<'a> {
     pub fn parse(text: &'a str) -> Checked<Self> {
         // RON counts four levels for each shape within a shape.
         let options = ron::Options::default().with_recursion_limit(4 * limits::NESTING + 16);
-        if let Err(error) = options.from_str::<IgnoredAny>(text) {
-            let end = error.span.end;
-            let line: usize = text.split_inclusive('\n').take(end.line - 1).map(str::len).sum();
-            let column: usize = text[line..].chars().take(end.col - 1).map(char::len_utf8).sum();
-            return Err(syntax_fault(line + column, error.code));
-        }
-        Ok(Self::next(text, &mut &*text, Span::default()))
+        let Err(SpannedError { code, span }) = options.from_str::<IgnoredAny>(text) else {
+            return Ok(Self::next(text, &mut &*text, Span::default()));
+        };
+        let line: usize = text.split_inclusive('\n').take(span.end.line - 1).map(str::len).sum();
+        let column: usize = text[line..].chars().take(span.end.col - 1).map(char::len_utf8).sum();
+        // The syntax breaks only far below a missing bracket, but the next field is already out
+        // of place. So a fault in the sound start of the text comes first.
+        let (at, sound) = (line + column, &text[..line + column]);
+        let earlier = Spec::deserialize(Self::next(sound, &mut &*sound, Span::default())).err();
+        let is_whole = |fault: &Fault| fault.span.is_some_and(|it| it.start < at && it.end <= at);
+        Err(earlier.filter(is_whole).unwrap_or_else(|| syntax_fault(at, code)))
     }
 
-    /// Takes a value from `rest`, which is the end of `text`. The syntax is known to be sound.
+    /// Takes a value from `rest`, which is the end of `text`. The syntax must be sound, but
+    /// the text may be cut off. A value that the cut leaves open ends one byte past it.
     fn next(text: &'a str, rest: &mut &'a str, key: Span) -> Self {
         let token = take_token(rest);
         let bracket = take(rest, "([{");
         let (inside, mut keys, mut items) = (text.len() - rest.len(), Vec::new(), Vec::new());
-        while bracket.is_some() && take(rest, ")]}").is_none() {
+        let mut is_cut = token.is_empty() && bracket.is_none();
+        while bracket.is_some() && !is_cut && take(rest, ")]}").is_none() {
             let mut item = Self::next(text, rest, key);
             if take(rest, ":").is_some() {
                 if bracket == Some('(') {
@@ -66,10 +73,15 @@ impl<'a> Node<'a> {
                 let value = Self::next(text, rest, item.span);
                 keys.push(std::mem::replace(&mut item, value));
             }
-            items.push(item);
+            is_cut = item.span.end > text.len();
+            // Where the cut came between items there is none.
+            if !item.token.is_empty() || item.bracket.is_some() || keys.len() > items.len() {
+                items.push(item);
+            }
             take(rest, ",");
         }
-        let span = Span { start: Span::of(token, text).start, end: text.len() - rest.len() };
+        let end = if is_cut { text.len() + 1 } else { text.len() - rest.len() };
+        let span = Span { start: Span::of(token, text).start, end };
         Self { span, key, token, string: ron::from_str(token).ok(), bracket, inside, keys, items }
     }
 }

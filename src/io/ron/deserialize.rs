@@ -1,5 +1,6 @@
 //! Feeds the tree to serde, with the places of its values and the shorthands of a scenario.
 
+use std::cell::Cell;
 use std::fmt::Display;
 use std::iter::once;
 
@@ -27,6 +28,15 @@ impl de::Error for Fault {
 
     fn invalid_type(_: de::Unexpected, expected: &dyn Expected) -> Self {
         Self::custom(format!("expected {expected}"))
+    }
+
+    fn unknown_field(field: &str, known: &[&str]) -> Self {
+        let fault = Fault::unknown(Span::default(), "field", field, known.iter().copied());
+        Fault { span: None, ..fault }
+    }
+
+    fn duplicate_field(field: &'static str) -> Self {
+        Self::custom(format!("the field `{field}` is given twice"))
     }
 
     fn missing_field(field: &'static str) -> Self {
@@ -60,22 +70,24 @@ impl Node<'_> {
         Span { start: self.span.start + open + 1, end: self.span.start + close }
     }
 
-    /// Visits the items as a struct's fields. A missing one is reported at the closing bracket.
-    fn visit_fields<'de, V: Visitor<'de>>(self, known: &[&str], visitor: V) -> Checked<V::Value> {
+    /// Visits the items as a struct's fields.
+    fn visit_fields<'de, V: Visitor<'de>>(self, visitor: V) -> Checked<V::Value> {
         if let Some(item) = self.items.get(self.keys.len()) {
-            return Err(syntax_fault(item.span.start, Syntax::ExpectedIdentifier));
+            return Err(match item.token.starts_with(char::is_alphabetic) {
+                true => syntax_fault(item.name_span().end, Syntax::ExpectedMapColon),
+                false => syntax_fault(item.span.start, Syntax::ExpectedIdentifier),
+            });
         }
-        for (ix, key) in self.keys.iter().enumerate() {
-            let name = key.string.as_deref().unwrap_or(key.token);
-            if !known.contains(&name) {
-                return Err(Fault::unknown(key.span, "field", name, known.iter().copied()));
-            } else if self.keys[..ix].iter().any(|earlier| earlier.string == key.string) {
-                return Err(Fault::new(key.span, format!("the field `{name}` is given twice")));
-            }
-        }
+        // A repeated field is reported at its key, and a missing one at the closing bracket.
         let end = self.span.end - usize::from(self.bracket.is_some());
-        let fields = MapDeserializer::new(self.keys.into_iter().zip(self.items));
-        placed(Span { start: end, end }, visitor.visit_map(fields))
+        let (mut keys, place) = (self.keys.into_iter(), Cell::new(self.span));
+        let keys = std::iter::from_fn(|| {
+            let key = keys.next();
+            place.set(key.as_ref().map_or(Span { start: end, end }, |key| key.span));
+            key
+        });
+        let read = visitor.visit_map(MapDeserializer::new(keys.zip(self.items)));
+        placed(place.get(), read)
     }
 }
 
@@ -133,8 +145,14 @@ impl<'de> Deserializer<'de> for Node<'_> {
     }
 
     fn deserialize_tuple<V: Visitor<'de>>(self, len: usize, visitor: V) -> Checked<V::Value> {
-        if !self.is_tuple() || self.items.len() != len {
-            return self.expected(format!("{len} values in round brackets"));
+        let wrong_at = match self.items.get(len) {
+            _ if !self.is_tuple() => Some(self.span.start),
+            Some(surplus) => Some(surplus.span.start),
+            None => (self.items.len() < len).then(|| self.span.end - 1),
+        };
+        if let Some(start) = wrong_at {
+            let message = format!("expected {len} values in round brackets");
+            return Err(Fault::new(Span { start, end: start }, message));
         }
         visitor.visit_seq(SeqDeserializer::new(self.items.into_iter()))
     }
@@ -162,7 +180,7 @@ impl<'de> Deserializer<'de> for Node<'_> {
     fn deserialize_struct<V: Visitor<'de>>(
         self,
         name: &'static str,
-        fields: &[&str],
+        _: &[&str],
         visitor: V,
     ) -> Checked<V::Value> {
         if self.bracket == Some('(') && !["", name].contains(&self.token) {
@@ -170,7 +188,7 @@ impl<'de> Deserializer<'de> for Node<'_> {
         } else if self.bracket != Some('(') {
             return Err(syntax_fault(self.span.start, Syntax::ExpectedNamedStructLike(name)));
         }
-        self.visit_fields(fields, visitor)
+        self.visit_fields(visitor)
     }
 
     fn deserialize_enum<V: Visitor<'de>>(
@@ -243,7 +261,10 @@ impl<'de> de::VariantAccess<'de> for Variant<'_> {
             _ if UNWRITTEN.contains(&name) => seed.deserialize(node),
             1 if node.keys.is_empty() => seed.deserialize(node.items.remove(0)),
             // A struct shares the brackets of its variant, as in `File(path: "a.csv")`.
-            _ => seed.deserialize(Node { token: "", ..node }),
+            _ => {
+                let span = Span { start: node.inside, ..node.span };
+                seed.deserialize(Node { token: "", span, ..node })
+            }
         }
     }
 
@@ -252,7 +273,7 @@ impl<'de> de::VariantAccess<'de> for Variant<'_> {
     }
 
     /// A variant that sets no field needs no brackets, as `Smeared`.
-    fn struct_variant<V: Visitor<'de>>(self, fields: &[&str], visitor: V) -> Checked<V::Value> {
-        self.node.visit_fields(fields, visitor)
+    fn struct_variant<V: Visitor<'de>>(self, _: &[&str], visitor: V) -> Checked<V::Value> {
+        self.node.visit_fields(visitor)
     }
 }

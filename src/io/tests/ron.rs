@@ -42,6 +42,11 @@ fn a_fault_starts_at_its_cause() {
         (r#"regions: {"a": Box(x: [0, 1])}"#, "[0", "2 values in round brackets"),
         ("point_sources: [(at: (1), strength: 1)]", "(1)", "a point such as"),
         (r#"network: (activation: "Tanh")"#, "\"Tanh", "syntax error"),
+        (r#"network: (depth: 1, exact: "x""#, "exact", "unknown field"),
+        ("network: (depth: 1 width: 2)", "width", "Expected comma"),
+        ("network: (depth 1)", " 1)", "Expected colon"),
+        (r#"regions: {"a": Box(x: (0 1))}"#, "1))", "Expected comma"),
+        (r#"exact: "x"#, "x)", "syntax error"),
         ("network: (terms: 1)", "1)", "a boolean"),
     ] {
         let text = format!("({PLAIN}, {fields})");
