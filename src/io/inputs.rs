@@ -17,7 +17,7 @@ pub(super) struct Inputs<'a> {
     pub source: &'a Source,
     /// Paths are relative to it.
     pub folder: &'a Path,
-    /// Has seen each table, as often as it was read.
+    /// Has seen each table, as often as it was read. Released fingerprints depend on that order.
     pub hasher: FnvHasher,
 }
 
@@ -50,10 +50,9 @@ impl TableReader for Inputs<'_> {
         }
     }
 
-    fn fingerprint(&self) -> u64 {
-        let mut hasher = FnvHasher::with_key(self.hasher.finish());
-        hasher.write(self.source.text.as_bytes());
-        hasher.finish()
+    fn fingerprint(&mut self) -> u64 {
+        self.hasher.write(self.source.text.as_bytes());
+        self.hasher.finish()
     }
 }
 

@@ -57,7 +57,7 @@ fn child<'a>(node: &'a Node, name: &str) -> Option<&'a Node<'a>> {
     node.items.get(child_names(node).iter().position(|known| known == name)?)
 }
 
-/// Whether a value for the scenario's `field` is a number, a string, a collection or a named struct.
+/// Whether a value for the scenario's `field` is a number, a string, a collection or a variant.
 fn looks_like_ron(value: &str, field: &str) -> bool {
     let is_word = value.chars().all(|c| c.is_alphanumeric() || c == '_');
     let is_tuple_or_struct =

@@ -126,6 +126,8 @@ fn syntax_fault(at: usize, error: Syntax) -> Fault {
             fault(format!("syntax error: {error}"))
                 .help("look for a missing comma or bracket, or a formula without quotes")
         }
+        Syntax::ExpectedArray => fault(format!("syntax error: {error}"))
+            .help("a list stands in square brackets, and a formula in quotes"),
         _ => fault(format!("syntax error: {error}")),
     }
 }

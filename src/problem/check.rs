@@ -96,7 +96,7 @@ fn build(
     let equation = Statement::condition(&mut reader.scope.graph, residual, formula.span)?;
     let mut problem = Problem {
         source: reader.source.clone(),
-        fingerprint: reader.tables.fingerprint(),
+        fingerprint: 0,
         dims: reader.dims,
         complex: reader.scope.complex,
         spots: Vec::new(),
@@ -121,7 +121,7 @@ fn build(
     problem.data = tables.data(reader, &problem)?;
     problem.sources = Sources::read(reader, &problem, &interfaces)?;
     discontinuities::check(&reader.scope.graph, &problem.domain, &problem.sides, &generic)?;
-    Ok(problem)
+    Ok(Problem { fingerprint: reader.tables.fingerprint(), ..problem })
 }
 
 /// The spots that a survey finds, and the thin parts of each region that the equation uses.

@@ -14,8 +14,8 @@ pub trait TableReader {
     /// `scope` gives the dimensions, and the values of formulas in the names of columns.
     fn read(&mut self, table: &spec::Table, content: Content, scope: &mut Scope) -> Checked<Table>;
 
-    /// A hash of all the tables that it has given, and then of the problem's source.
-    fn fingerprint(&self) -> u64;
+    /// Adds the problem's source to the hash of all that it has read so far, and gives that hash.
+    fn fingerprint(&mut self) -> u64;
 }
 
 /// What a table should hold.

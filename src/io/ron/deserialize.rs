@@ -71,11 +71,16 @@ impl Node<'_> {
     }
 
     /// Visits the items as a struct's fields.
-    fn visit_fields<'de, V: Visitor<'de>>(self, visitor: V) -> Checked<V::Value> {
+    fn visit_fields<'de, V: Visitor<'de>>(self, known: &[&str], visitor: V) -> Checked<V::Value> {
         if let Some(item) = self.items.get(self.keys.len()) {
-            return Err(match item.token.starts_with(char::is_alphabetic) {
-                true => syntax_fault(item.name_span().end, Syntax::ExpectedMapColon),
-                false => syntax_fault(item.span.start, Syntax::ExpectedIdentifier),
+            return Err(match item.token {
+                name if known.contains(&name) => {
+                    syntax_fault(item.name_span().end, Syntax::ExpectedMapColon)
+                }
+                name if name.starts_with(char::is_alphabetic) => {
+                    Fault::unknown(item.name_span(), "field", name, known.iter().copied())
+                }
+                _ => syntax_fault(item.span.start, Syntax::ExpectedIdentifier),
             });
         }
         // A repeated field is reported at its key, and a missing one at the closing bracket.
@@ -134,11 +139,11 @@ impl<'de> Deserializer<'de> for Node<'_> {
         placed(self.span, visitor.visit_map(MapDeserializer::new(once((spans.to_vec(), self)))))
     }
 
-    /// A lone string is a list of one, as in `holds: "u = 0"`.
+    /// A lone token is a list of one, as in `holds: "u = 0"`.
     fn deserialize_seq<V: Visitor<'de>>(self, visitor: V) -> Checked<V::Value> {
         let items = match self.bracket {
             Some('[') => self.items,
-            _ if self.string.is_some() => vec![self],
+            None => vec![self],
             _ => return Err(syntax_fault(self.span.start, Syntax::ExpectedArray)),
         };
         visitor.visit_seq(SeqDeserializer::new(items.into_iter()))
@@ -180,7 +185,7 @@ impl<'de> Deserializer<'de> for Node<'_> {
     fn deserialize_struct<V: Visitor<'de>>(
         self,
         name: &'static str,
-        _: &[&str],
+        fields: &[&str],
         visitor: V,
     ) -> Checked<V::Value> {
         if self.bracket == Some('(') && !["", name].contains(&self.token) {
@@ -188,7 +193,7 @@ impl<'de> Deserializer<'de> for Node<'_> {
         } else if self.bracket != Some('(') {
             return Err(syntax_fault(self.span.start, Syntax::ExpectedNamedStructLike(name)));
         }
-        self.visit_fields(visitor)
+        self.visit_fields(fields, visitor)
     }
 
     fn deserialize_enum<V: Visitor<'de>>(
@@ -257,15 +262,16 @@ impl<'de> de::VariantAccess<'de> for Variant<'_> {
 
     fn newtype_variant_seed<S: DeserializeSeed<'de>>(self, seed: S) -> Checked<S::Value> {
         let Self { name, mut node } = self;
-        match node.items.len() {
-            _ if UNWRITTEN.contains(&name) => seed.deserialize(node),
-            1 if node.keys.is_empty() => seed.deserialize(node.items.remove(0)),
+        if UNWRITTEN.contains(&name) {
+            return seed.deserialize(node);
+        } else if node.items.is_empty() || !node.keys.is_empty() {
             // A struct shares the brackets of its variant, as in `File(path: "a.csv")`.
-            _ => {
-                let span = Span { start: node.inside, ..node.span };
-                seed.deserialize(Node { token: "", span, ..node })
-            }
+            let span = Span { start: node.inside, ..node.span };
+            return seed.deserialize(Node { token: "", span, ..node });
         }
+        let value = seed.deserialize(node.items.remove(0))?;
+        let surplus = |item: &Node| syntax_fault(item.span.start, Syntax::ExpectedStructLikeEnd);
+        node.items.first().map(surplus).map_or(Ok(value), Err)
     }
 
     fn tuple_variant<V: Visitor<'de>>(self, len: usize, visitor: V) -> Checked<V::Value> {
@@ -273,7 +279,7 @@ impl<'de> de::VariantAccess<'de> for Variant<'_> {
     }
 
     /// A variant that sets no field needs no brackets, as `Smeared`.
-    fn struct_variant<V: Visitor<'de>>(self, _: &[&str], visitor: V) -> Checked<V::Value> {
-        self.node.visit_fields(visitor)
+    fn struct_variant<V: Visitor<'de>>(self, fields: &[&str], visitor: V) -> Checked<V::Value> {
+        self.node.visit_fields(fields, visitor)
     }
 }

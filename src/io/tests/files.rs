@@ -174,6 +174,17 @@ fn skipped_rows_are_listed_once_for_each_file() {
     assert_eq!(skipped, [(samples().join("nan.fld").display().to_string(), 1)]);
 }
 
+/// The check starts again when a late formula makes u complex, and the hash sees both rounds.
+#[test]
+fn fingerprints_are_those_of_earlier_releases() {
+    for (force, expected) in [("2", 0x2267d39fc264b243), ("\"2*i\"", 0xb7bccadb20c56671)] {
+        let fields = format!(
+            r#"interfaces: [(shape: Polyline(File(path: "t")), force: {force})], boundary: [(holds: "u = 0")], network: (depth: 1, width: 2)"#
+        );
+        assert_eq!(read(&fields, "0.2 0.5\n0.6 0.5\n").unwrap().fingerprint, expected, "{force}");
+    }
+}
+
 #[test]
 fn a_scenario_may_have_any_line_ends() {
     for end in ["\r", "\r\n"] {

@@ -44,6 +44,8 @@ fn a_fault_starts_at_its_cause() {
         (r#"network: (activation: "Tanh")"#, "\"Tanh", "syntax error"),
         (r#"network: (depth: 1, exact: "x""#, "exact", "unknown field"),
         ("network: (depth: 1 width: 2)", "width", "Expected comma"),
+        (r#"regions: {"a": Union([Domain], "b": Domain}"#, r#""b""#, "Expected closing `)`"),
+        ("boundary: [(holds: u = 0)]", "u = 0", "text in double quotes"),
         ("network: (depth 1)", " 1)", "Expected colon"),
         (r#"regions: {"a": Box(x: (0 1))}"#, "1))", "Expected comma"),
         (r#"exact: "x"#, "x)", "syntax error"),
