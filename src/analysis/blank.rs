@@ -30,7 +30,7 @@ pub fn blank(problem: &Problem) -> Solution {
 fn side(problem: &Problem, ix: usize) -> Patch {
     let own = problem.sources.known.iter().filter(|(side, _)| *side == ix);
     let known = Arc::new(own.map(|(_, potential)| potential.clone()).collect());
-    let network = zero_network(problem.dims, problem.complex);
+    let network = zero_network(problem.dims, problem.is_complex());
     Patch::new(frame_of(&problem.parts[ix]), network, Arc::new([]), known)
 }
 

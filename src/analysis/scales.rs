@@ -94,7 +94,7 @@ impl Scales {
 fn source_frequency(problem: &Problem, samples: &Samples, side: usize, frame: &Frame) -> f64 {
     const STEP: f64 = 1e-6;
     let source = |point: DVec3| {
-        problem.forms_at(&problem.equation, point.into(), []).ok().map(|found| found.1)
+        problem.forms_at(problem.sole_equation(), point.into(), []).ok().map(|found| found.1)
     };
     let sizes = |&point: &DVec3| {
         let here = source(point).filter(|here| here.is_finite())?;

@@ -35,7 +35,7 @@ impl<'a> Side<'a> {
             .into_iter()
             .filter_map(|point| problem.equation_at(point).ok())
             .collect();
-        let uniform = !problem.equation[0].varies()
+        let uniform = !problem.operator_varies()
             && forms.iter().all(|form| *form == forms[0] && form.drift() == 0.0);
         let wavenumber = |form: &Form| Some((form.value() / form.principal(2)?.0).re.sqrt());
         Self {

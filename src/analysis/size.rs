@@ -26,8 +26,7 @@ impl Clues<'_> {
     /// The constant that fits the rows best, and the size of what it leaves.
     pub fn offset_and_unit(&self, blank: &Solution) -> (f64, f64) {
         let problem = self.problem;
-        let (offset, unit) = if problem.equation[0].nonlinear && problem.unknowns.fields.is_empty()
-        {
+        let (offset, unit) = if problem.is_nonlinear() && problem.unknowns.fields.is_empty() {
             self.fit_nonlinear(blank)
         } else {
             self.fit_linear(blank)
@@ -40,7 +39,7 @@ impl Clues<'_> {
     /// Whether rows that change in training are left out. A guess at an unknown may be far off,
     /// and the data are not.
     fn goes_by_data(&self) -> bool {
-        !self.problem.data.is_empty() && self.problem.equation[0].varies()
+        !self.problem.data.is_empty() && self.problem.operator_varies()
     }
 
     fn fit_linear(&self, blank: &Solution) -> (f64, f64) {

@@ -28,7 +28,7 @@ fn check_u(
             false => format!(" in {}", problem.name_of(body)),
         };
         let message = format!("nothing pins u down{place}: {cause}");
-        Err(Fault::new(problem.equation[0].span, message).help(help))
+        Err(Fault::new(problem.equation_span(), message).help(help))
     };
     let mut samples = samples.clone();
     samples.blocks.retain(|block| body.contains(&block.sides[0]));
@@ -36,7 +36,7 @@ fn check_u(
     let real_parts = samples.with_role(Role::Equation).filter(|block| block.part == 0);
     let forms: Vec<Form> =
         real_parts.flat_map(|block| block.linear(blank).forms().collect::<Vec<_>>()).collect();
-    let is_algebraic = !problem.equation[0].varies()
+    let is_algebraic = !problem.operator_varies()
         && !forms.is_empty()
         && forms.iter().all(|form| form.drift() == 0.0 && !form.has_second_order());
     if is_algebraic && forms.iter().all(|form| form.value() == 0.0.into()) {

@@ -107,8 +107,9 @@ impl Samples {
     /// Exact values, without noise, at other points of the regions that the data sample.
     pub fn fresh_data(problem: &Problem, count: usize, seed: u64) -> Vec<Block> {
         let blocks = |(ix, (data, _)): (usize, &(Data, _))| {
-            let Data::Sample { region, .. } = data else { return None };
+            let Data::Sample { exact, region, .. } = data else { return None };
             let data = Data::Sample {
+                exact: exact.clone(),
                 region: region.clone(),
                 points: count,
                 noise: 0.0,
@@ -219,9 +220,13 @@ fn equation_blocks(
         };
         let spots = Spot::keeping(&problem.spots, |mark| (fresh || !is_fixed) && is_here(mark));
         let shares = add_spots(&mut sites, &spots, cover, purpose);
-        for mut block in
-            Block::all(problem, (Role::Equation, "equation"), &problem.equation, [side; 2], &sites)?
-        {
+        for mut block in Block::all(
+            problem,
+            (Role::Equation, "equation"),
+            problem.sole_equation(),
+            [side; 2],
+            &sites,
+        )? {
             (block.fixed, block.cover) = (is_fixed, (cover.points > 0).then_some(cover));
             block.shares.clone_from(&shares);
             blocks.push(block);
@@ -330,16 +335,16 @@ fn data_blocks(
             measure = None;
             rows
         }
-        Data::Sample { region, points, noise, sampler } => {
+        Data::Sample { exact, region, points, noise, sampler } => {
             let mut points = region.sample(*sampler, *points, rng);
             points.retain(|&point| !problem.sides.is_doubtful(point));
-            let exact: Vec<_> = points.par_iter().map(|&point| problem.exact_at(point)).collect();
+            let exact: Vec<_> = points.par_iter().map(|&point| exact.at(point)).collect();
             let mut draw = |wanted: bool| {
                 if wanted { noise * rng.sample::<f64, _>(StandardNormal) } else { 0.0 }
             };
             let values = exact
                 .into_iter()
-                .map(|exact| Ok(exact? + C::new(draw(true), draw(problem.complex))));
+                .map(|exact| Ok(exact? + C::new(draw(true), draw(problem.is_complex()))));
             drawn = Measurements {
                 values: values.collect::<Result<_, Fault>>()?,
                 points,

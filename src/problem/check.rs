@@ -10,11 +10,11 @@ use super::scene::Scene;
 use super::settings::{NetworkSettings, Training};
 use super::shapes::{Owner, Shapes};
 use super::sources::Sources;
-use super::spec::{Expression, Spec};
+use super::spec::Spec;
 use super::statement::{self, Statement};
 use super::table::TableReader;
 use super::unknowns::Unknowns;
-use super::{Exact, Problem, boundary, discontinuities, interfaces};
+use super::{Exact, NamedField, Problem, Scoring, boundary, discontinuities, interfaces};
 use crate::error::{Checked, Fault, Source};
 use crate::formula::{Context, Given};
 use crate::geometry::{Atlas, Sides, Spot};
@@ -69,7 +69,6 @@ fn build(
         let message = "the normal (`dn`, `nx`, `ny`) exists on the boundary only";
         return Err(Fault::new(formula.span, message));
     }
-    let exact = reader.optional(&spec.exact, read_exact)?;
     let unknowns = Unknowns::read(reader)?;
 
     let mut shapes = Shapes::new(reader);
@@ -81,6 +80,7 @@ fn build(
     let named = regions.iter().map(|region| region.shape.clone()).collect();
     let scene =
         Scene { regions: named, coefficients, resolution: rounding, rounding, generic: None };
+    let exact = reader.optional(&spec.exact, |reader, it| Exact::read(reader, it, &scene))?;
     let generic = scene.with_generic_field(&unknowns);
 
     let interfaces = interfaces::read(reader, &mut shapes, &domain)?;
@@ -98,13 +98,13 @@ fn build(
         source: reader.source.clone(),
         fingerprint: 0,
         dims: reader.dims,
-        complex: reader.scope.complex,
+        fields: vec![NamedField { name: "u".into(), complex: reader.scope.complex }],
         spots: Vec::new(),
         data: Vec::new(),
-        reference: tables.reference(&domain)?,
+        scoring: Scoring { exact: exact.map(Arc::new), reference: tables.reference(&domain)? },
         sources: Sources::default(),
         skipped: reader.skipped.clone(),
-        equation,
+        equations: vec![equation],
         domain,
         regions,
         sides,
@@ -113,7 +113,6 @@ fn build(
         unknowns,
         network,
         training,
-        exact,
         scene,
     };
     // These three need the geometry and the equation, but not each other.
@@ -124,24 +123,12 @@ fn build(
     Ok(Problem { fingerprint: reader.tables.fingerprint(), ..problem })
 }
 
-/// The spots that a survey finds, and the thin parts of each region that the equation uses.
-fn equation_spots(Problem { equation, domain, regions, scene, .. }: &Problem) -> Vec<Spot> {
-    let used: BTreeSet<usize> = equation.iter().flat_map(|part| part.regions()).collect();
+/// The spots that a survey finds, and the thin parts of each region that an equation uses.
+fn equation_spots(Problem { equations, domain, regions, scene, .. }: &Problem) -> Vec<Spot> {
+    let used: BTreeSet<usize> =
+        equations.iter().flatten().flat_map(|part| part.regions()).collect();
     let used = used.into_iter().filter_map(|ix| regions[ix].within.as_ref());
     let thin = used.flat_map(|region| survey::thin_parts(region, THIN * domain.bounds.size()));
-    let surveyed = statement::spots(std::slice::from_ref(equation), scene, &Atlas::inside(domain));
+    let surveyed = statement::spots(equations, scene, &Atlas::inside(domain));
     surveyed.into_iter().chain(thin).collect()
-}
-
-fn read_exact(reader: &mut Reader, exact: &Expression) -> Checked<Exact> {
-    let value = reader.expression(exact, Context::Plain)?;
-    if reader.varies(value) || reader.uses_normal(value) {
-        let message = "`exact` is a formula of position: it cannot use u, an unknown or the normal";
-        return Err(exact.fault(message));
-    }
-    let graph = &mut reader.scope.graph;
-    let parts = graph.both(value);
-    let gradient = (0..6).map(|ix| graph.derivative(parts[ix / 3], ix % 3));
-    let gradient = gradient.collect::<Checked<Vec<_>>>()?;
-    Ok(Exact { value: graph.program(&parts), gradient: graph.program(&gradient) })
 }

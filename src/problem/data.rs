@@ -1,9 +1,12 @@
 //! `data` and `reference` to points and values.
 
+use std::sync::Arc;
+
 use glam::DVec3;
 use num_complex::Complex64 as C;
 
 use super::Problem;
+use super::exact::Exact;
 use super::reader::{Reader, check_length};
 use super::shapes::Owner;
 use super::spec::{self, Text};
@@ -27,8 +30,9 @@ pub struct Measurements {
 }
 
 pub enum Data {
-    /// Values of the exact solution, plus normal noise of this standard deviation.
+    /// Values of `exact`, plus normal noise of this standard deviation.
     Sample {
+        exact: Arc<Exact>,
         region: Box<Region>,
         points: usize,
         noise: f64,
@@ -128,10 +132,10 @@ fn measurements(table: &Table, domain: &Region) -> Checked<Measurements> {
 }
 
 fn read_sample(reader: &mut Reader, sample: &spec::Sample, problem: &Problem) -> Checked<Data> {
-    if reader.spec.exact.is_none() {
+    let Some(exact) = problem.scoring.exact.clone() else {
         let message = "`Sample` takes its values from `exact`, and the scenario has no `exact`";
         return Err(sample.points.fault(message).help("for measurements use File(path: ...)"));
-    }
+    };
     let mut region = &problem.domain;
     if let Some(name) = &sample.region {
         let owner = Owner { title: format!("the region `{}`", name.value), span: name.span };
@@ -146,5 +150,5 @@ fn read_sample(reader: &mut Reader, sample: &spec::Sample, problem: &Problem) ->
         return Err(stated.fault(message));
     }
     let sampler = sample.sampler.unwrap_or_default();
-    Ok(Data::Sample { region: Box::new(region.clone()), points, noise, sampler })
+    Ok(Data::Sample { exact, region: Box::new(region.clone()), points, noise, sampler })
 }

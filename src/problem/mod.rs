@@ -7,6 +7,7 @@ mod coefficient;
 mod curves;
 mod data;
 mod discontinuities;
+mod exact;
 mod form;
 mod interfaces;
 mod markers;
@@ -20,16 +21,19 @@ mod statement;
 mod table;
 mod unknowns;
 
+use std::sync::Arc;
+
 use disjoint::DisjointSet;
 use glam::DVec3;
 use num_complex::Complex64 as C;
 
-use crate::error::{Checked, Source, shown};
-use crate::formula::{Face, Program, Site};
+use crate::error::{Checked, Source, Span, shown};
+use crate::formula::{Face, Site};
 use crate::geometry::{Region, Shape, Sides, Spot};
 pub use boundary::Border;
 pub use check::check;
 pub use data::{Data, Measurements};
+pub use exact::Exact;
 pub use form::Form;
 pub use settings::{Decay, NetworkSettings, Points, Stage};
 pub use sources::Smeared;
@@ -46,14 +50,16 @@ pub struct Problem {
     /// Changes with that text, and with any table that it reads.
     pub(crate) fingerprint: u64,
     pub(crate) dims: usize,
-    pub(crate) complex: bool,
+    /// What is solved for, apart from `unknowns`. A scenario has the one field `u`.
+    pub(crate) fields: Vec<NamedField>,
     pub(crate) domain: Region,
     pub(crate) regions: Vec<shapes::NamedRegion>,
     pub(crate) sides: Sides,
     /// The region of each side. A connected domain without sharp interfaces is the only one.
     pub(crate) parts: Vec<Region>,
-    pub(crate) equation: Condition,
-    /// Where the equation has features that evenly spread points would miss.
+    /// They hold throughout the domain. A scenario has one.
+    pub(crate) equations: Vec<Condition>,
+    /// Where the equations have features that evenly spread points would miss.
     pub(crate) spots: Vec<Spot>,
     /// Those of the boundary are none, or a partition of the domain's outline.
     pub(crate) borders: Vec<Border>,
@@ -61,22 +67,50 @@ pub struct Problem {
     pub(crate) unknowns: unknowns::Unknowns,
     /// Each with what it measures.
     pub(crate) data: Vec<(Data, Condition)>,
-    /// Points and values to score against.
-    pub(crate) reference: Option<Measurements>,
+    pub(crate) scoring: Scoring,
     pub(crate) network: NetworkSettings,
     pub(crate) training: settings::Training,
     pub(crate) skipped: Vec<reader::SkippedRows>,
-    exact: Option<Exact>,
     scene: scene::Scene,
 }
 
-/// Each gives the real part's numbers, then the imaginary part's.
-struct Exact {
-    value: Program,
-    gradient: Program,
+pub struct NamedField {
+    pub name: String,
+    pub complex: bool,
+}
+
+/// What a result is scored against. Only `report` reads it, so it never chooses a fit.
+pub struct Scoring {
+    pub exact: Option<Arc<Exact>>,
+    pub reference: Option<Measurements>,
 }
 
 impl Problem {
+    pub(crate) fn is_complex(&self) -> bool {
+        self.fields.iter().any(|field| field.complex)
+    }
+
+    /// Whether an equation is nonlinear in the fields, with the unknown constants held fixed.
+    pub(crate) fn is_nonlinear(&self) -> bool {
+        self.equations.iter().any(|parts| parts[0].nonlinear)
+    }
+
+    /// Whether an equation's factors change in training.
+    pub(crate) fn operator_varies(&self) -> bool {
+        self.equations.iter().any(|parts| parts[0].varies())
+    }
+
+    /// The equation, for code that can handle only one.
+    pub(crate) fn sole_equation(&self) -> &Condition {
+        assert_eq!(self.equations.len(), 1, "systems of equations do not come here");
+        &self.equations[0]
+    }
+
+    /// Where to point in a message about the problem as a whole.
+    pub(crate) fn equation_span(&self) -> Span {
+        self.equations[0][0].span
+    }
+
     /// What a statement needs to know of a point; see [`Statement::linearise`].
     pub(crate) fn inputs(&self, statement: &Statement, site: Site) -> Checked<Vec<f64>> {
         statement.inputs(site, &self.scene)
@@ -99,7 +133,7 @@ impl Problem {
     }
 
     pub(crate) fn equation_at(&self, point: DVec3) -> Checked<Form> {
-        Ok(self.forms_at(&self.equation, point.into(), [Face::Here])?.0[0])
+        Ok(self.forms_at(self.sole_equation(), point.into(), [Face::Here])?.0[0])
     }
 
     /// The regions that reach into the domain. Holes are drawn by the domain's own outline.
@@ -130,29 +164,6 @@ impl Problem {
     pub(crate) fn is_continuation(&self) -> bool {
         !self.data.is_empty()
             || self.borders.iter().any(|border| !border.is_interface() && border.holds.len() > 1)
-    }
-
-    pub(crate) fn has_exact(&self) -> bool {
-        self.exact.is_some()
-    }
-
-    /// The exact solution. It gives sampled data and scores the result; it never chooses a fit.
-    ///
-    /// # Panics
-    /// If the problem has none.
-    pub(crate) fn exact_at(&self, point: DVec3) -> Checked<C> {
-        let parts = self.exact().value.finite_values(point.into(), &self.scene)?;
-        Ok(C::new(parts[0], parts[1]))
-    }
-
-    /// The gradients of the real and the imaginary part of [`Problem::exact_at`], finite or not.
-    pub(crate) fn exact_gradient_at(&self, point: DVec3) -> [DVec3; 2] {
-        let components = self.exact().gradient.values(point.into(), &self.scene);
-        [0, 3].map(|start| DVec3::from_slice(&components[start..]))
-    }
-
-    fn exact(&self) -> &Exact {
-        self.exact.as_ref().expect("the caller has checked that there is an exact solution")
     }
 }
 

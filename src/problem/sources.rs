@@ -51,16 +51,15 @@ impl Problem {
     /// equation as it is there. `None` if that is not elliptic, or changes in training.
     pub(super) fn green(&self, point: DVec3) -> Result<Option<(C, Green)>, Fault> {
         let form = self.equation_at(point)?;
-        let principal = form.principal(self.dims).filter(|_| !self.equation[0].principal_varies);
+        let principal =
+            form.principal(self.dims).filter(|_| !self.sole_equation()[0].principal_varies);
         Ok(principal.map(|(factor, shape)| {
             let square = -form.value() / factor;
             let (length, root) =
                 (self.domain.bounds.size(), C::new(square.re, square.im + 0.0).sqrt());
             // A weak or changing term is left to the network, and so are real waves' signs.
             let decay = match root {
-                _ if self.equation[0].nonlinear || root.is_nan() || root.norm() * length < 1e-3 => {
-                    C::ZERO
-                }
+                _ if self.is_nonlinear() || root.is_nan() || root.norm() * length < 1e-3 => C::ZERO,
                 _ if square.im == 0.0 && square.re < 0.0 => C::new(0.0, -root.norm()),
                 _ => root,
             };

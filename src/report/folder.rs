@@ -45,7 +45,7 @@ impl Folder {
     pub fn open(path: PathBuf, problem: &Problem) -> Result<Self> {
         files::prepare_folder(&path)?;
         let lock = files::lock(&path.join(PARTIAL).join(LOCK))?;
-        let keeps_samples = problem.reference.is_some()
+        let keeps_samples = problem.scoring.reference.is_some()
             || problem.data.iter().any(|data| matches!(data.0, Data::Measured(_)));
         let folder = Self { path, keeps_samples, lock: Some(lock) };
         let (names, partial) = (Results::names(problem), folder.partial());

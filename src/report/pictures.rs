@@ -103,15 +103,15 @@ fn real_part(name: &str, complex: bool) -> String {
 
 /// The names of the files that [`of_run`] may give.
 pub(super) fn names(problem: &Problem) -> Vec<String> {
-    let truth = problem.has_exact() || problem.reference.is_some();
+    let truth = problem.scoring.exact.is_some() || problem.scoring.reference.is_some();
     let fixed = [
         ("u", true),
         ("loss", true),
         ("uncertainty", true),
         ("exact", truth),
         ("error", truth),
-        ("magnitude", problem.complex),
-        ("phase", problem.complex),
+        ("magnitude", problem.is_complex()),
+        ("phase", problem.is_complex()),
         ("source", !problem.sources.smeared.is_empty()),
     ];
     let fixed = fixed.into_iter().filter(|picture| picture.1).map(|picture| picture.0.to_string());
@@ -137,7 +137,7 @@ pub(super) fn of_run(
     let u = fine(&|points| Ok(field.values(0, points)))?;
     let mut pictures = vec![Picture::new(
         "u",
-        &real_part("u", problem.complex),
+        &real_part("u", problem.is_complex()),
         u.real_parts(),
         Colours::diverging,
     )];
@@ -147,12 +147,16 @@ pub(super) fn of_run(
         pictures[0].colours = Colours::diverging(
             pictures[0].contents.iter().chain(&exact).flat_map(Content::values).collect(),
         );
-        let exact =
-            Picture::new("exact", &real_part(title, problem.complex), exact, Colours::diverging);
+        let exact = Picture::new(
+            "exact",
+            &real_part(title, problem.is_complex()),
+            exact,
+            Colours::diverging,
+        );
         pictures.push(Picture { colours: pictures[0].colours, ..exact });
         pictures.push(Picture::new("error", "error |u \u{2212} u*|", errors, Colours::logarithmic));
     }
-    if problem.complex {
+    if problem.is_complex() {
         pictures.push(Picture::new("magnitude", "|u|", u.contents(C::norm), Colours::sequential));
         pictures
             .push(Picture::new("phase", "phase of u in degrees", u.phases(), |_| Colours::Phase));
@@ -165,7 +169,7 @@ pub(super) fn of_run(
         let source = fine(&|points| gpu.spread(problem.sources.smears(), points))?.real_parts();
         pictures.push(Picture::new(
             "source",
-            &real_part("smeared force", problem.complex),
+            &real_part("smeared force", problem.is_complex()),
             source,
             Colours::diverging,
         ));
@@ -222,19 +226,19 @@ fn truth(
         found.iter().zip(truth).map(|(found, truth)| (found - truth).norm()).collect::<Vec<_>>()
     };
     let real_parts = |values: &[C]| values.iter().map(|value| value.re).collect::<Vec<_>>();
-    if problem.has_exact() {
+    if let Some(exact) = &problem.scoring.exact {
         let both = u.0.iter().map(|(map, grid, found)| {
             let points: Vec<DVec3> = grid.points().collect();
             let exact: Vec<C> = points
                 .par_iter()
-                .map(|&point| problem.exact_at(point).unwrap_or(f64::NAN.into()))
+                .map(|&point| exact.at(point).unwrap_or(f64::NAN.into()))
                 .collect();
             (map.raster(*grid, &real_parts(&exact)), map.raster(*grid, &misses(found, &exact)))
         });
         let (exact, errors) = both.unzip();
         return Some(("exact solution u*", exact, errors));
     }
-    let rows = problem.reference.as_ref()?;
+    let rows = problem.scoring.reference.as_ref()?;
     let dots =
         |values: Vec<f64>| u.0.iter().map(|(map, ..)| map.dots(&rows.points, &values)).collect();
     Some((

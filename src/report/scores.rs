@@ -8,7 +8,7 @@ use serde::Serialize;
 use super::norm::norm;
 use crate::error::{Fault, Result};
 use crate::geometry::Region;
-use crate::problem::Problem;
+use crate::problem::{Exact, Problem};
 use crate::space::Field;
 
 /// Cells of the midpoint rule on the domain: 200 x 200 on a square.
@@ -68,14 +68,14 @@ impl Truth {
             .filter_map(|region| Some((region.name.as_str(), region.within.as_ref()?)));
         let parts: Vec<(&str, &Region)> =
             [("domain", &problem.domain)].into_iter().chain(regions).collect();
-        let exact = parts
-            .iter()
-            .filter(|_| problem.has_exact())
-            .map(|&(name, region)| Known::exact(problem, name, region));
+        let exact = parts.iter().filter_map(|&(name, region)| {
+            Some(Known::exact(problem, problem.scoring.exact.as_ref()?, name, region))
+        });
         let exact =
             exact.collect::<Result<Vec<_>, _>>().map_err(|fault| problem.source.error(fault))?;
         let within = |&(name, region): &(&str, &Region)| {
             let rows = problem
+                .scoring
                 .reference
                 .iter()
                 .flat_map(|rows| rows.points.iter().copied().zip(rows.values.iter().copied()));
@@ -99,7 +99,7 @@ impl Truth {
 }
 
 impl Known {
-    fn exact(problem: &Problem, name: &str, region: &Region) -> Result<Self, Fault> {
+    fn exact(problem: &Problem, exact: &Exact, name: &str, region: &Region) -> Result<Self, Fault> {
         let count = (CELLS * region.measure / problem.domain.measure).max(LEAST_CELLS);
         // A sliver gets fewer cells, so that finding them takes no longer than for any region.
         let mut centers = region.cell_centers(count.min(1e7 * region.fill()));
@@ -108,9 +108,7 @@ impl Known {
             8.0 * problem.sides.rounding * DVec3::new(0.8, 0.6, (problem.dims - 2) as f64 * 0.7);
         centers.iter_mut().filter(|center| doubtful(center)).for_each(|center| *center += aside);
         let at = |center: &DVec3| {
-            let on = |point: DVec3| {
-                Ok(((point, problem.exact_at(point)?), problem.exact_gradient_at(point)))
-            };
+            let on = |point: DVec3| Ok(((point, exact.at(point)?), exact.gradient_at(point)));
             // sin(r)/r has no value at the one point r = 0, which a centre may hit.
             on(*center).or_else(|_: Fault| on(center + aside))
         };
@@ -181,7 +179,7 @@ fn rim(problem: &Problem, region: &Region) -> Vec<DVec3> {
 /// k, if the equation is a multiple of lap(u) + k^2 u = f throughout.
 fn wavenumber(problem: &Problem) -> Option<f64> {
     let mut squares = problem.domain.cell_centers(64.0).into_iter().map(|point| {
-        let form = problem.equation_at(point).ok().filter(|_| !problem.equation[0].varies())?;
+        let form = problem.equation_at(point).ok().filter(|_| !problem.operator_varies())?;
         let (factor, shape) = form.principal(problem.dims)?;
         let square = form.value() / factor;
         let is_plain = form.drift() == 0.0 && shape.abs_diff_eq(glam::DMat3::IDENTITY, 1e-12);

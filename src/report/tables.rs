@@ -21,7 +21,8 @@ pub fn samples(problem: &Problem, samples: &Samples) -> Option<Vec<u8>> {
         .collect();
     let blocks: Vec<_> =
         samples.with_role(Role::Data).filter(|block| drawn.contains(&block.name)).collect();
-    let values: &[&str] = if problem.complex { &["re", "im"] } else { &["u"] };
+    let values: &[&str] =
+        if problem.is_complex() { &["re", "im"] } else { &[&problem.fields[0].name] };
     let mut text = [&AXES[..problem.dims], values].concat().join(",") + "\n";
     for parts in blocks.chunks(values.len()) {
         for (row, point) in parts[0].points.iter().enumerate() {

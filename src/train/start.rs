@@ -40,13 +40,13 @@ pub(super) fn architectures(problem: &Problem, size: (usize, usize)) -> Vec<Arch
             && measure < largest.min(SMALL_SHARE * problem.domain.measure)
     };
     let count = problem.parts.iter().filter(|part| is_small(part.measure)).count();
-    let fits =
-        |&width: &usize| count * network((2, width), problem.complex).parameters() <= SMALL_BUDGET;
+    let fits = |&width: &usize| {
+        count * network((2, width), problem.is_complex()).parameters() <= SMALL_BUDGET
+    };
     let small = (2, (4..=FIRST_SIZE.1).rev().find(fits).unwrap_or(4));
-    let sides = problem
-        .parts
-        .iter()
-        .map(|part| network(if is_small(part.measure) { small } else { size }, problem.complex));
+    let sides = problem.parts.iter().map(|part| {
+        network(if is_small(part.measure) { small } else { size }, problem.is_complex())
+    });
     sides
         .chain(problem.unknowns.fields.iter().map(|unknown| network(FIRST_SIZE, unknown.complex)))
         .collect()

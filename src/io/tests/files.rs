@@ -125,7 +125,7 @@ fn the_fields_of_an_array_are_its_header() {
         &[1, 0],
     ];
     let problem = read(r#"data: [File(path: "t", columns: {"u": "p"})]"#, bytes.concat()).unwrap();
-    assert!(problem.complex && first_row(&problem) == (dvec3(1.0, 0.5, 0.0), 3.0, 0.0));
+    assert!(problem.is_complex() && first_row(&problem) == (dvec3(1.0, 0.5, 0.0), 3.0, 0.0));
 }
 
 #[test]
@@ -163,7 +163,7 @@ fn the_exports_of_solvers_and_scanners_are_read() {
         let expected = rows.points.iter().map(|point| C::new(1.0 + point.x, im * point.y));
         assert_eq!((rows.points.len(), &rows.values), (count, &expected.collect()), "{name}");
     }
-    assert_eq!(load("decibels").reference.unwrap().values, [C::from(1000.0); 2]);
+    assert_eq!(load("decibels").scoring.reference.unwrap().values, [C::from(1000.0); 2]);
 }
 
 #[test]
@@ -189,7 +189,7 @@ fn fingerprints_are_those_of_earlier_releases() {
 fn a_scenario_may_have_any_line_ends() {
     for end in ["\r", "\r\n"] {
         let fields = format!("// A comment.{end}exact: \"x\",{end}");
-        assert!(read(&fields, "").unwrap().has_exact());
+        assert!(read(&fields, "").unwrap().scoring.exact.is_some());
         let error = read(&format!("{fields}version: 2"), "").err().unwrap();
         assert!(error.contains("s.ron:3:10:"), "{error}");
     }

@@ -82,5 +82,5 @@ fn only_the_paths_of_tables_are_made_absolute() {
     let assignments = [r#"define={"path": "1"}"#, r#"reference=File(path: "nan.fld")"#];
     let problem = Problem::load(&folder.join("nan.ron"), &assignments.map(String::from)).unwrap();
     let moved = Problem::from_text(&problem.text_for_any_folder(&folder)).unwrap();
-    assert_eq!(moved.reference.unwrap(), problem.reference.unwrap());
+    assert_eq!(moved.scoring.reference.unwrap(), problem.scoring.reference.unwrap());
 }

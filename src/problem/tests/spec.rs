@@ -82,8 +82,11 @@ fn arrays_give_the_problem_that_files_give() {
     let read = Problem::load(&folder.path().join("s.ron"), &[]).unwrap();
     let built = Problem::from_spec(spec()).unwrap();
 
-    assert!(built.complex && built.domain.measure == read.domain.measure);
-    assert_eq!((measured(&built), &built.reference), (measured(&read), &read.reference));
+    assert!(built.is_complex() && built.domain.measure == read.domain.measure);
+    assert_eq!(
+        (measured(&built), &built.scoring.reference),
+        (measured(&read), &read.scoring.reference)
+    );
     assert_eq!(measured(&built).sigmas, [0.1, 0.2]);
     let lengths = |problem: &Problem| -> Vec<f64> {
         problem.borders.iter().map(|border| border.outline.measure()).collect()
