@@ -25,6 +25,7 @@ mod formula;
 #[cfg(test)]
 mod fuzz;
 mod geometry;
+mod io;
 mod ladder;
 mod limits;
 mod lsq;
@@ -46,5 +47,7 @@ pub use backend::device::Gpu;
 pub use error::{Error, Result};
 pub use model::Model;
 pub use problem::Problem;
+#[doc(hidden)]
+pub use problem::spec;
 pub use report::{Errors, Estimate, Report, Results};
 pub use run::solve;

@@ -6,9 +6,7 @@ use glam::{DVec3, dvec3};
 use npyz::WriterBuilder;
 use num_complex::Complex64 as C;
 
-use crate::problem::data::Tables;
-use crate::problem::reader::{Reader, SkippedRows};
-use crate::problem::{Data, Points, Problem, syntax};
+use crate::problem::{Data, Points, Problem};
 
 /// Reads a scenario on the unit square with these further fields, beside a file `t` or `t.msh`.
 fn read(fields: &str, file: impl AsRef<[u8]>) -> Result<Problem, String> {
@@ -127,7 +125,7 @@ fn the_fields_of_an_array_are_its_header() {
         &[1, 0],
     ];
     let problem = read(r#"data: [File(path: "t", columns: {"u": "p"})]"#, bytes.concat()).unwrap();
-    assert!(problem.complex && first_row(&problem) == (dvec3(1.0, 0.5, 0.0), 3.0, 0.0));
+    assert!(problem.is_complex() && first_row(&problem) == (dvec3(1.0, 0.5, 0.0), 3.0, 0.0));
 }
 
 #[test]
@@ -165,26 +163,33 @@ fn the_exports_of_solvers_and_scanners_are_read() {
         let expected = rows.points.iter().map(|point| C::new(1.0 + point.x, im * point.y));
         assert_eq!((rows.points.len(), &rows.values), (count, &expected.collect()), "{name}");
     }
-    assert_eq!(load("decibels").reference.unwrap().values, [C::from(1000.0); 2]);
+    assert_eq!(load("decibels").scoring.reference.unwrap().values, [C::from(1000.0); 2]);
 }
 
 #[test]
 fn skipped_rows_are_listed_once_for_each_file() {
-    let text = std::fs::read_to_string(samples().join("nan.ron")).unwrap();
-    let scenario = syntax::parse(&text).unwrap();
-    let mut reader = Reader::new(&text, samples(), &scenario, false).unwrap();
-    for _ in 0..2 {
-        Tables::read(&mut reader, &scenario).unwrap();
+    let twice = r#"reference=File(path: "nan.fld")"#.into();
+    let problem = Problem::load(&samples().join("nan.ron"), &[twice]).unwrap();
+    let skipped: Vec<_> = problem.skipped.iter().map(|it| (it.file.clone(), it.count)).collect();
+    assert_eq!(skipped, [(samples().join("nan.fld").display().to_string(), 1)]);
+}
+
+/// The check starts again when a late formula makes u complex, and the hash sees both rounds.
+#[test]
+fn fingerprints_are_those_of_earlier_releases() {
+    for (force, expected) in [("2", 0x2267d39fc264b243), ("\"2*i\"", 0xb7bccadb20c56671)] {
+        let fields = format!(
+            r#"interfaces: [(shape: Polyline(File(path: "t")), force: {force})], boundary: [(holds: "u = 0")], network: (depth: 1, width: 2)"#
+        );
+        assert_eq!(read(&fields, "0.2 0.5\n0.6 0.5\n").unwrap().fingerprint, expected, "{force}");
     }
-    let file = samples().join("nan.fld").display().to_string();
-    assert_eq!(reader.skipped, [SkippedRows { file, count: 1 }]);
 }
 
 #[test]
 fn a_scenario_may_have_any_line_ends() {
     for end in ["\r", "\r\n"] {
         let fields = format!("// A comment.{end}exact: \"x\",{end}");
-        assert!(read(&fields, "").unwrap().has_exact());
+        assert!(read(&fields, "").unwrap().scoring.exact.is_some());
         let error = read(&format!("{fields}version: 2"), "").err().unwrap();
         assert!(error.contains("s.ron:3:10:"), "{error}");
     }

@@ -3,12 +3,13 @@
 use super::cells::Row;
 use super::line::Line;
 use super::names::{
-    NAMES, Role, angle, bare, first_line, is_decibels, may_be_second_part, pattern, stated,
+    NAMES, Role, bare, first_line, is_decibels, may_be_second_part, pattern, phase_unit,
+    stated_role,
 };
-use crate::error::{Fault, suggestion};
-use crate::formula::{Context, Formula};
-use crate::problem::reader::Reader;
-use crate::problem::syntax::{self, Raw};
+use crate::error::{Checked, Fault, Span, suggestion};
+use crate::formula::{Context, Formula, Scope};
+use crate::problem::Content;
+use crate::problem::spec::{self, Columns, Spanned};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) struct Column {
@@ -17,71 +18,54 @@ pub(super) struct Column {
     pub index: usize,
 }
 
-pub(in crate::problem) enum Choice {
-    /// A name with the values of its formulas, and as it is written: braces may be a part of it.
-    Name([String; 2]),
+/// A column as `columns` picks it.
+enum Choice {
+    /// The name with the values of its formulas, and as it is written: braces may be a part of it.
+    Name {
+        filled: String,
+        written: String,
+    },
     Index(usize),
 }
 
 /// What is to be read from a table.
-pub(in crate::problem) struct Request<'a> {
-    pub dims: usize,
+pub(in crate::io) struct Request<'a> {
+    pub(super) dims: usize,
     /// A name that the column of values may have. `None` if only points are wanted.
-    pub values: Option<&'a str>,
-    pub mapped: Vec<(Role, Choice)>,
-}
-
-/// Reads `columns`: a map from roles to names or numbers, or the list of the columns' roles.
-pub(in crate::problem) fn mapping(
-    reader: &mut Reader,
-    raw: Raw,
-) -> Result<Vec<(Role, Choice)>, Fault> {
-    let (literal, mut mapped) = (syntax::literal(raw), Vec::new());
-    for (ix, (key, value)) in syntax::fields(literal).into_iter().enumerate() {
-        let span = syntax::span_in(reader.text, value);
-        let text = ron::from_str::<String>(value).ok();
-        let (key, choice) = match (literal.starts_with('['), text, value.parse::<usize>()) {
-            (true, Some(role), _) if role.is_empty() => continue,
-            (true, Some(role), _) => (role, Choice::Index(ix)),
-            (false, Some(name), _) => (key, Choice::Name([filled(reader, &name), name])),
-            (false, None, Ok(number @ 1..)) => (key, Choice::Index(number - 1)),
-            _ => return Err(Fault::new(span, "expected a name in quotes, or a number from 1")),
-        };
-        let known = NAMES.iter().flat_map(|known| known.1).copied();
-        let role = Role::named(&key).ok_or_else(|| Fault::unknown(span, "column", &key, known))?;
-        mapped.push((role, choice));
-    }
-    if mapped.is_empty() {
-        return Err(Fault::new(reader.span(raw), "`columns` names no column")
-            .help(r#"for example {"x": "X_mm", "u": "pressure"}, or ["x", "y", "", "u"]"#));
-    }
-    Ok(mapped)
+    values: Option<&'a str>,
+    mapped: Vec<(Role, Choice)>,
 }
 
 /// The name, with the value of each constant formula in braces: "re_{f}".
-fn filled(reader: &mut Reader, name: &str) -> String {
+fn filled(scope: &mut Scope, name: &str) -> String {
     // The `i` of `E_{i}` is a subscript, and must not make the field complex.
     let braces = pattern!(r"\{([^{}i]|[^{}]{2,})\}");
     let value = |braces: &regex::Captures| {
-        let formula = Formula { text: braces[1].into(), span: Default::default() };
-        let id = reader.scope.real(&formula, Context::Plain);
-        let value = id.and_then(|id| reader.scope.constant(id, &formula));
+        let formula = Formula { text: braces[1].into(), span: Span::default() };
+        let id = scope.real(&formula, Context::Plain);
+        let value = id.and_then(|id| scope.constant(id, &formula));
         value.map_or(braces[0].into(), |value| value.to_string())
     };
     braces.replace_all(name, value).into_owned()
+}
+
+fn known_role(name: &str, span: Span) -> Checked<Role> {
+    let known = NAMES.iter().flat_map(|known| known.1).copied();
+    Role::named(name).ok_or_else(|| Fault::unknown(span, "column", name, known))
 }
 
 fn has(columns: &[Column], role: Role) -> bool {
     columns.iter().any(|column| column.role == role)
 }
 
-/// The roles that make up a value, if the columns hold a whole one.
-fn form(columns: &[Column]) -> Option<Vec<Role>> {
+/// The roles that make up a value, if the columns hold a whole one. Real and imaginary parts win
+/// over a magnitude and a phase, and those over `u`.
+fn value_roles(columns: &[Column]) -> Option<Vec<Role>> {
     let roles = || columns.iter().map(|column| column.role);
-    let size = roles().filter(|role| role.is_size()).min();
-    match (size, roles().filter(|role| role.is_phase()).min(), has(columns, Role::Im)) {
+    let magnitude = roles().filter(|role| role.is_magnitude()).min();
+    match (magnitude, roles().filter(|role| role.is_phase()).min(), has(columns, Role::Im)) {
         (.., true) if has(columns, Role::Re) => Some(vec![Role::Re, Role::Im]),
-        (Some(size), Some(phase), _) => Some(vec![size, phase]),
+        (Some(magnitude), Some(phase), _) => Some(vec![magnitude, phase]),
         (_, None, true) if has(columns, Role::Value) => Some(vec![Role::Value, Role::Im]),
         (_, None, false) if has(columns, Role::Value) => Some(vec![Role::Value]),
         _ => None,
@@ -93,10 +77,47 @@ fn replaces(by: Role, role: Role, mapped: &[Column]) -> bool {
     let are_parts = by.is_part_of_value() && role.is_part_of_value();
     by == role
         || (by.is_phase() && role.is_phase())
-        || (are_parts && (role == Role::Value || form(mapped).is_some()))
+        || (are_parts && (role == Role::Value || value_roles(mapped).is_some()))
 }
 
-impl Request<'_> {
+impl<'a> Request<'a> {
+    pub fn new(dims: usize, content: Content<'a>) -> Self {
+        let values = if let Content::Values(name) = content { Some(name) } else { None };
+        Self { dims, values, mapped: Vec::new() }
+    }
+
+    /// Takes in a scenario's `columns`. `scope` gives the values of formulas in their names.
+    pub fn map(&mut self, columns: &Spanned<Columns>, scope: &mut Scope) -> Checked<()> {
+        match &columns.value {
+            Columns::List(roles) => {
+                for (ix, role) in roles.iter().enumerate().filter(|it| !it.1.value.is_empty()) {
+                    self.mapped.push((known_role(&role.value, role.span)?, Choice::Index(ix)));
+                }
+            }
+            Columns::Map(entries) => {
+                for (role, column) in entries {
+                    let choice = match column.value.clone() {
+                        spec::Column::Number(number) => Choice::Index(number.get() - 1),
+                        spec::Column::Name(written) => {
+                            Choice::Name { filled: filled(scope, &written), written }
+                        }
+                    };
+                    self.mapped.push((known_role(&role.value, column.span)?, choice));
+                }
+            }
+        }
+        if self.mapped.is_empty() {
+            let help = r#"for example {"x": "X_mm", "u": "pressure"}, or ["x", "y", "", "u"]"#;
+            return Err(columns.fault("`columns` names no column").help(help));
+        }
+        Ok(())
+    }
+
+    /// Whether the scenario gives `columns`.
+    pub(super) fn is_mapped(&self) -> bool {
+        !self.mapped.is_empty()
+    }
+
     /// The mapped columns that are found under these names.
     fn mapped(&self, names: &[String]) -> Vec<Column> {
         let found = self.mapped.iter().flat_map(|(role, choice)| {
@@ -110,7 +131,7 @@ impl Request<'_> {
     fn named(&self, names: &[String]) -> Vec<Column> {
         let mapped = self.mapped(names);
         let stated = names.iter().enumerate().filter_map(|(index, name)| {
-            let role = stated(name, self.values.unwrap_or("u"))?;
+            let role = stated_role(name, self.values.unwrap_or("u"))?;
             let is_taken = |by: &Column| by.index == index || replaces(by.role, role, &mapped);
             (!mapped.iter().any(is_taken)).then_some(Column { role, index })
         });
@@ -167,22 +188,24 @@ impl Request<'_> {
     pub(super) fn columns(&self, names: &[String]) -> Result<Vec<Column>, String> {
         let missing = self.mapped.iter().find(|(_, choice)| choice.indices(names).is_empty());
         let mut columns = self.named(names);
-        if let Some((_, Choice::Name([name, _]))) = missing {
+        if let Some((_, Choice::Name { filled: name, .. })) = missing {
             let known = suggestion(name, names.iter().map(|name| first_line(name)));
             return Err(format!("the header has no column `{name}`; {known}"));
         } else if let Some(axis) = (0..self.dims).find(|&axis| !has(&columns, Role::Axis(axis))) {
             return Err(format!("the table has no column {}", Role::Axis(axis).name()));
         }
-        columns.extend(lone(names, &columns).map(|index| Column { role: Role::Value, index }));
-        let parts = self.values.map_or(Ok(Vec::new()), |own| self.parts(&columns, own))?;
-        let has_size = columns.iter().any(|column| column.role.is_size());
+        columns.extend(
+            lone_value_column(names, &columns).map(|index| Column { role: Role::Value, index }),
+        );
+        let parts = self.values.map_or(Ok(Vec::new()), |own| self.wanted_roles(&columns, own))?;
+        let found = columns.clone();
         columns.retain(|by| by.role < Role::Axis(self.dims) || parts.contains(&by.role));
         columns.sort();
         if let Some(pair) = columns.windows(2).find(|pair| pair[0].role == pair[1].role) {
             let name = pair[0].role.name();
             return Err(format!("the header has two columns for `{name}`; pick one in `columns`"));
         }
-        self.check_names(names, &columns, has_size)?;
+        self.check_names(names, &columns, &found)?;
         if has(&columns, Role::Im) {
             // Beside an imaginary part, `u` is the real part.
             columns[self.dims].role = Role::Re;
@@ -192,7 +215,13 @@ impl Request<'_> {
 
     /// Refuses decibels that would be read as they are, and a part that real values would lose.
     /// Neither is a fault if `columns` picks the values, unless a row of units has the decibels.
-    fn check_names(&self, names: &[String], read: &[Column], has_size: bool) -> Result<(), String> {
+    fn check_names(
+        &self,
+        names: &[String],
+        read: &[Column],
+        found: &[Column],
+    ) -> Result<(), String> {
+        let has_magnitude = found.iter().any(|column| column.role.is_magnitude());
         let (own, is_picked) = (self.values.unwrap_or("u"), has(&self.mapped(names), Role::Value));
         let is_real = has(read, Role::Value) && !has(read, Role::Im) && !is_picked;
         for (index, name) in names.iter().enumerate() {
@@ -207,7 +236,7 @@ impl Request<'_> {
                 }
                 role if is_real
                     && ((role.is_none() && may_be_second_part(name, own))
-                        || (has_size && angle(name).is_some())) =>
+                        || (has_magnitude && phase_unit(name).is_some())) =>
                 {
                     "may be a part of a complex value; map both parts in `columns`, or the values alone as `u`"
                 }
@@ -219,8 +248,8 @@ impl Request<'_> {
     }
 
     /// The roles that give the values, which are called `own`, and their `sigma`.
-    fn parts(&self, columns: &[Column], own: &str) -> Result<Vec<Role>, String> {
-        Err(match form(columns) {
+    fn wanted_roles(&self, columns: &[Column], own: &str) -> Result<Vec<Role>, String> {
+        Err(match value_roles(columns) {
             _ if self.dims == 2 && has(columns, Role::Axis(2)) => "the table has a column z, but the domain has only x and y; to leave it out, number the others in `columns`".into(),
             Some(parts) if parts.contains(&Role::Phase) => "the phase must say its unit, and just one of `deg`, `rad` and `pi rad`: name the column as in `phase [deg]`, or map it as `phase_deg`, `phase_rad` or `phase_pi` in `columns`".into(),
             Some(parts) => return Ok([parts, vec![Role::Sigma]].concat()),
@@ -232,7 +261,7 @@ impl Request<'_> {
 
 /// A lone column besides the coordinates, `sigma` and an index holds the values, unless its name
 /// is that of half of a complex value.
-fn lone(names: &[String], columns: &[Column]) -> Option<usize> {
+fn lone_value_column(names: &[String], columns: &[Column]) -> Option<usize> {
     let is_other = pattern!(r"(?i)^(|id|index|no|nr|n)(\n|$)");
     let is_half = pattern!(r"(?i)^(re|real|mag|magnitude|abs)$");
     let is_taken = |ix| columns.iter().any(|by| by.index == ix && !by.role.is_part_of_value());
@@ -250,7 +279,7 @@ impl Choice {
     fn indices(&self, names: &[String]) -> Vec<usize> {
         let spellings = match self {
             Self::Index(index) => return vec![*index],
-            Self::Name(spellings) => spellings.each_ref().map(|name| name.to_lowercase()),
+            Self::Name { filled, written } => [filled, written].map(|name| name.to_lowercase()),
         };
         let mut found = spellings.iter().flat_map(|name| {
             [first_line, bare].map(|cut| {
