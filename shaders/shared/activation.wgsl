@@ -1,4 +1,5 @@
-// The activation s. `activation` gives (s, s'), and `curvatures` gives (s'', s''') from those.
+// The activation s. `activation` gives (s, s'), and `higher_derivatives` gives (s'', s''') from
+// those.
 
 //# if activation == "Sin"
 // WGSL promises sin and cos to 2^-11 only, and SwiftShader's are that loose. These are minimax
@@ -14,7 +15,7 @@ fn activation(z: f32) -> vec2f {
     return bitcast<vec2f>(bitcast<vec2u>(vec2f(sine, cosine)) ^ vec2u(flip));
 }
 
-fn curvatures(s: vec2f) -> vec2f {
+fn higher_derivatives(s: vec2f) -> vec2f {
     return -s;
 }
 //# else
@@ -25,7 +26,7 @@ fn activation(z: f32) -> vec2f {
     return vec2f(1.0 - gap, gap * (2.0 - gap));
 }
 
-fn curvatures(s: vec2f) -> vec2f {
+fn higher_derivatives(s: vec2f) -> vec2f {
     return s.y * vec2f(-2.0 * s.x, 4.0 * s.x * s.x - 2.0 * s.y);
 }
 //# endif

@@ -55,7 +55,7 @@ fn a_gpus_own_choices_solve_and_its_sum_of_many_shares_is_tested() {
     assert!(error(&results) < 1e-4, "{}", error(&results));
 
     let gpu = Gpu::posing_as_hardware();
-    gpu.inject(Fault::Miscompiled("reduce", ["slice = 1u", "slice = 2u"]));
+    gpu.inject(Fault::Miscompiled("network/reduce", ["slice = 1u", "slice = 2u"]));
     match solve(&problem, &gpu, 1) {
         Ok(results) => assert_eq!(results.report.stages[0].kernels, Some(Schedule::Layered)),
         Err(error) => assert!(error.to_string().contains("failed its self-test"), "{error}"),
@@ -63,7 +63,7 @@ fn a_gpus_own_choices_solve_and_its_sum_of_many_shares_is_tested() {
 
     // Only a team's second row has this.
     let gpu = Gpu::posing_as_hardware();
-    gpu.inject(Fault::Miscompiled("portable", ["seeds[1] * last_bar", "last_bar"]));
+    gpu.inject(Fault::Miscompiled("network/portable", ["seeds[1] * last_h_bar", "last_h_bar"]));
     let plainer = solve(&problem, &gpu, 1).unwrap();
     assert_eq!(plainer.report.stages[0].kernels, Some(Schedule::Portable));
 }
@@ -74,7 +74,11 @@ fn a_schedule_that_is_wrong_or_refused_gives_way_to_another() {
         let problem = problem("ib1_square", &[stages, "network=(depth: 2, width: 8)"]);
         let sound = Gpu::open(None).unwrap();
         let first = solve(&problem, &sound, 1).unwrap().report.stages[0].kernels;
-        let file = if first.unwrap() == Schedule::Subgroup { "subgroup" } else { "portable" };
+        let file = if first.unwrap() == Schedule::Subgroup {
+            "network/subgroup"
+        } else {
+            "network/portable"
+        };
         for (fault, said) in [
             (Fault::Miscompiled(file, WRONG_CURVATURE), ""),
             (Fault::Miscompiled(file, ["fn main", "fn mane"]), "entry point"),
@@ -173,7 +177,7 @@ fn a_wrong_gram_matrix_gives_way_to_the_host() {
     let sound = Gpu::open(None).unwrap();
     assert_eq!(place(&sound), gram_place(&sound));
     for (file, slip) in [
-        ("gram/square", ["+= sum", "= sum"]),
+        ("gram/matrix", ["+= sum", "= sum"]),
         ("gram/columns", ["slice = 1u", "slice = 2u"]),
         ("gram/round", ["i32(round(", "1 + i32(round("]),
     ] {

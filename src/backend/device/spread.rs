@@ -2,16 +2,15 @@
 
 use bytemuck::{Pod, Zeroable};
 use glam::DVec3;
+use minijinja::context;
 use num_complex::Complex64 as C;
 
-use super::gpu::Gpu;
-use super::kernel::Kernel;
-use super::self_test;
+use super::runtime::{Gpu, Kernel};
 use crate::deadline::Deadline;
 use crate::error::Result;
 use crate::space::Smear;
 
-pub(super) const THREADS: usize = 64;
+const THREADS: usize = 64;
 /// Points at which the host checks the result.
 const CHECKED: usize = 64;
 /// Pairs of a point and a marker in one dispatch.
@@ -25,6 +24,10 @@ pub(super) struct Marker {
     pub force: [f32; 4],
 }
 
+pub(super) fn kernel() -> Kernel {
+    Kernel::new("spread.wgsl", context! { threads => THREADS })
+}
+
 impl Gpu {
     /// The source that the smeared forces add at each point.
     pub fn spread<'a>(
@@ -36,9 +39,8 @@ impl Gpu {
         let gpu = self.until(Deadline::default());
         let mut sums = vec![C::ZERO; points.len()];
         for smear in smears {
-            sums.iter_mut()
-                .zip(gpu.spread_one(smear, points)?)
-                .for_each(|(sum, part)| *sum += part);
+            let sources = gpu.spread_one(smear, points)?;
+            sums.iter_mut().zip(sources).for_each(|(sum, source)| *sum += source);
         }
         Ok(sums)
     }
@@ -52,23 +54,22 @@ impl Gpu {
             point: place(point),
             force: [force.re / unit, force.im / unit, 0.0, 0.0].map(|part| part as f32),
         };
-        let markers =
-            self.holding("markers", &smear.markers.iter().map(marker).collect::<Vec<_>>());
+        let markers = self.upload("markers", &smear.markers.iter().map(marker).collect::<Vec<_>>());
 
         let factor = unit / (2.0 * smear.h).powi(smear.dims as i32);
         let mut sources = Vec::new();
         for points in points.chunks((WORK / smear.markers.len()).min(1 << 20)) {
-            let places = self.holding("points", &points.iter().map(place).collect::<Vec<_>>());
-            let source = self.storage::<[f32; 2]>("source", points.len());
+            let places = self.upload("points", &points.iter().map(place).collect::<Vec<_>>());
+            let source = self.zeros::<[f32; 2]>("source", points.len());
             let groups = [points.len().div_ceil(THREADS), 1];
-            let dispatch = self.dispatch(Kernel::Spread, &[&markers, &places, &source], groups);
-            let found = self.read::<[f32; 2]>(&dispatch, &source, points.len())?;
+            let dispatch = self.dispatch(&kernel(), &[&markers, &places, &source], groups);
+            let found = self.read([&dispatch], &source)?;
             sources.extend(found.into_iter().map(|[re, im]| factor * C::new(re.into(), im.into())));
         }
         // The strongest source, and a few others, are the kernel's self-test.
         let strongest =
             (0..points.len()).max_by(|&a, &b| sources[a].norm().total_cmp(&sources[b].norm()));
-        let checked = (0..points.len()).step_by(points.len() / CHECKED + 1).chain(strongest);
+        let mut checked = (0..points.len()).step_by(points.len() / CHECKED + 1).chain(strongest);
         let size = strongest.map_or(0.0, |ix| sources[ix].norm()).max(factor);
         // It is compared at the places that f32 leaves, which are coarse if h is tiny.
         let rounded = |point: DVec3| smear.h * ((point - origin) / smear.h).as_vec3().as_dvec3();
@@ -76,10 +77,6 @@ impl Gpu {
         let seen = Smear { markers: markers.collect(), ..*smear };
         let is_right =
             |ix: usize| (sources[ix] - seen.at(rounded(points[ix]))).norm() <= 1e-2 * size;
-        if checked.into_iter().all(is_right) {
-            Ok(sources)
-        } else {
-            Err(self_test::miscomputed(self, "a smeared force"))
-        }
+        checked.all(is_right).then_some(sources).ok_or_else(|| self.miscomputes("a smeared force"))
     }
 }

@@ -1,20 +1,68 @@
-//! A strip of J: where its columns come from, and the dispatches that work on it.
+//! A strip of the Jacobian J: where its columns come from, and the dispatches that work on it.
 
 use std::ops::Range;
 
-use wgpu::Buffer;
+use bytemuck::{Pod, Zeroable};
+use minijinja::context;
 
 use super::Buffers;
-use super::pass::{Pass, Sizes};
-use crate::backend::device::batches::WORK;
-use crate::backend::device::gpu::{Dispatch, Gpu};
-use crate::backend::device::kernel::{Kernel, Product};
-use crate::backend::device::session::Session;
+use crate::backend::device::network::Session;
+use crate::backend::device::runtime::{Buffer, Dispatch, Gpu, Kernel, Resource, WORK};
 
 /// J'J takes this many times less than rows times columns squared: it is tiled, and half is skipped.
-const SQUARE_GAIN: usize = 5;
+const TILING_GAIN: usize = 5;
 /// Reading or writing a number takes about as long as this many multiplications.
 const ACCESS: usize = 8;
+
+/// Mirrors `Sizes` in `shaders/gram/sizes.wgsl`.
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+pub struct Sizes {
+    pub rows: u32,
+    pub columns: u32,
+    pub first_row: u32,
+    pub parameters: u32,
+}
+
+/// Mirrors `Block` in `shaders/gram/gather.wgsl`.
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+pub struct Block {
+    pub first: u32,
+    pub count: u32,
+    pub stride: u32,
+    pub adds: u32,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub enum Pass {
+    Gather,
+    Norms,
+    Round,
+    Matrix,
+    Gradient,
+}
+
+impl Pass {
+    pub fn kernel(self) -> Kernel {
+        let file = match self {
+            Pass::Gather => "gram/gather.wgsl",
+            Pass::Norms | Pass::Gradient => "gram/columns.wgsl",
+            Pass::Round => "gram/round.wgsl",
+            Pass::Matrix => "gram/matrix.wgsl",
+        };
+        Kernel::new(file, context! { pass => format!("{self:?}"), columns => self.columns() })
+    }
+
+    /// The columns of a strip that a workgroup takes.
+    fn columns(self) -> usize {
+        match self {
+            Pass::Gather | Pass::Round => 128,
+            Pass::Norms | Pass::Gradient => 8,
+            Pass::Matrix => 32,
+        }
+    }
+}
 
 /// Some rows of J. They are zero but for these parameters.
 pub struct Strip {
@@ -29,7 +77,7 @@ pub struct Strip {
 impl Strip {
     /// The most rows that it may have with this many columns.
     pub fn most_rows(columns: usize) -> usize {
-        SQUARE_GAIN * WORK / columns.pow(2)
+        TILING_GAIN * WORK / columns.pow(2)
     }
 
     /// The parameter of each of its columns, in rising order.
@@ -46,123 +94,116 @@ impl Strip {
 
 /// A strip on the device.
 pub(super) struct Loaded {
-    pub given: Vec<Buffer>,
-    /// Whether its buffer is its own.
+    pub given: Vec<Buffer<f32>>,
+    /// Whether its buffer is its own. If not, it must be filled again for each use.
     pub kept: bool,
     pub fill: Dispatch,
     pub norms: Dispatch,
     pub round: Dispatch,
-    pub square: Dispatch,
-    pub project: Dispatch,
+    pub matrix: Dispatch,
+    pub gradient: Dispatch,
 }
 
-/// A session's Jacobian, one batch at a time.
-struct Source {
-    rows: Buffer,
-    places: Buffer,
-    batches: Vec<Dispatch>,
-}
+/// The strips within the first `kept_bytes` get buffers of their own, and the others share one.
+pub(super) fn load(
+    gpu: &Gpu,
+    sessions: &[Session],
+    strips: &[Strip],
+    all: &Buffers,
+    kept_bytes: usize,
+) -> Vec<Loaded> {
+    let places = |session: &Session| {
+        gpu.upload("places", &Vec::from_iter(session.places().iter().map(|&place| place as u32)))
+    };
+    let places: Vec<_> = sessions.iter().map(places).collect();
+    let in_order = gpu.upload("places", &Vec::from_iter(0..all.shape.parameters as u32));
+    let strips: Vec<_> = strips.iter().map(|strip| (strip, strip.parameters(sessions))).collect();
+    let largest = strips.iter().map(|(strip, own)| strip.rows * own.len()).fold(0, usize::max);
 
-pub(super) struct Builder<'a> {
-    gpu: &'a Gpu,
-    sessions: &'a [Session<'a>],
-    buffers: &'a Buffers,
-    sources: Vec<Source>,
-    /// The places of columns that lie in their order.
-    in_order: Buffer,
-}
-
-impl<'a> Builder<'a> {
-    pub fn new(gpu: &'a Gpu, sessions: &'a [Session], buffers: &'a Buffers) -> Self {
-        let source = |session: &Session| {
-            let rows = gpu.storage::<f32>("J", session.largest_batch() * session.layout.len());
-            let places: Vec<u32> = session.places().iter().map(|&place| place as u32).collect();
-            let batches = session.dispatches(Product::Jacobian, &rows);
-            Source { rows, places: gpu.holding("places", &places), batches }
+    let (mut loaded, mut first_row, mut bytes, mut shared) = (Vec::new(), 0, 0, None);
+    for (strip, parameters) in &strips {
+        let (rows, columns) = (strip.rows, parameters.len());
+        bytes += 4 * rows * columns;
+        let kept = bytes <= kept_bytes;
+        let entries = match kept {
+            true => gpu.zeros("strip", rows * columns),
+            false => shared.get_or_insert_with(|| gpu.zeros("strip", largest)).clone(),
         };
-        let in_order = gpu.holding("places", &Vec::from_iter(0..buffers.parameters as u32));
-        Self { gpu, sessions, buffers, sources: sessions.iter().map(source).collect(), in_order }
-    }
-
-    /// The first `kept_bytes` get buffers of their own, and the others share one.
-    pub fn load_all(&self, strips: &[Strip], kept_bytes: usize) -> Vec<Loaded> {
-        let strips: Vec<_> =
-            strips.iter().map(|strip| (strip, strip.parameters(self.sessions))).collect();
-        let largest = strips.iter().map(|(strip, own)| strip.rows * own.len()).fold(0, usize::max);
-        let storage = |count: usize| self.gpu.storage::<i32>("strip", count);
-        let (mut loaded, mut first_row, mut bytes, mut spare) = (Vec::new(), 0, 0, None);
-        for (strip, parameters) in &strips {
-            let size = strip.rows * parameters.len();
-            bytes += 4 * size;
-            let kept = bytes <= kept_bytes;
-            let buffer =
-                if kept { &storage(size) } else { &*spare.get_or_insert_with(|| storage(largest)) };
-            loaded.push(self.load(strip, parameters, first_row, buffer, kept));
-            first_row += strip.rows;
-        }
-        loaded
-    }
-
-    fn load(
-        &self,
-        strip: &Strip,
-        parameters: &[u32],
-        first_row: usize,
-        buffer: &Buffer,
-        kept: bool,
-    ) -> Loaded {
-        let (gpu, all, rows, columns) = (self.gpu, self.buffers, strip.rows, parameters.len());
-        let dispatch = |pass: Pass, own: [usize; 4], buffers: &[&Buffer]| {
-            let [first, count, stride, adds] = own;
-            let sizes = [rows, columns, first, count, stride, adds, 0, 0].map(|size| size as u32);
-            let sizes = gpu.uniform("sizes", &[bytemuck::cast::<_, Sizes>(sizes)]);
-            let across = if pass == Pass::Gather { count } else { columns };
-            let groups = across.div_ceil(pass.columns());
-            let (down, work) = match pass {
-                Pass::Gather | Pass::Round => (rows, ACCESS * rows * across),
-                Pass::Norms => (1, ACCESS * rows * across),
-                Pass::Project => (all.width, ACCESS * rows * across * all.width),
-                // However few the rows, it takes a whole round, and adds to J'J four times.
-                Pass::Square => (groups, (rows + 8 * ACCESS) * across * across / SQUARE_GAIN),
-            };
-            let buffers = [&[&sizes, buffer], buffers].concat();
-            gpu.dispatch(Kernel::Gram(pass), &buffers, [groups, down]).costing(work)
+        let sizes = Sizes {
+            rows: rows as u32,
+            columns: columns as u32,
+            first_row,
+            parameters: all.shape.parameters as u32,
         };
+        let sizes = gpu.uniform("sizes", &[sizes]);
+        let target = Target { gpu, rows, width: all.shape.width, parameters, sizes, entries };
+        first_row += rows as u32;
 
-        let column = |parameter: usize| parameters.partition_point(|&own| own < parameter as u32);
-        let mut fill = Vec::new();
+        let (mut fill, mut given) = (Vec::new(), Vec::new());
         for (ix, &[session, batch, first]) in strip.batches.iter().enumerate() {
-            let (source, own) = (&self.sources[session], &self.sessions[session]);
-            let adds = strip.batches[..ix].iter().any(|earlier| earlier[0] == session);
-            let sizes = [column(first), own.places().len(), own.layout.len(), adds.into()];
-            fill.push(source.batches[batch].clone());
-            fill.push(dispatch(Pass::Gather, sizes, &[&source.places, &source.rows]));
+            let (jacobian, places) = (sessions[session].jacobian_output(), &places[session]);
+            let adds = strip.batches[..ix].iter().any(|earlier| earlier[0] == session).into();
+            let stride = sessions[session].layout.len() as u32;
+            let block = Block { stride, adds, ..target.block(first..first + places.len()) };
+            fill.push(jacobian.batches[batch].clone());
+            fill.push(target.gather(block, places, &jacobian.values));
         }
-        let give = |run: &Range<usize>| {
-            let given = gpu.storage::<f32>("given columns", rows * run.len());
-            let sizes = [column(run.start), run.len(), run.len(), 0];
-            fill.push(dispatch(Pass::Gather, sizes, &[&self.in_order, &given]));
-            given
-        };
-        let given = strip.given.iter().map(give).collect();
-
-        let parameters = gpu.holding("parameters", parameters);
-        Loaded {
+        for run in &strip.given {
+            let source = gpu.zeros("given columns", rows * run.len());
+            fill.push(target.gather(target.block(run.clone()), &in_order, &source));
+            given.push(source);
+        }
+        let own = &gpu.upload("parameters", parameters);
+        loaded.push(Loaded {
             given,
             kept,
             fill: fill.into_iter().collect(),
-            norms: dispatch(Pass::Norms, [0; 4], &[&parameters, &all.norms.values]),
-            round: dispatch(Pass::Round, [0; 4], &[&parameters, &all.scales]),
-            square: dispatch(
-                Pass::Square,
-                [0, 0, all.parameters, 0],
-                &[&parameters, &all.square.values],
+            norms: target.dispatch(Pass::Norms, columns, &[own, &all.norms]),
+            round: target.dispatch(Pass::Round, columns, &[own, &all.scales]),
+            matrix: target.dispatch(Pass::Matrix, columns, &[own, &all.matrix]),
+            gradient: target.dispatch(
+                Pass::Gradient,
+                columns,
+                &[own, &all.gradient, &all.residuals],
             ),
-            project: dispatch(
-                Pass::Project,
-                [first_row, all.parameters, all.rows, 0],
-                &[&parameters, &all.projection.values, &all.residuals],
-            ),
-        }
+        });
+    }
+    loaded
+}
+
+/// What all passes over one strip share.
+struct Target<'a> {
+    gpu: &'a Gpu,
+    rows: usize,
+    /// The columns of R.
+    width: usize,
+    parameters: &'a [u32],
+    sizes: Buffer<Sizes>,
+    entries: Buffer<i32>,
+}
+
+impl Target<'_> {
+    /// The block that sets these parameters' columns, from a source that has no others.
+    fn block(&self, run: Range<usize>) -> Block {
+        let first = self.parameters.partition_point(|&own| own < run.start as u32) as u32;
+        Block { first, count: run.len() as u32, stride: run.len() as u32, adds: 0 }
+    }
+
+    fn gather(&self, block: Block, places: &Buffer<u32>, source: &Buffer<f32>) -> Dispatch {
+        let uniform = self.gpu.uniform("block", &[block]);
+        self.dispatch(Pass::Gather, block.count as usize, &[places, source, &uniform])
+    }
+
+    fn dispatch(&self, pass: Pass, columns: usize, bound: &[&dyn Resource]) -> Dispatch {
+        let (rows, across) = (self.rows, columns.div_ceil(pass.columns()));
+        let (down, work) = match pass {
+            Pass::Gather | Pass::Round => (rows, ACCESS * rows * columns),
+            Pass::Norms => (1, ACCESS * rows * columns),
+            Pass::Gradient => (self.width, ACCESS * rows * columns * self.width),
+            // However few the rows, it takes a whole round, and adds to J'J four times.
+            Pass::Matrix => (across, (rows + 8 * ACCESS) * columns * columns / TILING_GAIN),
+        };
+        let resources = [&[&self.sizes as &dyn Resource, &self.entries], bound].concat();
+        self.gpu.dispatch(&pass.kernel(), &resources, [across, down]).costing(work)
     }
 }

@@ -6,6 +6,8 @@ use std::sync::LazyLock;
 use faer::Mat;
 use rand::RngExt;
 
+use crate::backend::device::gram::Shape;
+use crate::backend::device::runtime::{Kernel, WORK};
 use crate::backend::device::{Adam, AdamState, Gpu, Gradient, Gram, Purpose, Session, Strip};
 use crate::placement::Schedule;
 use crate::seed;
@@ -173,11 +175,11 @@ fn the_gradient_in_a_gpus_tiles() {
     let (loss, found) = Gradient::new(&tiled).at(&network.weights).unwrap();
     let residuals: Vec<f64> = rows.iter().map(|row| reference::residual(&network, row)).collect();
     assert_close(&[loss], &[residuals.iter().map(|r| r * r).sum()], 1e-5, "loss");
-    let slope = |weight: usize| {
+    let derivative = |weight: usize| {
         let terms = rows.iter().zip(&residuals);
         terms.map(|(row, r)| 2.0 * r * reference::slope(&network, row, weight)).sum::<f64>()
     };
-    let expected: Vec<f64> = (0..found.len()).step_by(3).map(slope).collect();
+    let expected: Vec<f64> = (0..found.len()).step_by(3).map(derivative).collect();
     assert_close(&Vec::from_iter(found.into_iter().step_by(3)), &expected, 2e-5, "gradient");
 }
 
@@ -229,9 +231,9 @@ fn adam_follows_its_definition_and_keeps_the_best_weights() {
             (start.weights.clone(), vec![(0.0, 0.0); start.weights.len()]);
         let (gradient, mut visited) = (Gradient::new(&session), Vec::new());
         for step in 0..STEPS {
-            let (loss, slopes) = gradient.at(&weights).unwrap();
+            let (loss, at_step) = gradient.at(&weights).unwrap();
             visited.push((loss, weights.clone()));
-            for ((weight, (m, v)), g) in weights.iter_mut().zip(&mut moments).zip(slopes) {
+            for ((weight, (m, v)), g) in weights.iter_mut().zip(&mut moments).zip(at_step) {
                 (*m, *v) = (0.9 * *m + 0.1 * g, 0.999 * *v + 0.001 * g * g);
                 let unbiased = |moment: f64, beta: f64| moment / (1.0 - beta.powi(step as i32 + 1));
                 *weight -= rate(step) * unbiased(*m, 0.9) / (unbiased(*v, 0.999).sqrt() + 1e-8);
@@ -319,7 +321,7 @@ fn adam_that_diverges_returns_its_best_finite_weights() {
 
 /// The columns of two networks, with three that are given between them and one that no row has.
 #[test]
-fn the_device_forms_the_gram_matrix_and_projects() {
+fn the_device_forms_the_gram_matrix_and_the_gradients() {
     const ROWS: usize = 75;
     let cases = [shape(2, 1, 2, 5, Tanh), shape(2, 1, 1, 3, Sin)].map(|shape| case(shape, ROWS));
     let given = cases[0].0.weights.len()..cases[0].0.weights.len() + 3;
@@ -345,22 +347,23 @@ fn the_device_forms_the_gram_matrix_and_projects() {
             });
         }
     }
-    let slopes = Mat::from_fn(3, ROWS, |_, _| rng.random_range(-1.0..1.0));
-    jacobian.submatrix_mut(0, given.start, ROWS, 3).copy_from(slopes.transpose());
+    let block = Mat::from_fn(3, ROWS, |_, _| rng.random_range(-1.0..1.0));
+    jacobian.submatrix_mut(0, given.start, ROWS, 3).copy_from(block.transpose());
     let residuals = Mat::from_fn(2 * ROWS, 5, |_, _| rng.random_range(-1e-40..1e-40));
-    let mut square = Mat::zeros(count, count);
-    square.copy_from_triangular_lower(jacobian.transpose() * &jacobian);
+    let mut matrix = Mat::zeros(count, count);
+    matrix.copy_from_triangular_lower(jacobian.transpose() * &jacobian);
 
     for (kept_bytes, schedule) in
         [0, 4 * ROWS * count, usize::MAX].into_iter().zip(offered(&SCHEDULES).cycle())
     {
         let sessions =
             cases.each_ref().map(|case| session(&case.0, &case.1, Purpose::Jacobian, schedule));
-        let mut gram = Gram::keeping(&GPU, &sessions, &strips, [count, 5], kept_bytes);
-        gram.give(0, [slopes.as_ref()].into_iter());
+        let shape = Shape { parameters: count, width: 5 };
+        let mut gram = Gram::keeping(&GPU, &sessions, &strips, shape, kept_bytes);
+        gram.give(0, [block.as_ref()].into_iter());
         // The second time, nothing may be left of the first.
         for _ in 0..2 {
-            assert_close(&flat(&gram.square().unwrap()), &flat(&square), 1e-5, "J'J");
+            assert_close(&flat(&gram.square().unwrap()), &flat(&matrix), 1e-5, "J'J");
             let found = gram.project(residuals.as_ref()).unwrap();
             assert_close(&flat(&found), &flat(&(jacobian.transpose() * &residuals)), 1e-5, "J'R");
         }
@@ -380,25 +383,36 @@ fn the_gram_matrix_keeps_small_directions_at_any_scale_and_shows_infinities() {
     };
     let gap: f64 = (0..ROWS).map(|row| (entry(0, row) - entry(1, row)).powi(2)).sum();
     for size in [2f64.powi(-40), 1.0, 2f64.powi(40)] {
-        let slopes = size * Mat::from_fn(2, ROWS, entry);
+        let block = size * Mat::from_fn(2, ROWS, entry);
         let infinite = Mat::from_fn(1, ROWS, |_, row| 1.0 / row as f64);
-        gram.give(0, [slopes.as_ref(), infinite.as_ref()].into_iter());
-        let square = gram.square().unwrap();
-        let found = square[(0, 0)] - 2.0 * square[(1, 0)] + square[(1, 1)];
+        gram.give(0, [block.as_ref(), infinite.as_ref()].into_iter());
+        let matrix = gram.square().unwrap();
+        let found = matrix[(0, 0)] - 2.0 * matrix[(1, 0)] + matrix[(1, 1)];
         assert_close(&[found], &[size * size * gap], 1e-2, "the gap");
-        assert!(square.row(2).iter().all(|entry| entry.is_nan()));
+        assert!(matrix.row(2).iter().all(|entry| entry.is_nan()));
     }
 }
 
 #[test]
 fn a_sum_over_several_submits_starts_from_zero_once() {
-    use crate::backend::device::{batches::WORK, kernel::Kernel};
-    let output = GPU.output::<u32>("count", 1);
-    let add = GPU.dispatch(Kernel::Receipt, &[&output.values], [1, 1]).costing(WORK / 2);
+    let output = GPU.zeros::<u32>("count", 1);
+    let increment = Kernel::new("runtime/receipt.wgsl", minijinja::context! {});
+    let add = GPU.dispatch(&increment, &[&output], [1, 1]).costing(WORK / 2);
     for count in [25, 3] {
         let sum = GPU.sum(vec![&add; count], &output, <[u32]>::to_vec).unwrap();
         assert_eq!(sum, [count as u32]);
     }
+}
+
+#[test]
+fn a_self_test_runs_once_for_each_key_and_one_that_errs_runs_again() {
+    let gpu = Gpu::open(None).unwrap();
+    let failing = || Err(crate::error::Error::Interrupted("overdue".into()));
+    assert!(gpu.passes(("kernel", 1), failing).is_err());
+    assert!(gpu.passes(("kernel", 1), || Ok(true)).unwrap());
+    assert!(!gpu.passes(("kernel", 2), || Ok(false)).unwrap());
+    let again = [1, 2].map(|variant| gpu.passes(("kernel", variant), failing).unwrap());
+    assert_eq!(again, [true, false]);
 }
 
 #[test]

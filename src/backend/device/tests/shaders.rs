@@ -2,14 +2,19 @@
 
 use std::mem::offset_of;
 
+use include_dir::{Dir, DirEntry};
+use minijinja::context;
 use naga::back::{hlsl, msl, spv};
 use naga::valid::{Capabilities, ValidationFlags, Validator};
+use wgpu::DeviceType;
 
-use crate::backend::device::batches::{self, BatchSizes, DeviceRow};
-use crate::backend::device::kernel::{Kernel, Product};
-use crate::backend::device::layered::Pass;
-use crate::backend::device::layout::Layout;
-use crate::backend::device::{Purpose, adam, gradient, gram, layered, spread};
+use crate::backend::device::gram::strip;
+use crate::backend::device::network::batches::{self, BatchSizes, DeviceRow};
+use crate::backend::device::network::layout::Layout;
+use crate::backend::device::network::session::Product;
+use crate::backend::device::network::{gradient, layered, self_test};
+use crate::backend::device::runtime::{Kernel, SHADERS};
+use crate::backend::device::{Purpose, adam, spread};
 use crate::limits;
 use crate::placement::Schedule;
 use crate::space::{Activation, Architecture, Order, Row};
@@ -23,44 +28,64 @@ fn layout(dims: usize, depth: usize, width: usize, lanes: usize) -> Layout {
     Layout {
         schedule: if lanes == 1 { Schedule::Portable } else { Schedule::Subgroup },
         lanes,
-        ..Layout::portable(architecture, MEMORY, false)
+        ..Layout::portable(architecture, MEMORY)
     }
 }
 
+/// The shaders that have an entry point.
+fn entry_files(folder: &Dir<'static>) -> Vec<&'static str> {
+    let files = |entry: &DirEntry<'static>| match entry {
+        DirEntry::Dir(folder) => entry_files(folder),
+        DirEntry::File(file) if file.contents_utf8().unwrap().contains("@compute") => {
+            vec![file.path().to_str().unwrap()]
+        }
+        DirEntry::File(_) => Vec::new(),
+    };
+    folder.entries().iter().flat_map(files).collect()
+}
+
+/// Every shader. One that is not listed gets no values, so it fails to render if it needs any.
 fn all_kernels() -> Vec<Kernel> {
-    let mut kernels =
-        vec![Kernel::Adam, Kernel::Receipt, Kernel::Spread, Kernel::Probe { lanes: 8 }];
-    kernels.extend([1, gradient::SLICES].map(|slices| Kernel::Reduce { slices }));
+    let mut kernels = [vec![adam::kernel(), spread::kernel()], network_kernels()].concat();
     kernels.extend({
-        use gram::Pass::*;
-        [Gather, Norms, Round, Square, Project].map(Kernel::Gram)
+        use strip::Pass::*;
+        [Gather, Norms, Round, Matrix, Gradient].map(strip::Pass::kernel)
     });
-    let mut passes = vec![Pass::Weights, Pass::Up, Pass::Slopes, Pass::Gather, Pass::Down];
-    for (dims, order) in [(2, Order::Value), (2, Order::Full), (3, Order::Full)] {
-        let jets = layout(dims, dims, 8, 1).jets(order);
-        passes.extend([Pass::Enter, Pass::Fire, Pass::Seed, Pass::Pull].map(|pass| pass(jets)));
+    for file in entry_files(&SHADERS) {
+        if kernels.iter().all(|kernel| kernel.file != file) {
+            kernels.push(Kernel::new(file, context! {}));
+        }
     }
-    kernels.extend(passes.into_iter().map(|pass| Kernel::Layered { pass, lanes: 8 }));
+    assert!(kernels.iter().any(|kernel| kernel.file == "runtime/receipt.wgsl"));
+    kernels
+}
+
+fn network_kernels() -> Vec<Kernel> {
+    use layered::Pass::*;
+    let mut kernels = vec![self_test::probe_kernel(8)];
+    kernels.extend([1, gradient::SLICES].map(gradient::reduce_kernel));
+    let passes = [Weights, ForwardProduct, Gradient, Gather, BackwardProduct];
+    kernels.extend(passes.map(|pass| pass.kernel(&layout(2, 2, 8, 1), Order::Full, 8)));
+    for (dims, order) in [(2, Order::Value), (2, Order::Full), (3, Order::Full)] {
+        let passes = [Input, ForwardActivation, Output, BackwardActivation];
+        kernels.extend(passes.map(|pass| pass.kernel(&layout(dims, dims, 8, 1), order, 8)));
+    }
     let layouts = [1, 4, 8].into_iter().flat_map(|lanes| {
         [layout(2, 4, 24, lanes), layout(2, 1, 1, lanes), layout(3, 3, 11, lanes)]
     });
     for layout in layouts.chain([2, 3].map(|dims| layout(dims, limits::DEPTH, limits::WIDTH, 1))) {
         for product in [Product::Residuals, Product::Gradient, Product::Jacobian] {
-            kernels.extend([Order::Value, Order::Full].map(|order| Kernel::Network {
-                layout,
-                order,
-                product,
-            }));
+            kernels.extend([Order::Value, Order::Full].map(|order| product.kernel(&layout, order)));
         }
     }
     for (dims, width) in [(2, 8), (2, 44), (3, 20), (2, 132)] {
-        let layout = Layout::portable(layout(dims, 2, width, 1).architecture, MEMORY, true);
-        kernels.push(Kernel::Network { layout, order: Order::Full, product: Product::Gradient });
+        let layout = layout(dims, 2, width, 1).with_several_rows(MEMORY);
+        kernels.push(Product::Gradient.kernel(&layout, Order::Full));
     }
     kernels
 }
 
-fn parse(kernel: Kernel) -> naga::Module {
+fn parse(kernel: &Kernel) -> naga::Module {
     let source = kernel.source();
     naga::front::wgsl::parse_str(&source)
         .unwrap_or_else(|error| panic!("{kernel:?}: {}", error.emit_to_string(&source)))
@@ -69,16 +94,27 @@ fn parse(kernel: Kernel) -> naga::Module {
 #[test]
 fn every_kernel_validates_at_baseline_and_translates() {
     for kernel in all_kernels() {
-        let module = parse(kernel);
-        let needs_subgroups =
-            matches!(kernel.file(), "subgroup.wgsl" | "probe.wgsl" | "layered/product.wgsl");
-        let capabilities = match kernel {
-            _ if needs_subgroups => Capabilities::SUBGROUP,
-            Kernel::Gram(_) => Capabilities::SHADER_INT64,
+        let module = parse(&kernel);
+        let capabilities = match kernel.file {
+            "network/subgroup.wgsl" | "network/probe.wgsl" | "network/layered/product.wgsl" => {
+                Capabilities::SUBGROUP
+            }
+            _ if kernel.source().contains("enable wgpu_f64;") => Capabilities::FLOAT64,
+            file if file.starts_with("gram/") => Capabilities::SHADER_INT64,
             _ => Capabilities::empty(),
         };
         let info = Validator::new(ValidationFlags::all(), capabilities).validate(&module);
         let info = info.unwrap_or_else(|error| panic!("{kernel:?}: {error:?}"));
+
+        // wgpu takes the bind group's layout from the bindings that the entry point uses.
+        let variables = module.global_variables.iter();
+        let mut bound: Vec<_> =
+            variables.filter_map(|(handle, it)| Some((it.binding?, handle))).collect();
+        bound.sort();
+        for (number, (binding, handle)) in (0..).zip(bound) {
+            assert_eq!((binding.group, binding.binding), (0, number), "{kernel:?}");
+            assert!(!info.get_entry_point(0)[handle].is_empty(), "{kernel:?} ignores {number}");
+        }
 
         let words = spv::write_vec(
             &module,
@@ -88,6 +124,10 @@ fn every_kernel_validates_at_baseline_and_translates() {
         )
         .unwrap();
         assert_eq!(words[0], 0x0723_0203, "SPIR-V's magic number");
+        if capabilities == Capabilities::FLOAT64 {
+            // Only Vulkan has f64.
+            continue;
+        }
         let options = msl::Options { lang_version: (2, 3), ..Default::default() };
         let (metal, entries) =
             msl::write_string(&module, &info, &options, &Default::default()).unwrap();
@@ -112,7 +152,7 @@ fn every_kernel_validates_at_baseline_and_translates() {
 fn every_kernel_fits_the_smallest_devices() {
     let limits = wgpu::Limits::downlevel_defaults();
     for kernel in all_kernels() {
-        let module = parse(kernel);
+        let module = parse(&kernel);
         let variables = || module.global_variables.iter().map(|(_, variable)| variable);
         let shared = variables().filter(|variable| variable.space == naga::AddressSpace::WorkGroup);
         let bytes: u32 =
@@ -126,10 +166,6 @@ fn every_kernel_fits_the_smallest_devices() {
             storage.count() as u32 <= limits.max_storage_buffers_per_shader_stage,
             "{kernel:?}"
         );
-        assert_eq!(
-            variables().filter(|variable| variable.binding.is_some()).count(),
-            kernel.bindings().len()
-        );
     }
 }
 
@@ -137,7 +173,7 @@ fn every_kernel_fits_the_smallest_devices() {
 fn host_and_shader_structs_have_one_layout() {
     macro_rules! compare {
         ($kernel:expr, $name:literal, $host:ty: $($field:ident),*) => {
-            let module = parse($kernel);
+            let module = parse(&$kernel);
             let found = module.types.iter().find(|(_, ty)| ty.name.as_deref() == Some($name)).unwrap().1;
             let naga::TypeInner::Struct { members, span } = &found.inner else { panic!("{} is no struct", $name) };
             let shader: Vec<_> = members.iter().map(|m| (m.name.as_deref().unwrap(), m.offset as usize)).collect();
@@ -145,18 +181,18 @@ fn host_and_shader_structs_have_one_layout() {
             assert_eq!(*span as usize, size_of::<$host>());
         };
     }
-    let network = Kernel::Network {
-        layout: layout(2, 2, 8, 1),
-        order: Order::Full,
-        product: Product::Gradient,
-    };
+    let small = layout(2, 2, 8, 1);
+    let network = Product::Gradient.kernel(&small, Order::Full);
     compare!(network, "Batch", BatchSizes: rows, rows_per_group, first_row, shares);
     compare!(network, "Row", DeviceRow: point, factors_0, factors_1, metric_xy, metric_z);
-    compare!(Kernel::Layered { pass: Pass::Up, lanes: 4 }, "Sizes", layered::Sizes: rows, channels, width, planes, plane, quads, neurons, terms);
-    compare!(Kernel::Spread, "Marker", spread::Marker: point, force);
-    compare!(Kernel::Adam, "Step", adam::Step: rate, epsilon, number, unused);
-    compare!(Kernel::Adam, "Record", adam::Record: loss_bits, least_bits);
-    compare!(Kernel::Gram(gram::Pass::Round), "Sizes", gram::Sizes: rows, columns, first, count, stride, adds, unused);
+    let layered = layered::Pass::ForwardProduct.kernel(&small, Order::Full, 4);
+    compare!(layered, "Sizes", layered::Sizes: rows, channels, width, planes, plane, quads, neurons, terms);
+    compare!(spread::kernel(), "Marker", spread::Marker: point, force);
+    compare!(adam::kernel(), "Step", adam::state::Step: rate, epsilon, number, unused);
+    compare!(adam::kernel(), "Record", adam::Record: loss_bits, least_bits);
+    let gather = strip::Pass::Gather.kernel();
+    compare!(gather, "Sizes", strip::Sizes: rows, columns, first_row, parameters);
+    compare!(gather, "Block", strip::Block: first, count, stride, adds);
 }
 
 #[test]
@@ -179,18 +215,19 @@ fn batches_cover_the_rows_and_stay_under_the_loop_cap() {
         layout(2, limits::DEPTH, 150, 1),
         layout(2, 23, limits::WIDTH, 1),
     ] {
-        for (purpose, software) in
-            [Purpose::Gradient, Purpose::Jacobian].into_iter().flat_map(|p| [(p, false), (p, true)])
+        for (purpose, device) in [Purpose::Gradient, Purpose::Jacobian]
+            .into_iter()
+            .flat_map(|p| [(p, DeviceType::DiscreteGpu), (p, DeviceType::Cpu)])
         {
             let mut next = 0;
-            for cut in batches::cut(&[&rows], &layout, purpose, software) {
+            for cut in batches::cut(&[&rows], &layout, purpose, device) {
                 assert_eq!(cut.rows.start, next);
                 assert_eq!(cut.rows_per_group % layout.tile(), 0);
                 assert!(
                     cut.rows_per_group / layout.tile() * batches::trips_per_tile(&layout)
                         < MESA_LOOP_CAP
                 );
-                assert!(cut.groups() * 4 * (layout.len() + 4 * layout.width()) <= 128 << 20);
+                assert!(cut.groups() * 4 * layout.share_len() <= 128 << 20);
                 next = cut.rows.end;
             }
             assert_eq!(next, rows.len());

@@ -1,6 +1,6 @@
 // The bindings of the kernels that run a network over one batch of residual rows.
 //
-// Weights are stored as planes of WIDTH quads, one quad a neuron (see src/gpu/layout.rs).
+// Weights are stored as planes of WIDTH quads, one quad a neuron (see network/layout.rs).
 // A Jacobian row has the same layout. So has a workgroup's share of the gradient, with one more
 // plane, whose first number is its share of the loss.
 //
@@ -23,7 +23,7 @@ struct Batch {
     shares: u32,
 }
 
-//# include "shared/row.wgsl"
+//# include "network/row.wgsl"
 
 @group(0) @binding(0) var<uniform> batch: Batch;
 @group(0) @binding(1) var<storage, read> weights: array<vec4f>;

@@ -1,10 +1,10 @@
 // Adds terms to the gradient. Those of a neuron's quad are side by side, in the neuron's line.
 // An invocation owns a quad. Loop trips: terms.
 
-//# include "layered/sizes.wgsl"
+//# include "network/layered/sizes.wgsl"
 
 @group(0) @binding(1) var terms: Source;
-// One share, laid out as in shared/batch.wgsl.
+// One share, laid out as in network/batch.wgsl.
 @group(0) @binding(2) var<storage, read_write> share: array<vec4f>;
 
 @compute @workgroup_size(THREADS)

@@ -1,11 +1,11 @@
-// Up through a layer, z = W h; or down through it, h_bar = W' z_bar.
+// A layer's matrix product: forward, z = W h; or backward, h_bar = W' z_bar.
 //
 // An invocation owns its texels of LINES lines and NEURONS neurons of the result.
 // The lanes of a workgroup share out the loads of the weights, and trade them by shuffles.
-// What it loads past a sheet's edge goes only into sums that it does not store.
+// What it loads past a texture's edge goes only into sums that it does not store.
 // Loop trips: quads.
 
-//# include "layered/sizes.wgsl"
+//# include "network/layered/sizes.wgsl"
 
 const LINES = {{ tile[0] }}u;
 const NEURONS = {{ tile[1] }}u;
@@ -24,7 +24,7 @@ fn main(@builtin(workgroup_id) workgroup: vec3u, @builtin(local_invocation_index
     var sum_{{ g }}_{{ n }} = vec4f();
 //# endfor
 //# endfor
-    for (var quad = 0u; quad < {{ "sizes.quads" if pass == "Up" else "sizes.width / 4u" }}; quad++) {
+    for (var quad = 0u; quad < {{ "sizes.quads" if pass == "ForwardProduct" else "sizes.width / 4u" }}; quad++) {
 //# for g in own
 //# for k in range(4)
         let x_{{ g }}_{{ k }} = textureLoad(given, texel(line + {{ g }}u, 4u * quad + {{ k }}u, lane));
@@ -32,7 +32,7 @@ fn main(@builtin(workgroup_id) workgroup: vec3u, @builtin(local_invocation_index
 //# endfor
 //# for slot in range(tile[1] // threads)
         let texel_{{ slot }} = {{ slot * threads }}u + lane;
-//# if pass == "Up"
+//# if pass == "ForwardProduct"
         let w_{{ slot }} = textureLoad(weights, vec2u(first + texel_{{ slot }}, sizes.plane + quad));
 //# else
         let w_{{ slot }} = textureLoad(weights, vec2u(4u * quad + texel_{{ slot }} % 4u, sizes.plane + (first + texel_{{ slot }}) / 4u));
@@ -40,7 +40,7 @@ fn main(@builtin(workgroup_id) workgroup: vec3u, @builtin(local_invocation_index
 //# endfor
 //# for n in neurons
 //# for k in range(4)
-//# set texel, part = (n, k) if pass == "Up" else (n - n % 4 + k, n % 4)
+//# set texel, part = (n, k) if pass == "ForwardProduct" else (n - n % 4 + k, n % 4)
         let w_{{ n }}_{{ k }} = subgroupShuffle(w_{{ texel // threads }}[{{ part }}], {{ texel % threads }}u);
 //# endfor
 //# for g in own

@@ -12,11 +12,13 @@
 //! In the subgroup schedule, neuron n keeps its weight of input j in place j ^ (n % lanes).
 //!
 //! The width is padded with neurons whose weights, in and out, are zero. Both activations are
-//! zero at zero, so these neurons add nothing, have zero slopes and stay as they are. No kernel
+//! zero at zero, so these neurons add nothing, have zero derivatives and stay as they are. No kernel
 //! has to know of them.
 
-use super::Schedule;
-use super::layered::Jets;
+use minijinja::{Value, context};
+
+use crate::backend::device::runtime::Gpu;
+use crate::placement::Schedule;
 use crate::space::{Architecture, Order};
 
 /// In the portable schedule: the most invocations of a workgroup, and the most teams.
@@ -28,8 +30,13 @@ const OWN: usize = 4;
 /// The neurons that an invocation may keep. WGSL promises a function 8 KiB of variables.
 const NEURONS: usize = 128;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(super) struct Layout {
+/// The size of a team whose invocations trade values within a subgroup, if the device has them.
+pub fn lanes(gpu: &Gpu) -> Option<usize> {
+    gpu.subgroup_size().filter(|&size| size >= 4).map(|size| size.min(8))
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Layout {
     pub architecture: Architecture,
     pub schedule: Schedule,
     /// The size of a team in the subgroup schedule, and 1 in the others.
@@ -40,25 +47,37 @@ pub(super) struct Layout {
 }
 
 impl Layout {
-    /// For workgroups with this many bytes of `memory`. With `several` rows a team, a tile reads
-    /// each weight and adds to each slope less often. Only the gradient's kernel can do that.
-    pub fn portable(architecture: Architecture, memory: usize, several: bool) -> Self {
+    /// As many teams as fit in this many bytes of workgroup `memory`, with a row each.
+    pub fn portable(architecture: Architecture, memory: usize) -> Self {
         let least = Self { architecture, schedule: Schedule::Portable, lanes: 1, teams: 1, own: 1 };
-        let jet = if architecture.dims == 2 { 16 } else { 24 };
-        let fits = |it: &Self| it.teams * it.width() * (2 * it.own * jet + 16) <= memory;
         let teams = (1..=TEAMS.min(THREADS / least.width())).map(|teams| Self { teams, ..least });
-        let single = teams.take_while(fits).last().unwrap_or(least);
-        let most = if several {
-            OWN.min(TILE / single.teams).min(NEURONS / architecture.depth)
-        } else {
-            1
-        };
-        (1..=most).map(|own| Self { own, ..single }).take_while(fits).last().unwrap_or(single)
+        teams.take_while(|it| it.memory() <= memory).last().unwrap_or(least)
     }
 
-    pub fn jets(&self, order: Order) -> Jets {
+    /// With several rows a team, a tile reads each weight and adds to the gradient less often.
+    /// Only the gradient's kernel can do that.
+    pub fn with_several_rows(self, memory: usize) -> Self {
+        let most = OWN.min(TILE / self.teams).min(NEURONS / self.architecture.depth);
+        let rows = (1..=most).map(|own| Self { own, ..self });
+        rows.take_while(|it| it.memory() <= memory).last().unwrap_or(self)
+    }
+
+    /// The bytes of workgroup memory that the portable kernel takes.
+    fn memory(&self) -> usize {
+        let jet = if self.architecture.dims == 2 { 16 } else { 24 };
+        self.teams * self.width() * (2 * self.own * jet + 16)
+    }
+
+    /// What `shaders/network/jet.wgsl` needs, and how each of a jet's channels is reached.
+    pub fn jet_values(&self, order: Order) -> Value {
         let Architecture { dims, outputs, activation, .. } = self.architecture;
-        Jets { dims, outputs, activation, order }
+        let channels = match (order, dims) {
+            (Order::Value, _) => vec![""],
+            (_, 2) => vec![".x", ".y", ".z", ".w"],
+            _ => vec!["[0].x", "[0].y", "[1].x", "[1].y", "[2].x"],
+        };
+        let (activation, order) = (format!("{activation:?}"), format!("{order:?}"));
+        context! { dims, outputs, channels, activation, order }
     }
 
     /// The numbers in a jet.
@@ -71,13 +90,23 @@ impl Layout {
         self.architecture.width.next_multiple_of(self.lanes.max(4))
     }
 
+    /// The output counts as the layer after the last.
+    pub fn first_plane(&self, layer: usize) -> usize {
+        if layer == 0 { 0 } else { 1 + (layer - 1) * (self.width() / 4 + 1) }
+    }
+
     pub fn planes(&self) -> usize {
-        2 + (self.architecture.depth - 1) * (self.width() / 4 + 1)
+        self.first_plane(self.architecture.depth) + 1
     }
 
     /// The numbers in all planes.
     pub fn len(&self) -> usize {
         4 * self.planes() * self.width()
+    }
+
+    /// The numbers in a share of the gradient, which has one more plane for the loss.
+    pub fn share_len(&self) -> usize {
+        self.len() + 4 * self.width()
     }
 
     pub fn per_lane(&self) -> usize {
@@ -96,8 +125,7 @@ impl Layout {
         let quads = self.width() / 4;
         let mut places = vec![0; self.architecture.parameters()];
         for (ix, layer) in self.architecture.layers().enumerate() {
-            let base = 1 + ix.saturating_sub(1) * (quads + 1);
-            let is_output = ix == self.architecture.depth;
+            let (base, is_output) = (self.first_plane(ix), ix == self.architecture.depth);
             for neuron in 0..layer.neurons {
                 for input in 0..layer.inputs {
                     let swapped = input ^ (neuron % self.lanes);

@@ -2,7 +2,7 @@
 // software adapter a layer at a time, as matrix products. There a load from a storage texture
 // costs a fraction of one from a buffer, so all that is read often lies in textures.
 //
-// A sheet holds one layer's jets. A texel is one channel of one neuron for a group of four rows,
+// A texture holds one layer's jets. A texel is one channel of one neuron for a group of four rows,
 // and a block is THREADS groups. A line is one channel of one block, neuron after neuron, so a
 // workgroup reads and writes memory in order. After a layer's neurons come the constants 1, 0, 0, 0,
 // so the biases are one more quad of the matrix. The weights' texel at (neuron, plane) is that quad.

@@ -1,6 +1,6 @@
 // Shows whether a workgroup of LANES invocations is the lanes 0 to LANES - 1 of one subgroup,
 // as subgroup.wgsl needs. No API promises it, and a wrong guess gives wrong sums and no error.
-// If it is, lane n reports the number of the invocation n ^ (LANES - 1). No loops.
+// If it is, lane n reports the thread index n ^ (LANES - 1). No loops.
 
 const LANES = {{ lanes }}u;
 

@@ -15,7 +15,7 @@ var<workgroup> sh_sums: array<vec4f, SLICES * COLUMNS>;
 @compute @workgroup_size(COLUMNS, SLICES)
 fn main(
     @builtin(global_invocation_id) global: vec3u,
-    @builtin(local_invocation_id) seat: vec3u,
+    @builtin(local_invocation_id) local: vec3u,
     @builtin(workgroup_id) group: vec3u,
     @builtin(num_workgroups) groups: vec3u,
 ) {
@@ -23,17 +23,17 @@ fn main(
     let length = arrayLength(&shares) / groups.y;
     let end = select(0u, (group.y + 1u) * length, global.x < quads);
     var sum = vec4f();
-    for (var at = group.y * length + seat.y * quads + global.x; at < end; at += SLICES * quads) {
+    for (var at = group.y * length + local.y * quads + global.x; at < end; at += SLICES * quads) {
         sum += shares[at];
         shares[at] = vec4f();
     }
 //# if slices > 1
-    sh_sums[seat.y * COLUMNS + seat.x] = sum;
+    sh_sums[local.y * COLUMNS + local.x] = sum;
     workgroupBarrier();
 //# endif
-    if seat.y == 0u && global.x < quads {
+    if local.y == 0u && global.x < quads {
         for (var slice = 1u; slice < SLICES; slice++) {
-            sum += sh_sums[slice * COLUMNS + seat.x];
+            sum += sh_sums[slice * COLUMNS + local.x];
         }
         gradient[group.y * quads + global.x] = sum;
     }

@@ -1,6 +1,6 @@
 // Copies the weights into their texture. An invocation owns a neuron. Loop trips: planes.
 
-//# include "layered/sizes.wgsl"
+//# include "network/layered/sizes.wgsl"
 
 @group(0) @binding(1) var<storage, read> weights: array<vec4f>;
 @group(0) @binding(2) var copy: Sink;

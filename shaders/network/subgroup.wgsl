@@ -10,8 +10,8 @@
 //
 // Names end in the layer and the slot. Loop trips an invocation makes: under 2 * rows_per_group.
 
-//# include "shared/batch.wgsl"
-//# include "shared/jet.wgsl"
+//# include "network/batch.wgsl"
+//# include "network/jet.wgsl"
 
 const LANES = {{ lanes }}u;
 
@@ -21,9 +21,9 @@ const LANES = {{ lanes }}u;
 {% macro first_plane(layer) %}{{ 1 + (layer - 1) * (quads + 1) }}{% endmacro %}
 {% macro weight(layer, slot, input) %}w_{{ first_plane(layer) | int + input // 4 }}_{{ slot }}[{{ input % 4 }}]{% endmacro %}
 {% macro trade(value, mask) %}{{ value if mask == 0 else "subgroupShuffleXor(" ~ value ~ ", " ~ mask ~ "u)" }}{% endmacro %}
-{% macro emit(plane, slot, slopes) %}{{ "sum_" ~ plane ~ "_" ~ slot ~ " +=" if product == "gradient" else "jacobian[ix * PLANES * WIDTH + " ~ place(plane, slot) ~ "] =" }} {{ slopes }};{% endmacro %}
-{# A hidden matrix's slopes are summed by the lane of their input, and go home at the end. #}
-{% macro homeward(layer, slot, quad) %}vec4f({% for input in range(4 * quad, 4 * quad + 4) %}{{ trade("slope_" ~ layer ~ "_" ~ slot ~ "_" ~ input, input % lanes) }}, {% endfor %}){% endmacro %}
+{% macro emit(plane, slot, derivatives) %}{{ "sum_" ~ plane ~ "_" ~ slot ~ " +=" if product == "gradient" else "jacobian[ix * PLANES * WIDTH + " ~ place(plane, slot) ~ "] =" }} {{ derivatives }};{% endmacro %}
+{# The derivative by a hidden weight is summed by the lane of its input. This hands a quad of them to the lane of their neuron. #}
+{% macro w_bar_quad(layer, slot, quad) %}vec4f({% for input in range(4 * quad, 4 * quad + 4) %}{{ trade("w_bar_" ~ layer ~ "_" ~ slot ~ "_" ~ input, input % lanes) }}, {% endfor %}){% endmacro %}
 
 fn row_of_lane(row: Row, lane: u32) -> Row {
     return Row(
@@ -55,7 +55,7 @@ fn main(@builtin(workgroup_id) group: vec3u, @builtin(subgroup_invocation_id) la
 //# for slot in slots
 //# for input in range(width)
     let transposed_{{ layer }}_{{ slot }}_{{ input }} = {{ trade(weight(layer, slot, input), input % lanes) }};
-    var slope_{{ layer }}_{{ slot }}_{{ input }} = 0.0;
+    var w_bar_{{ layer }}_{{ slot }}_{{ input }} = 0.0;
 //# endfor
 //# endfor
 //# endfor
@@ -70,7 +70,7 @@ fn main(@builtin(workgroup_id) group: vec3u, @builtin(subgroup_invocation_id) la
             let row = row_of_lane(fetched, ix - first);
             var traded: f32;
 
-            // Up through the layers.
+            // The forward pass.
 //# for layer in range(depth)
 //# for slot in slots
 //# if layer == 0
@@ -90,15 +90,15 @@ fn main(@builtin(workgroup_id) group: vec3u, @builtin(subgroup_invocation_id) la
 //# endfor
 //# for slot in slots
             let neuron_{{ layer }}_{{ slot }} = neuron_at(z_{{ layer }}_{{ slot }});
-            let h_{{ layer }}_{{ slot }} = fire(row, neuron_{{ layer }}_{{ slot }});
+            let h_{{ layer }}_{{ slot }} = forward(row, neuron_{{ layer }}_{{ slot }});
 //# endfor
 //# endfor
 
             // The output.
             var output = 0.0;
 //# for slot in slots
-            let slopes_{{ slot }} = output_slopes(row, h_{{ depth - 1 }}_{{ slot }}, {{ "lane == 0u" if slot == 0 else "false" }});
-            output += dot(w_{{ planes - 1 }}_{{ slot }}, slopes_{{ slot }});
+            let jacobian_{{ slot }} = output_jacobian(row, h_{{ depth - 1 }}_{{ slot }}, {{ "lane == 0u" if slot == 0 else "false" }});
+            output += dot(w_{{ planes - 1 }}_{{ slot }}, jacobian_{{ slot }});
 //# endfor
             let residual = sum_over_lanes(output) - row.point.w;
 //# if product == "residuals"
@@ -109,14 +109,14 @@ fn main(@builtin(workgroup_id) group: vec3u, @builtin(subgroup_invocation_id) la
             loss += residual * residual;
             let seed = {{ "2.0 * residual" if product == "gradient" else "1.0" }};
 //# for slot in slots
-            {{ emit(planes - 1, slot, "seed * slopes_" ~ slot) }}
-            let h_bar_{{ depth - 1 }}_{{ slot }} = seed * last_bar(row, w_{{ planes - 1 }}_{{ slot }});
+            {{ emit(planes - 1, slot, "seed * jacobian_" ~ slot) }}
+            let h_bar_{{ depth - 1 }}_{{ slot }} = seed * last_h_bar(row, w_{{ planes - 1 }}_{{ slot }});
 //# endfor
 
-            // Down again.
+            // The backward pass.
 //# for layer in range(depth - 1, 0, -1)
 //# for slot in slots
-            let z_bar_{{ layer }}_{{ slot }} = pull_back(row, neuron_{{ layer }}_{{ slot }}, h_bar_{{ layer }}_{{ slot }});
+            let z_bar_{{ layer }}_{{ slot }} = backward(row, neuron_{{ layer }}_{{ slot }}, h_bar_{{ layer }}_{{ slot }});
             {{ emit(first_plane(layer) | int + quads, slot, "vec4f(unpack(z_bar_" ~ layer ~ "_" ~ slot ~ ").value, 0.0, 0.0, 0.0)") }}
             var h_bar_{{ layer - 1 }}_{{ slot }} = Jet();
 //# endfor
@@ -133,19 +133,19 @@ fn main(@builtin(workgroup_id) group: vec3u, @builtin(subgroup_invocation_id) la
 //# endfor
 //# for slot in slots
 //# for input in range(width)
-//# set slope = "slope_" ~ layer ~ "_" ~ slot ~ "_" ~ input
+//# set w_bar = "w_bar_" ~ layer ~ "_" ~ slot ~ "_" ~ input
 //# for channel in channels
             traded = {{ trade("z_bar_" ~ layer ~ "_" ~ slot ~ channel, input % lanes) }};
-            {{ slope }} = fma(h_{{ layer - 1 }}_{{ input // lanes }}{{ channel }}, traded, {{ "0.0" if product == "jacobian" and loop.first else slope }});
+            {{ w_bar }} = fma(h_{{ layer - 1 }}_{{ input // lanes }}{{ channel }}, traded, {{ "0.0" if product == "jacobian" and loop.first else w_bar }});
 //# endfor
 //# endfor
 //# for quad in range(quads) if product == "jacobian"
-            {{ emit(first_plane(layer) | int + quad, slot, homeward(layer, slot, quad)) }}
+            {{ emit(first_plane(layer) | int + quad, slot, w_bar_quad(layer, slot, quad)) }}
 //# endfor
 //# endfor
 //# endfor
 //# for slot in slots
-            {{ emit(0, slot, "first_slopes(row, pull_back(row, neuron_0_" ~ slot ~ ", h_bar_0_" ~ slot ~ "))") }}
+            {{ emit(0, slot, "first_jacobian(row, backward(row, neuron_0_" ~ slot ~ ", h_bar_0_" ~ slot ~ "))") }}
 //# endfor
 //# endif
         }
@@ -156,7 +156,7 @@ fn main(@builtin(workgroup_id) group: vec3u, @builtin(subgroup_invocation_id) la
 //# for slot in slots
 //# for layer in range(1, depth)
 //# for quad in range(quads)
-    sum_{{ first_plane(layer) | int + quad }}_{{ slot }} = {{ homeward(layer, slot, quad) }};
+    sum_{{ first_plane(layer) | int + quad }}_{{ slot }} = {{ w_bar_quad(layer, slot, quad) }};
 //# endfor
 //# endfor
 //# for plane in range(planes)

@@ -4,7 +4,7 @@
 // h = s(z):   grad h = s' grad z,   A : Hessian h = s' A : Hessian z + s'' grad z . A grad z.
 // `Jet` is a built-in type, so a layer's sums are plain `+` and `*`. Rows that need only the
 // value carry only the value. A name ending in `bar` is the derivative of the result (the
-// residual, or the loss) with respect to the jet of that name.
+// residual, or the loss) with respect to the jet, or the weight, of that name.
 
 //# include "shared/activation.wgsl"
 
@@ -53,7 +53,8 @@ fn first_sum(row: Row, quad: vec4f) -> Jet {
     return pack(Parts(dot(quad.{{ axes }}, row.point.{{ axes }}) + quad.w, quad.{{ axes }}, 0.0));
 }
 
-fn first_slopes(row: Row, z_bar: Jet) -> vec4f {
+// The derivatives by that quad.
+fn first_jacobian(row: Row, z_bar: Jet) -> vec4f {
     let bar = unpack(z_bar);
     return vec4f(bar.value * row.point.{{ axes }} + bar.first, {{ "0.0, " if dims == 2 else "" }}bar.value);
 }
@@ -68,20 +69,21 @@ fn neuron_at(z: Jet) -> Neuron {
     return Neuron(z, activation(unpack(z).value));
 }
 
-fn fire(row: Row, neuron: Neuron) -> Jet {
+// h = s(z), by the formulas at the top.
+fn forward(row: Row, neuron: Neuron) -> Jet {
     let z = unpack(neuron.z);
     let bend = dot(z.first, metric_times(row, z.first));
-    return pack(Parts(neuron.s.x, neuron.s.y * z.first, neuron.s.y * z.second + curvatures(neuron.s).x * bend));
+    return pack(Parts(neuron.s.x, neuron.s.y * z.first, neuron.s.y * z.second + higher_derivatives(neuron.s).x * bend));
 }
 
-// The transpose of the derivative of `fire`: z_bar from h_bar.
-fn pull_back(row: Row, neuron: Neuron, h_bar: Jet) -> Jet {
+// The transpose of the derivative of `forward`: z_bar from h_bar.
+fn backward(row: Row, neuron: Neuron, h_bar: Jet) -> Jet {
 //# if order == "Value"
     return neuron.s.y * h_bar;
 //# else
     let z = unpack(neuron.z);
     let bar = unpack(h_bar);
-    let c = curvatures(neuron.s);
+    let c = higher_derivatives(neuron.s);
     let bent = bar.second * metric_times(row, z.first);
     let value = c.x * (dot(bar.first, z.first) + bar.second * z.second) + c.y * dot(bent, z.first);
     return neuron.s.y * h_bar + pack(Parts(value, 2.0 * c.x * bent, 0.0));
@@ -99,9 +101,10 @@ fn factors_1(row: Row) -> Jet {
 }
 
 //# endif
-// A neuron's quad of the output plane is its weight to each output, then each output's bias,
-// which only neuron 0 has. The residual plus the target is the sum of dot(quad, these slopes).
-fn output_slopes(row: Row, h: Jet, has_bias: bool) -> vec4f {
+// The residual's derivatives by a neuron's quad of the output plane. That quad is its weight to
+// each output, then each output's bias, which only neuron 0 has. The residual is linear in it:
+// residual + target = the sum over the neurons of dot(quad, these derivatives).
+fn output_jacobian(row: Row, h: Jet, has_bias: bool) -> vec4f {
     let bias = select(0.0, 1.0, has_bias);
 //# if outputs == 2
     return vec4f(jet_dot(factors_0(row), h), jet_dot(factors_1(row), h), bias * vec2f(row.factors_0.x, row.factors_1.x));
@@ -111,6 +114,6 @@ fn output_slopes(row: Row, h: Jet, has_bias: bool) -> vec4f {
 }
 
 // h_bar of a neuron in the last hidden layer, for the residual.
-fn last_bar(row: Row, quad: vec4f) -> Jet {
+fn last_h_bar(row: Row, quad: vec4f) -> Jet {
     return quad.x * factors_0(row){{ " + quad.y * factors_1(row)" if outputs == 2 else "" }};
 }

@@ -1,10 +1,11 @@
-// A layer's slopes, z_bar h' summed over rows and channels, as terms for gather.wgsl.
+// The gradient by a layer's weights, z_bar h' summed over rows and channels, as terms for
+// gather.wgsl.
 //
 // A workgroup owns NEURONS neurons and QUADS quads of their weights, and each lane takes its own
 // texels of every line. What it loads past a layer's last neuron goes only into terms that are
 // not gathered. Loop trips: lines.
 
-//# include "layered/sizes.wgsl"
+//# include "network/layered/sizes.wgsl"
 
 const NEURONS = {{ tile[0] }}u;
 const QUADS = {{ tile[1] }}u;

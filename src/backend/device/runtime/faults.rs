@@ -5,9 +5,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use wgpu::CommandEncoder;
 
-use super::Schedule;
-use super::gpu::{Gpu, Request};
-use super::kernel::Kernel;
+use super::{Gpu, Request};
 
 #[derive(Clone, Copy, Debug)]
 pub enum Fault {
@@ -29,51 +27,39 @@ pub(super) struct Injected {
     happened: AtomicBool,
 }
 
-impl Injected {
-    pub fn miscompiled(&self, gpu: &Gpu, kernel: Kernel, source: String) -> String {
-        match self.fault.get() {
-            Some(Fault::Miscompiled(file, [right, wrong])) if kernel.file().starts_with(file) => {
+impl Gpu {
+    pub(super) fn miscompiled(&self, name: &str, source: String) -> String {
+        match self.findings.injected.fault.get() {
+            Some(Fault::Miscompiled(file, [right, wrong])) if name.starts_with(file) => {
                 source.replace(right, wrong)
             }
-            Some(Fault::Refused(file)) if kernel.file().starts_with(file) => {
-                gpu.device.destroy();
-                gpu.device.poll(wgpu::PollType::wait_indefinitely()).ok();
+            Some(Fault::Refused(file)) if name.starts_with(file) => {
+                self.device.destroy();
+                self.device.poll(wgpu::PollType::wait_indefinitely()).ok();
                 source
             }
             _ => source,
         }
     }
 
-    pub fn drops_passes(&self) -> bool {
-        matches!(self.fault.get(), Some(Fault::DroppedPasses))
+    pub(super) fn drops_passes(&self) -> bool {
+        matches!(self.findings.injected.fault.get(), Some(Fault::DroppedPasses))
     }
 
-    pub fn submitted(&self, gpu: &Gpu, encoder: CommandEncoder) -> CommandEncoder {
-        match self.fault.get().filter(|_| !self.happened.swap(true, Ordering::Relaxed)) {
-            Some(Fault::Loss) => gpu.device.destroy(),
-            Some(Fault::OutOfMemory) => drop(gpu.storage::<u8>("too much", 1 << 50)),
-            Some(Fault::DroppedSubmit) => {
-                return gpu.device.create_command_encoder(&Default::default());
-            }
+    pub(super) fn sabotaged(&self, encoder: CommandEncoder) -> CommandEncoder {
+        let Injected { fault, happened } = &self.findings.injected;
+        match fault.get().filter(|_| !happened.swap(true, Ordering::Relaxed)) {
+            Some(Fault::Loss) => self.device.destroy(),
+            Some(Fault::OutOfMemory) => drop(self.zeros::<u8>("too much", 1 << 50)),
+            Some(Fault::DroppedSubmit) => return self.encoder(),
             _ => {}
         }
         encoder
     }
-}
 
-impl Gpu {
     /// The first such call counts. It strikes the next submit, or all later kernels.
     pub(crate) fn inject(&self, fault: Fault) {
         self.findings.injected.fault.get_or_init(|| fault);
-    }
-
-    /// Whether it has the features that a schedule needs.
-    pub(crate) fn offers(&self, schedule: Schedule) -> bool {
-        match schedule {
-            Schedule::Portable => true,
-            Schedule::Subgroup => self.lanes().is_some(),
-            Schedule::Layered => self.has_layers(),
-        }
     }
 
     /// It makes the choices that a discrete GPU would.
@@ -82,13 +68,13 @@ impl Gpu {
     }
 
     pub(crate) fn posing_as(kind: wgpu::DeviceType) -> Self {
-        Self::for_tests(Request { kind: Some(kind), ..Self::request(None) })
+        Self::for_tests(Request { kind: Some(kind), ..Request::new(None) })
     }
 
     /// It also has the smallest devices' limits.
     pub(crate) fn without_optional_features() -> Self {
         let (features, limits) = (wgpu::Features::empty(), wgpu::Limits::downlevel_defaults());
-        Self::for_tests(Request { features, limits, ..Self::request(None) })
+        Self::for_tests(Request { features, limits, ..Request::new(None) })
     }
 
     fn for_tests(request: Request) -> Self {

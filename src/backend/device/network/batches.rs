@@ -6,21 +6,22 @@ use std::ops::Range;
 
 use bytemuck::{Pod, Zeroable};
 use glam::DVec3;
+use wgpu::DeviceType;
 
 use super::layout::Layout;
-use super::{Schedule, layered};
+use crate::backend::device::runtime::{TEXTURE_SIDE, WORK};
+use crate::placement::Schedule;
 use crate::space::{Order, Row};
 
-/// Multiplications in one dispatch: about 50 ms on a weak integrated GPU. Windows resets a
-/// device after 2 s.
-pub(super) const WORK: usize = 1 << 30;
 /// Loop trips of one invocation. Mesa 22 silently ends all loops after 65,535.
-pub(super) const TRIPS: usize = 30_000;
+const TRIPS: usize = 30_000;
 const BUFFER_BYTES: usize = 64 << 20;
 /// Shares of the gradient that stay in a large GPU's cache are worth having fewer workgroups.
 const CACHED_BYTES: usize = 32 << 20;
+/// The numbers in a texture of the layered schedule. More would leave the processor's cache.
+const CACHED_NUMBERS: usize = 1 << 20;
 /// Workgroups that fill a GPU.
-pub(super) const GPU_GROUPS: usize = 512;
+pub const GPU_GROUPS: usize = 512;
 
 /// What a set of batches is for, which decides how large they may be.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -29,20 +30,20 @@ pub enum Purpose {
     Jacobian,
 }
 
-/// Mirrors `Batch` in `shaders/shared/batch.wgsl`.
+/// Mirrors `Batch` in `shaders/network/batch.wgsl`.
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
-pub(super) struct BatchSizes {
+pub struct BatchSizes {
     pub rows: u32,
     pub rows_per_group: u32,
     pub first_row: u32,
     pub shares: u32,
 }
 
-/// Mirrors `Row` in `shaders/shared/row.wgsl`.
+/// Mirrors `Row` in `shaders/network/row.wgsl`.
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
-pub(super) struct DeviceRow {
+pub struct DeviceRow {
     pub point: [f32; 4],
     pub factors_0: [f32; 4],
     pub factors_1: [f32; 4],
@@ -67,8 +68,8 @@ impl From<&Row> for DeviceRow {
     }
 }
 
-#[derive(Clone, Debug)]
-pub(super) struct Cut {
+/// The rows of one batch, and how workgroups share them out.
+pub struct Cut {
     pub rows: Range<usize>,
     pub order: Order,
     pub rows_per_group: usize,
@@ -79,6 +80,11 @@ impl Cut {
         self.rows.len().div_ceil(self.rows_per_group)
     }
 
+    /// In multiplications.
+    pub fn work(&self, layout: &Layout) -> usize {
+        self.rows.len() * work_per_row(layout, self.order)
+    }
+
     pub fn sizes(&self, shares: usize) -> BatchSizes {
         let [rows, rows_per_group, first_row] =
             [self.rows.len(), self.rows_per_group, self.rows.start].map(|n| n as u32);
@@ -87,7 +93,7 @@ impl Cut {
 }
 
 /// The bound that the kernels' headers state.
-pub(super) fn trips_per_tile(layout: &Layout) -> usize {
+pub fn trips_per_tile(layout: &Layout) -> usize {
     match layout.schedule {
         Schedule::Portable | Schedule::Layered => {
             layout.architecture.depth * (3 * layout.width() + 4 * layout.teams + 32)
@@ -96,54 +102,54 @@ pub(super) fn trips_per_tile(layout: &Layout) -> usize {
     }
 }
 
-/// The rows that one workgroup may take, and the workgroups of one dispatch.
-fn most_in_groups(layout: &Layout) -> (usize, usize) {
-    let share = 4 * (layout.len() + 4 * layout.width());
-    let groups = (CACHED_BYTES / share).clamp(GPU_GROUPS / 4, GPU_GROUPS);
-    (
-        layout.tile() * (TRIPS / trips_per_tile(layout)).max(1),
-        groups.min(BUFFER_BYTES / share).max(1),
-    )
+fn most_rows_per_group(layout: &Layout) -> usize {
+    layout.tile() * (TRIPS / trips_per_tile(layout)).max(1)
+}
+
+/// The most workgroups of one dispatch.
+fn most_groups(layout: &Layout) -> usize {
+    let share = 4 * layout.share_len();
+    (CACHED_BYTES / share).clamp(GPU_GROUPS / 4, GPU_GROUPS).min(BUFFER_BYTES / share).max(1)
 }
 
 /// The multiplications for one row's derivatives.
-pub(super) fn work_per_row(layout: &Layout, order: Order) -> usize {
+fn work_per_row(layout: &Layout, order: Order) -> usize {
     3 * layout.channels(order) * layout.len()
 }
 
 /// The rows of the largest batch.
-pub(super) fn most_rows(layout: &Layout, order: Order, purpose: Purpose) -> usize {
-    let (len, (most_per_group, most_groups)) = (layout.len(), most_in_groups(layout));
+pub fn most_rows(layout: &Layout, order: Order, purpose: Purpose) -> usize {
     if (layout.schedule, purpose) == (Schedule::Layered, Purpose::Gradient) {
-        return layered::most_rows(layout, order);
+        return (CACHED_NUMBERS / (layout.channels(order) * layout.width())).min(2 * TEXTURE_SIDE);
     }
     let mut most = (WORK / work_per_row(layout, order))
-        .min(most_groups * most_per_group)
+        .min(most_groups(layout) * most_rows_per_group(layout))
         .min(BUFFER_BYTES / size_of::<DeviceRow>());
     if purpose == Purpose::Jacobian {
-        most = most.min(BUFFER_BYTES / (4 * len)).min(TRIPS / 4);
+        most = most.min(BUFFER_BYTES / (4 * layout.len())).min(TRIPS / 4);
     }
     most.max(1)
 }
 
 /// The networks whose batches together stay within the bounds on one dispatch.
-pub(super) fn most_copies(cuts: &[Cut], layout: &Layout) -> usize {
+pub fn most_copies(runs: &[&[Row]], layout: &Layout, device: DeviceType) -> usize {
+    let cuts = cut(runs, layout, Purpose::Gradient, device);
     let within = |cut: &Cut| {
         (most_rows(layout, cut.order, Purpose::Gradient) / cut.rows.len())
-            .min(BUFFER_BYTES / (4 * cut.groups() * (layout.len() + 4 * layout.width())))
+            .min(BUFFER_BYTES / (4 * cut.groups() * layout.share_len()))
     };
     let most = cuts.iter().map(within).min().unwrap_or(1).max(1);
     if layout.schedule == Schedule::Layered { 1 } else { most }
 }
 
 /// Cuts each run, whose rows are of one order, into batches of about equal size.
-pub(super) fn cut(runs: &[&[Row]], layout: &Layout, purpose: Purpose, software: bool) -> Vec<Cut> {
-    let (most_per_group, most_groups) = most_in_groups(layout);
+pub fn cut(runs: &[&[Row]], layout: &Layout, purpose: Purpose, device: DeviceType) -> Vec<Cut> {
+    let (most_per_group, most_groups) = (most_rows_per_group(layout), most_groups(layout));
     // A software adapter pays for each workgroup's start, and has few threads to feed.
-    let least_per_group = match (software, purpose) {
-        (false, _) => 1,
-        (true, Purpose::Gradient) => 400,
-        (true, Purpose::Jacobian) => 100,
+    let least_per_group = match (device, purpose) {
+        (DeviceType::Cpu, Purpose::Gradient) => 400,
+        (DeviceType::Cpu, Purpose::Jacobian) => 100,
+        _ => 1,
     };
 
     let mut cuts = Vec::new();
