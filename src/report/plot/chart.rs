@@ -2,12 +2,12 @@
 
 use glam::DVec2;
 
-use super::axis::{self, Tick};
-use super::canvas::{Canvas, LINE, Panel, ticks_width};
-use super::legend::{Key, Legend};
+use super::canvas::{Pen, side_by_side};
+use super::figure::{Figure, Key, Scale};
+use super::ticks::{self, Tick};
 use crate::error::Result;
 
-const GRID_LINE: [u8; 3] = [225; 3];
+const GRID_LINE: Pen = Pen { width: 1.5, colour: [225; 3] };
 const MOST_IN_LEGEND: usize = 12;
 /// A curve of at most this many points shows each of them.
 const MOST_DOTS: usize = 32;
@@ -44,25 +44,26 @@ impl Axis {
         if self.logarithmic { value.log10() } else { value }
     }
 
-    /// A range that holds these scaled values, and its ticks.
-    fn fit(&self, values: impl Iterator<Item = f64>) -> ([f64; 2], Vec<Tick>) {
-        let ends = values.map(|value| [value; 2]).reduce(|a, b| [a[0].min(b[0]), a[1].max(b[1])]);
-        let [low, high] = ends.unwrap_or([0.0, 1.0]);
+    /// A range that holds these scaled values.
+    fn range(&self, values: impl Iterator<Item = f64>) -> [f64; 2] {
+        let [low, high] = ticks::ends(values).unwrap_or([0.0, 1.0]);
         if self.logarithmic {
-            let (low, high) = (low.floor(), high.ceil().max(low.floor() + 1.0));
-            return ([low, high], axis::logarithmic(low as i32, high as i32));
+            return [low.floor(), high.ceil().max(low.floor() + 1.0)];
         }
         let margin = if high > low { 0.03 * (high - low) } else { 0.5 * low.abs().max(1.0) };
-        let (low, high) = (low - margin, high + margin);
-        let label = |(ix, label): (usize, &String)| {
-            ((ix as f64 - low) / (high - low), label.chars().take(12).collect())
+        [low - margin, high + margin]
+    }
+
+    fn scale(&self, range: [f64; 2], pixels: u32) -> Scale<'_> {
+        let named = |(label, ix): (&String, u32)| {
+            Tick::new(ix.into(), range, label.chars().take(12).collect())
         };
-        let ticks = if self.labels.is_empty() {
-            axis::linear(low, high, 6)
-        } else {
-            self.labels.iter().enumerate().map(label).collect()
+        let ticks = match self.labels[..] {
+            _ if self.logarithmic => ticks::logarithmic(range[0] as i32, range[1] as i32),
+            [] => ticks::linear(range, 6),
+            _ => self.labels.iter().zip(0..).map(named).collect(),
         };
-        ([low, high], ticks)
+        Scale { name: &self.name, pixels, ticks }
     }
 }
 
@@ -72,43 +73,31 @@ impl Chart {
         let curves: Vec<Vec<DVec2>> =
             self.series.iter().map(|series| series.points.iter().map(scaled).collect()).collect();
         let shown = || curves.iter().flatten().filter(|point| point.is_finite());
-        let (across, x_ticks) = self.x.fit(shown().map(|point| point.x));
-        let (up, y_ticks) = self.y.fit(shown().map(|point| point.y));
+        let across = self.x.range(shown().map(|point| point.x));
+        let up = self.y.range(shown().map(|point| point.y));
+        let [low, high] = [0, 1].map(|end| DVec2::new(across[end], up[end]));
 
-        let panel =
-            Panel { left: ticks_width(&y_ticks) + LINE + 10, top: LINE, width: 900, height: 600 };
-        let colour = |ix: usize| colorous::CATEGORY10[ix % 10].into_array();
-        let key = |(ix, series): (usize, &Series)| Key {
-            name: series.name.clone(),
-            length: 36.0,
-            width: 4.0,
-            colour: colour(ix),
-        };
-        let legend = Legend::new(
-            self.series.iter().enumerate().take(MOST_IN_LEGEND).map(key).collect(),
-            panel.width,
-        );
-        let legend_top = panel.top + panel.height + 5 * LINE / 2;
-        let mut canvas =
-            Canvas::new(panel.left + panel.width + 2 * LINE, legend_top + legend.height());
-        for &(share, _) in &y_ticks {
-            canvas.line(panel.at(0.0, share).round(), panel.at(1.0, share).round(), 1.5, GRID_LINE);
-        }
-        let place = |point: &DVec2| {
-            panel.at(
-                (point.x - across[0]) / (across[1] - across[0]),
-                (point.y - up[0]) / (up[1] - up[0]),
-            )
-        };
-        for (ix, curve) in curves.iter().enumerate() {
-            for run in curve.split(|point| !point.is_finite()) {
-                canvas.path(run.iter().map(place), 3.0, colour(ix));
-                let dots = run.iter().filter(|_| curve.len() <= MOST_DOTS).map(place);
-                dots.for_each(|at| canvas.line(at, at, 12.0, colour(ix)));
+        let pen =
+            |ix: usize, width| Pen { width, colour: colorous::CATEGORY10[ix % 10].into_array() };
+        let key = |(series, ix): (&Series, usize)| Key::Line(series.name.clone(), pen(ix, 4.0));
+        let keys = self.series.iter().zip(0..MOST_IN_LEGEND).map(key).collect();
+        let (x, y) = (self.x.scale(across, 900), self.y.scale(up, 600));
+        let figure = Figure { title: String::new(), x, y, bar: None, keys };
+        side_by_side([figure.draw(|canvas, panel| {
+            for tick in &figure.y.ticks {
+                canvas.path(
+                    [0.0, 1.0].map(|x| panel.at(DVec2::new(x, tick.share)).round()),
+                    GRID_LINE,
+                );
             }
-        }
-        legend.draw(&mut canvas, DVec2::new(panel.left.into(), legend_top.into()));
-        canvas.axes(panel, (&self.x.name, &x_ticks), (&self.y.name, &y_ticks));
-        canvas.png()
+            let place = |point: &DVec2| panel.at((point - low) / (high - low));
+            for (ix, curve) in curves.iter().enumerate() {
+                for run in curve.split(|point| !point.is_finite()) {
+                    canvas.path(run.iter().map(place), pen(ix, 3.0));
+                    let dots = run.iter().filter(|_| curve.len() <= MOST_DOTS).map(place);
+                    dots.for_each(|at| canvas.line(at, at, pen(ix, 12.0)));
+                }
+            }
+        })])
     }
 }

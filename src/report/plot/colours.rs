@@ -1,10 +1,12 @@
 //! Scales from values to colours.
 
-use super::axis::{self, Tick};
 use super::canvas::Colour;
+use super::ticks::{self, Tick};
 
 /// The most powers of ten that a logarithmic scale spans.
 const MOST_DECADES: i32 = 6;
+/// The colours that a map takes from its scale. The eye cannot tell neighbours apart.
+const LEVELS: usize = 1024;
 
 #[derive(Clone, Copy, Debug)]
 pub enum Colours {
@@ -47,8 +49,15 @@ impl Colours {
         Self::Logarithmic { low: low.clamp(high - MOST_DECADES, high - 1), high }
     }
 
-    pub(super) fn of(self, value: f64) -> Colour {
-        self.along(match self {
+    /// The colour of a value, from a table: a scale's spline costs more than all else in a pixel.
+    pub(super) fn lookup(self) -> impl Fn(f64) -> Colour {
+        let table =
+            Vec::from_iter((0..LEVELS).map(|ix| self.along((ix as f64 + 0.5) / LEVELS as f64)));
+        move |value| table[((self.share(value) * LEVELS as f64) as usize).min(LEVELS - 1)]
+    }
+
+    fn share(self, value: f64) -> f64 {
+        match self {
             Self::Phase => value / 360.0 + 0.5,
             Self::Diverging { low, high } | Self::Sequential { low, high } => {
                 (value - low) / (high - low)
@@ -56,43 +65,33 @@ impl Colours {
             Self::Logarithmic { low, high } => {
                 (value.abs().log10() - f64::from(low)) / f64::from(high - low)
             }
-        })
+        }
     }
 
     /// The colour at this share of the colour bar.
     pub(super) fn along(self, share: f64) -> Colour {
-        let share = share.clamp(0.0, 1.0);
-        match self {
+        let colour = match self {
             Self::Diverging { .. } => colorous::RED_BLUE.eval_continuous(1.0 - share),
             Self::Phase => colorous::SINEBOW.eval_continuous(share),
-            Self::Sequential { .. } | Self::Logarithmic { .. } => {
-                colorous::VIRIDIS.eval_continuous(share)
-            }
-        }
-        .into_array()
+            _ => colorous::VIRIDIS.eval_continuous(share),
+        };
+        colour.into_array()
     }
 
     pub(super) fn ticks(self) -> Vec<Tick> {
         match self {
-            Self::Phase => (0..5)
-                .map(|ix| {
-                    (f64::from(ix) / 4.0, (90 * ix - 180).to_string().replace('-', "\u{2212}"))
-                })
-                .collect(),
+            Self::Phase => ticks::multiples([-180.0, 180.0], 90.0),
             Self::Diverging { low, high } | Self::Sequential { low, high } => {
-                axis::linear(low, high, 8)
+                ticks::linear([low, high], 8)
             }
-            Self::Logarithmic { low, high } => axis::logarithmic(low, high),
+            Self::Logarithmic { low, high } => ticks::logarithmic(low, high),
         }
     }
 }
 
 /// The least and the greatest value, kept apart.
 fn range(values: Vec<f64>) -> [f64; 2] {
-    let [low, high] =
-        values.into_iter().fold([f64::INFINITY, f64::NEG_INFINITY], |[low, high], value| {
-            [low.min(value), high.max(value)]
-        });
+    let [low, high] = ticks::ends(values).unwrap_or_default();
     match low.abs().max(high.abs()) {
         size if !size.is_normal() => [-1.0, 1.0],
         size if high - low < 1e-10 * size => [low - 1e-3 * size, high + 1e-3 * size],

@@ -1,25 +1,28 @@
-//! Values over a plane domain, or over a slice of one in space: true aspect, holes left white, and
-//! regions and interfaces outlined.
+//! Values over a plane domain, or over a slice of one in space: true aspect unless it is very
+//! thin, holes left white, and regions and interfaces outlined.
 
 use glam::{DVec2, DVec3, UVec2};
 use rayon::prelude::*;
 
-use super::canvas::{Canvas, Colour, INK, Panel};
+use super::canvas::{Canvas, Colour, INK, Panel, Pen};
 use super::colours::Colours;
-use super::legend::Key;
-use super::sheet::Sheet;
-use crate::geometry::AXES;
-use crate::geometry::{Bounds, Mark, Outline, Region, Shape};
+use super::figure::{Figure, Key, Scale, ticks_width};
+use super::ticks::{self, Tick};
+use crate::error::Result;
+use crate::geometry::{AXES, Bounds, Mark, Outline, Region, Shape};
 use crate::report::Grid;
 
 /// Pixels along the domain's longest side, in the plane and in space.
 const SIDES: [f64; 2] = [800.0, 560.0];
+/// A side shorter than this share of the longest would hide the field, and is drawn half as long
+/// as the longest.
+const THIN: f64 = 1.0 / 16.0;
 /// They stand out on both colour scales. Further regions are drawn in the last, unnamed.
 const REGION_COLOURS: [Colour; 5] =
     [[0, 0, 0], [230, 120, 0], [200, 0, 160], [0, 150, 70], [110, 110, 110]];
-const INTERFACE_COLOUR: Colour = [70; 3];
+const INTERFACE: Pen = Pen { width: 1.5, colour: [70; 3] };
 const DOMAIN_COLOUR: Colour = [242; 3];
-const NORMAL_COLOUR: Colour = [130; 3];
+const NORMAL: Pen = Pen { width: 2.0, colour: [130; 3] };
 
 /// What a map shows.
 pub enum Content {
@@ -45,11 +48,10 @@ pub struct Scenery<'a> {
     pub interfaces: &'a [Shape],
 }
 
-/// Lines in one pen, in pixels from the panel's top left. A line of one point is a dot.
-struct Strokes {
-    lines: Vec<Vec<DVec2>>,
-    width: f64,
-    colour: Colour,
+/// A line through points given as shares of the map's sides. With one point it is a dot.
+struct Stroke {
+    points: Vec<DVec2>,
+    pen: Pen,
 }
 
 /// What all maps of one domain or slice share.
@@ -58,11 +60,13 @@ pub struct Map {
     bounds: Bounds,
     axes: [usize; 2],
     pixels: UVec2,
+    /// The names of the axes.
+    names: [String; 2],
     /// The slice, for titles. Empty in the plane.
     place: String,
     /// Whether each pixel's centre is in the domain.
     inside: Vec<bool>,
-    strokes: Vec<Strokes>,
+    strokes: Vec<Stroke>,
     keys: Vec<Key>,
 }
 
@@ -76,21 +80,20 @@ impl Map {
 
     /// The map of the plane in which the coordinate `across` is `at`.
     pub fn new(scenery: &Scenery, across: usize, at: f64) -> Self {
-        let (domain, dims, axes) =
-            (scenery.domain, scenery.domain.bounds.dims(), [[1, 2], [0, 2], [0, 1]][across]);
-        let extent = DVec2::from(axes.map(|axis| domain.bounds.extent()[axis]));
+        let (domain, axes) = (scenery.domain, [[1, 2], [0, 2], [0, 1]][across]);
+        let (dims, relative) =
+            (domain.bounds.dims(), domain.bounds.extent() / domain.bounds.size());
+        let is_thin = |axis: usize| relative[axis] < THIN;
+        let sides = axes.map(|axis| if is_thin(axis) { 0.5 } else { relative[axis] });
+        let name =
+            |axis| format!("{}{}", AXES[axis], if is_thin(axis) { " (stretched)" } else { "" });
+        let place = format!(", {} = {}", AXES[across], at as f32);
         let mut map = Self {
             bounds: domain.bounds.slice(across, at),
             axes,
-            pixels: (SIDES[dims - 2] * extent / domain.bounds.size())
-                .round()
-                .max(DVec2::ONE)
-                .as_uvec2(),
-            place: if dims == 2 {
-                String::new()
-            } else {
-                format!(", {} = {}", AXES[across], at as f32)
-            },
+            pixels: (SIDES[dims - 2] * DVec2::from(sides)).round().as_uvec2(),
+            names: axes.map(name),
+            place: if dims == 2 { String::new() } else { place },
             inside: Vec::new(),
             strokes: Vec::new(),
             keys: Vec::new(),
@@ -98,63 +101,61 @@ impl Map {
         map.inside = map.mask(&domain.shape);
         let within = |shape: &Shape| Shape::Intersection(vec![shape.clone(), domain.shape.clone()]);
         for shape in scenery.interfaces {
-            map.outline(&within(shape), None, 1.5, INTERFACE_COLOUR);
+            map.outline(&within(shape), None, INTERFACE);
         }
         for (ix, (name, shape)) in scenery.regions.iter().enumerate() {
             // Earlier regions are wider, so that they still show where outlines coincide.
             let width = if ix == 0 && scenery.regions.len() > 1 { 4.0 } else { 2.0 };
-            let colour = REGION_COLOURS[ix.min(REGION_COLOURS.len() - 1)];
-            map.outline(&within(shape), None, width, colour);
-            let key = Key { name: name.chars().take(16).collect(), length: 36.0, width, colour };
+            let pen = Pen { width, colour: REGION_COLOURS[ix.min(REGION_COLOURS.len() - 1)] };
+            map.outline(&within(shape), None, pen);
+            let key = Key::Line(name.chars().take(16).collect(), pen);
             map.keys.extend((ix + 1 < REGION_COLOURS.len()).then_some(key));
         }
-        map.outline(&domain.shape, Some(&domain.outline), 2.0, INK);
+        map.outline(&domain.shape, Some(&domain.outline), INK);
         map
     }
 
     fn mask(&self, shape: &Shape) -> Vec<bool> {
-        let point = |shares: DVec2| {
-            self.bounds
-                .at(shares.x * DVec3::AXES[self.axes[0]] + shares.y * DVec3::AXES[self.axes[1]])
-        };
-        self.shares().map(|shares| shape.contains(point(shares))).collect()
+        let [across, up] = self.axes.map(|axis| DVec3::AXES[axis]);
+        self.centers().map(|at| shape.contains(self.bounds.at(at.x * across + at.y * up))).collect()
     }
 
     /// In space, the outline is traced between the pixels.
-    fn outline(&mut self, shape: &Shape, known: Option<&Outline>, width: f64, colour: Colour) {
-        let lines = if shape.dims() == 2 {
+    fn outline(&mut self, shape: &Shape, known: Option<&Outline>, pen: Pen) {
+        let lines: Vec<Vec<DVec2>> = if shape.dims() == 2 {
             let outline = known.cloned().unwrap_or_else(|| Outline::of(shape));
             outline
                 .lines()
-                .map(|line| line.into_iter().map(|point| self.pixel(point)).collect())
+                .map(|line| line.into_iter().map(|at| self.shares(at)).collect())
                 .collect()
         } else {
             let (mask, columns) = (self.mask(shape), self.pixels.x as usize);
             let differs = |&ix: &usize| {
                 ix % columns > 0 && (mask[ix] != mask[ix - 1] || mask[ix] != mask[ix - columns])
             };
-            (columns..mask.len())
-                .filter(differs)
-                .map(|ix| vec![DVec2::new((ix % columns) as f64, (ix / columns) as f64)])
-                .collect()
+            let corner = |ix| DVec2::new((ix % columns) as f64, -((ix / columns) as f64));
+            let dot = |ix| vec![DVec2::Y + corner(ix) / self.pixels.as_dvec2()];
+            (columns..mask.len()).filter(differs).map(dot).collect()
         };
-        self.strokes.push(Strokes { lines, width, colour });
+        self.strokes.extend(lines.into_iter().map(|points| Stroke { points, pen }));
     }
 
     /// The centre of each pixel, as shares of the sides.
-    fn shares(&self) -> impl IndexedParallelIterator<Item = DVec2> + use<> {
+    fn centers(&self) -> impl IndexedParallelIterator<Item = DVec2> + use<> {
         let pixels = self.pixels;
         let center =
             move |ix: u32| UVec2::new(ix % pixels.x, pixels.y - 1 - ix / pixels.x).as_dvec2() + 0.5;
         (0..pixels.element_product()).into_par_iter().map(move |ix| center(ix) / pixels.as_dvec2())
     }
 
-    /// Where a point shows, from the panel's top left.
-    fn pixel(&self, point: DVec3) -> DVec2 {
-        let [x, y] = self
-            .axes
-            .map(|axis| (point[axis] - self.bounds.min[axis]) / self.bounds.extent()[axis]);
-        DVec2::new(x, 1.0 - y) * self.pixels.as_dvec2()
+    /// A vector's parts across and up the map.
+    fn flat(&self, vector: DVec3) -> DVec2 {
+        self.axes.map(|axis| vector[axis]).into()
+    }
+
+    /// Where a point shows, as shares of the sides.
+    fn shares(&self, point: DVec3) -> DVec2 {
+        self.flat(point - self.bounds.min) / self.flat(self.bounds.extent())
     }
 
     /// Points over the map, `step` pixels apart.
@@ -169,12 +170,13 @@ impl Map {
         Grid::new(self.bounds, count)
     }
 
-    /// Interpolates values at the grid's points to the pixels.
+    /// Interpolates bilinearly from the grid's points to the pixels.
     pub fn raster(&self, grid: Grid, values: &[f64]) -> Content {
         let columns = grid.counts[self.axes[0]];
-        let last = DVec2::from(self.axes.map(|axis| (grid.counts[axis] - 1) as f64));
+        let last = self.flat((grid.counts - 1).as_dvec3());
         let pixel = |(shares, &inside): (DVec2, &bool)| {
-            let (cell, DVec2 { x, y }) = ((shares * last).floor(), (shares * last).fract());
+            let cell = (shares * last).as_uvec2();
+            let DVec2 { x, y } = shares * last - cell.as_dvec2();
             let first = cell.y as usize * columns + cell.x as usize;
             let corners = [
                 (0, (1.0 - x) * (1.0 - y)),
@@ -183,16 +185,15 @@ impl Map {
                 (columns + 1, x * y),
             ];
             // A formula may have no value just outside the domain.
-            let known = corners
-                .iter()
-                .map(|&(offset, weight)| (values[first + offset], weight))
-                .filter(|(value, _)| inside && value.is_finite());
-            let (sum, weights) = known.fold((0.0, 0.0), |(sum, weights), (value, weight)| {
-                (sum + weight * value, weights + weight)
-            });
+            let (mut sum, mut weights) = (0.0, 0.0);
+            for (offset, weight) in corners {
+                if inside && values[first + offset].is_finite() {
+                    (sum, weights) = (sum + weight * values[first + offset], weights + weight);
+                }
+            }
             sum / weights
         };
-        Content::Raster(self.shares().zip(&self.inside).map(pixel).collect())
+        Content::Raster(self.centers().zip(&self.inside).map(pixel).collect())
     }
 
     /// Of values at points in space, those nearest to the slice.
@@ -200,103 +201,96 @@ impl Map {
         let away = |point: &DVec3| (point - self.bounds.min)[3 - self.axes[0] - self.axes[1]].abs();
         let reach =
             points.iter().map(away).fold(f64::INFINITY, f64::min) + 0.01 * self.bounds.size();
-        Content::Dots(
-            points
-                .iter()
-                .copied()
-                .zip(values.iter().copied())
-                .filter(|dot| away(&dot.0) <= reach)
-                .collect(),
-        )
+        let dots = points.iter().copied().zip(values.iter().copied());
+        Content::Dots(dots.filter(|dot| away(&dot.0) <= reach).collect())
     }
 
-    pub fn draw(&self, title: &str, content: &Content, colours: Colours) -> Canvas {
-        self.sheet(format!("{title}{}", self.place), Some(colours), Vec::new(), |canvas, panel| {
+    pub fn draw(&self, title: &str, content: &Content, colours: Colours) -> Result<Canvas> {
+        let colour = colours.lookup();
+        let figure = Figure { bar: Some(colours), ..self.figure(format!("{title}{}", self.place)) };
+        figure.draw(|canvas, panel| {
             match content {
-                Content::Raster(pixels) => canvas.fill(panel, |column, row| {
-                    let value = pixels[(row * self.pixels.x + column) as usize];
-                    value.is_finite().then(|| colours.of(value))
-                }),
+                Content::Raster(values) => {
+                    canvas.fill(panel, |ix| values[ix].is_finite().then(|| colour(values[ix])))
+                }
                 Content::Dots(dots) => {
-                    let room = self.inside.iter().filter(|inside| **inside).count() as f64
-                        / dots.len() as f64;
+                    let area = self.inside.iter().filter(|inside| **inside).count() as f64;
+                    let width = (0.8 * (area / dots.len() as f64).sqrt()).clamp(2.0, 18.0);
                     for &(point, value) in dots {
-                        let at = panel.at(0.0, 1.0) + self.pixel(point);
-                        canvas.line(
-                            at,
-                            at,
-                            (0.8 * room.sqrt()).clamp(2.0, 18.0),
-                            colours.of(value),
-                        );
+                        let at = panel.at(self.shares(point));
+                        canvas.line(at, at, Pen { width, colour: colour(value) });
                     }
                 }
             }
+            self.draw_outlines(canvas, panel);
         })
     }
 
     /// The geometry alone: the domain, normals, and named sets of points, seen along the third axis.
-    pub fn sketch(&self, title: &str, normals: &[Mark], sets: &[(String, Vec<DVec3>)]) -> Canvas {
-        let colour = |ix: usize| colorous::TABLEAU10[ix % 10].into_array();
-        let key = |(ix, (name, _)): (usize, &(String, _))| Key {
-            name: name.clone(),
-            length: 0.0,
-            width: 14.0,
-            colour: colour(ix),
-        };
-        self.sheet(
-            title.into(),
-            None,
-            sets.iter().enumerate().take(24).map(key).collect(),
-            |canvas, panel| {
-                canvas.fill(panel, |column, row| {
-                    self.inside[(row * self.pixels.x + column) as usize].then_some(DOMAIN_COLOUR)
-                });
-                let place = |point: DVec3| panel.at(0.0, 1.0) + self.pixel(point);
-                for mark in normals {
-                    let way = DVec2::new(mark.normal[self.axes[0]], -mark.normal[self.axes[1]]);
-                    canvas.line(
-                        place(mark.point),
-                        place(mark.point) + 20.0 * way,
-                        2.0,
-                        NORMAL_COLOUR,
-                    );
-                }
-                for (ix, (_, points)) in sets.iter().enumerate() {
-                    let width = match points.len() {
-                        0..=2 => 16.0,
-                        3..=5000 => 7.0,
-                        _ => 2.0,
-                    };
-                    points.iter().for_each(|&point| {
-                        canvas.line(place(point), place(point), width, colour(ix))
-                    });
-                }
-            },
-        )
-    }
-
-    fn sheet(
+    pub fn sketch(
         &self,
-        title: String,
-        colours: Option<Colours>,
-        mut keys: Vec<Key>,
-        paint: impl FnOnce(&mut Canvas, Panel),
-    ) -> Canvas {
-        keys.extend(self.keys.iter().cloned());
-        let axis = |ix: usize| {
-            (
-                AXES[self.axes[ix]],
-                [self.bounds.min, self.bounds.max].map(|end| end[self.axes[ix]]),
-                self.pixels[ix],
-            )
-        };
-        Sheet { title, axes: [0, 1].map(axis), colours, keys }.draw(|canvas, panel| {
-            paint(canvas, panel);
-            for Strokes { lines, width, colour } in &self.strokes {
-                lines.iter().for_each(|line| {
-                    canvas.path(line.iter().map(|at| panel.at(0.0, 1.0) + at), *width, *colour)
-                });
+        title: &str,
+        normals: &[Mark],
+        sets: &[(String, Vec<DVec3>)],
+    ) -> Result<Canvas> {
+        let pen =
+            |ix: usize, width| Pen { width, colour: colorous::TABLEAU10[ix % 10].into_array() };
+        let mut figure = self.figure(title.into());
+        let keys =
+            sets.iter().zip(0..24).map(|((name, _), ix)| Key::Dot(name.clone(), pen(ix, 14.0)));
+        figure.keys.splice(..0, keys);
+        figure.draw(|canvas, panel| {
+            canvas.fill(panel, |ix| self.inside[ix].then_some(DOMAIN_COLOUR));
+            for mark in normals {
+                // A normal is a gradient, so stretching an axis shrinks its part along that axis.
+                let (at, normal) = (panel.at(self.shares(mark.point)), self.flat(mark.normal));
+                let way = normal * self.flat(self.bounds.extent()) / self.pixels.as_dvec2();
+                let way = way.normalize_or_zero() * normal.length();
+                canvas.line(at, at + DVec2::new(20.0, -20.0) * way, NORMAL);
             }
+            for (ix, (_, points)) in sets.iter().enumerate() {
+                let width = match points.len() {
+                    0..=2 => 16.0,
+                    3..=5000 => 7.0,
+                    _ => 2.0,
+                };
+                for at in points.iter().map(|&point| panel.at(self.shares(point))) {
+                    canvas.line(at, at, pen(ix, width));
+                }
+            }
+            self.draw_outlines(canvas, panel);
         })
     }
+
+    fn draw_outlines(&self, canvas: &mut Canvas, panel: Panel) {
+        for Stroke { points, pen } in &self.strokes {
+            canvas.path(points.iter().map(|&shares| panel.at(shares)), *pen);
+        }
+    }
+
+    /// Each axis has as many ticks as there is room to label.
+    fn figure(&self, title: String) -> Figure<'_> {
+        let [across, up] = self.axes.map(|axis| [self.bounds.min[axis], self.bounds.max[axis]]);
+        let UVec2 { x: width, y: height } = self.pixels;
+        let fits = |ticks: &Vec<Tick>| {
+            (ticks_width(ticks) + 10) * (ticks.len() as u32).saturating_sub(1) <= width * 4 / 5
+        };
+        let ticks = (1..=7).rev().map(|most| ticks::linear(across, most)).find(fits);
+        let x = Scale { name: &self.names[0], pixels: width, ticks: ticks.unwrap_or_default() };
+        let ticks = ticks::linear(up, (height / 110).max(2.min(height / 40)) as usize);
+        let y = Scale { name: &self.names[1], pixels: height, ticks };
+        Figure { title, x, y, bar: None, keys: self.keys.clone() }
+    }
+}
+
+#[test]
+fn a_very_thin_side_is_stretched_and_others_keep_their_aspect() {
+    let drawn = |x: f64, y: f64| {
+        let domain = Region::new(Shape::block(DVec3::ZERO, DVec3::new(x, y, 0.0), 2)).unwrap();
+        let map = Map::all(&Scenery { domain: &domain, regions: &[], interfaces: &[] }).remove(0);
+        (map.pixels.to_array(), map.names.join(", "))
+    };
+    assert_eq!(drawn(0.05, 600.0), ([400, 800], "x (stretched), y".into()));
+    assert_eq!(drawn(1000.0, 1.0), ([800, 400], "x, y (stretched)".into()));
+    assert_eq!(drawn(10.0, 1.0), ([800, 80], "x, y".into()));
 }

@@ -1,14 +1,13 @@
 //! Drawing: maps of a field over the domain, and charts of curves.
 
-mod axis;
 mod canvas;
 mod chart;
 mod colours;
-mod legend;
+mod figure;
 mod map;
-mod sheet;
+mod ticks;
 
+pub use canvas::side_by_side;
 pub use chart::{Axis, Chart, Series};
 pub use colours::Colours;
 pub use map::{Content, Map, Scenery};
-pub use sheet::side_by_side;
