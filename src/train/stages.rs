@@ -101,9 +101,9 @@ fn by_gradient(
             adam(&objective, session, start, steps, rate, monitor)?
         }
         Stage::Lbfgs { steps, memory } => {
-            quasi_newton(&objective, Curvature::limited(memory), start, steps, monitor)?
+            quasi_newton(&objective, Curvature::Limited { memory }, start, steps, monitor)?
         }
-        _ => quasi_newton(&objective, Curvature::Dense(None), start, stage.steps(), monitor)?,
+        _ => quasi_newton(&objective, Curvature::Dense, start, stage.steps(), monitor)?,
     };
     *solution = solution.with(&parameters);
     Ok(stop.unwrap_or(Stop::Steps))
