@@ -2,7 +2,7 @@
 //! `basin`, one step at a time.
 //!
 //! The line search is Hager and Zhang's, which goes by derivatives alone where losses differ by
-//! less than their rounding. On f32 losses, Moré and Thuente's gives up about twice as soon.
+//! less than their rounding. On `ib1_paper`, Moré and Thuente's stopped at four times the loss.
 
 use basin::solver::bfgs::InitialInverseHessian;
 use basin::{
