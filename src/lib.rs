@@ -37,6 +37,7 @@ mod progress;
 mod report;
 mod run;
 mod seed;
+mod site;
 mod space;
 mod stages;
 mod study;

@@ -183,7 +183,7 @@ fn ties_on(problem: &Problem, ray: &Ray, flanks: &[Flank]) -> Option<Vec<Tie>> {
     const FACES: [Face; 3] = [Face::Here, Face::Behind, Face::Ahead];
     let mut ties = Vec::new();
     for condition in ray.border.holds.iter().filter(|condition| holds_u(&condition[0])) {
-        let (forms, residual) = problem.forms_at(condition, ray.end.beside.into(), FACES).ok()?;
+        let (forms, residual) = problem.forms_at(condition, ray.end.beside, FACES).ok()?;
         let form = |flank: &Flank| forms[flank.face as usize];
         ties.push(Tie {
             is_flux: forms.iter().any(|form| form.drift() > 0.0),

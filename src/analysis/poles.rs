@@ -11,8 +11,8 @@ use glam::DVec3;
 use rayon::prelude::*;
 
 use super::side::Side;
-use crate::geometry::Mark;
 use crate::problem::Problem;
+use crate::site::Site;
 use crate::space::{Family, Terms};
 
 /// A network follows what is farther from its side than this share of the side's size.
@@ -53,9 +53,9 @@ fn choose(
     most: usize,
 ) -> Vec<Arc<[Terms]>> {
     let sides = Side::all(problem);
-    let ends = |marks: &[Mark]| [marks.first(), marks.last()].map(|end| Some(end?.point));
+    let ends = |sites: &[Site]| [sites.first(), sites.last()].map(|end| Some(end?.point));
     let sources: Vec<DVec3> =
-        problem.sources.marks.iter().flat_map(|(_, marks)| ends(marks)).flatten().collect();
+        problem.sources.sites.iter().flat_map(|(_, sites)| ends(sites)).flatten().collect();
     let wanted: Vec<Vec<Pole>> = sides.iter().map(|side| wanted(side, &sources)).collect();
     // For each side, the centres with their orders.
     let plan = |(orders, shallowest): (f64, f64)| {
@@ -94,28 +94,28 @@ fn thinned<'a>(poles: impl Iterator<Item = &'a Pole>) -> Vec<Pole> {
     kept
 }
 
-/// The poles that each mark and each source call for, from the shallowest up.
+/// The poles that each site and each source call for, from the shallowest up.
 fn wanted(side: &Side, sources: &[DVec3]) -> Vec<Pole> {
     let (rim, grain) = (&side.rim, side.size() * SHALLOWEST / 2.0);
-    // The curvature of the largest empty disc along `sign` times the normal, and the other mark
-    // that it touches. Marks that are too close would give only the normals' rounding.
-    let disc = |mark: &Mark, sign: f64| {
-        let offsets = rim.iter().map(|other| other.point - mark.point).zip(0..);
+    // The curvature of the largest empty disc along `sign` times the normal, and the other site
+    // that it touches. Sites that are too close would give only the normals' rounding.
+    let disc = |site: &Site, sign: f64| {
+        let offsets = rim.iter().map(|other| other.point - site.point).zip(0..);
         offsets
             .filter(|(offset, _)| offset.length_squared() > grain * grain)
             .map(|(offset, ix)| {
-                (2.0 * sign * offset.dot(mark.normal) / offset.length_squared(), ix)
+                (2.0 * sign * offset.dot(site.normal) / offset.length_squared(), ix)
             })
             .fold((f64::MIN, 0), |best, next| if next.0 > best.0 { next } else { best })
     };
-    let bulges: Vec<f64> = rim.par_iter().map(|mark| disc(mark, 1.0).0).collect();
+    let bulges: Vec<f64> = rim.par_iter().map(|site| disc(site, 1.0).0).collect();
     let behind = |ix: usize, depth: f64, at_neck: bool| {
         let (foot, center) = (rim[ix].point, rim[ix].point + depth * rim[ix].normal);
-        // A disc may slip between the marks of a thin slit, and end in the side again.
+        // A disc may slip between the sites of a thin slit, and end in the side again.
         (depth > 0.0 && depth < side.size() && !side.region.shape.contains(center))
             .then_some(Pole { center, foot, depth, at_neck })
     };
-    let of_mark = |ix: usize| {
+    let of_site = |ix: usize| {
         let (curvature, across) = disc(&rim[ix], -1.0);
         // At a neck each border reflects the other, and the images gather at this depth.
         let (gap, opening) = (2.0 / curvature, bulges[ix] + bulges[across]);
@@ -133,7 +133,7 @@ fn wanted(side: &Side, sources: &[DVec3]) -> Vec<Pole> {
             false => Some(Pole { center: point, foot: rim[ix].point, depth, at_neck: false }),
         }
     };
-    let mut poles: Vec<Pole> = (0..rim.len()).into_par_iter().filter_map(of_mark).collect();
+    let mut poles: Vec<Pole> = (0..rim.len()).into_par_iter().filter_map(of_site).collect();
     poles.extend(sources.iter().filter_map(of_source));
     poles.sort_by(|a, b| a.depth.total_cmp(&b.depth));
     poles
@@ -170,8 +170,8 @@ impl Pole {
     /// They go by the share of directions in which the outline is close, and by its waves.
     fn orders(&self, side: &Side, usual: f64) -> f64 {
         let mut seen = [false; 32];
-        for mark in side.rim.iter().filter(|mark| self.is_within(Terms::REACH, mark.point)) {
-            let turns = (mark.point - self.center).truncate().to_angle() / TAU + 1.0;
+        for site in side.rim.iter().filter(|site| self.is_within(Terms::REACH, site.point)) {
+            let turns = (site.point - self.center).truncate().to_angle() / TAU + 1.0;
             seen[(turns * seen.len() as f64) as usize % seen.len()] = true;
         }
         let share = seen.iter().filter(|&&seen| seen).count() as f64 / seen.len() as f64;

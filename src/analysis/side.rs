@@ -4,15 +4,16 @@ use glam::DVec3;
 use num_complex::Complex64 as C;
 
 use super::corners::{along, isotropic_axes};
-use crate::geometry::{Mark, Region};
+use crate::geometry::Region;
 use crate::problem::Problem;
+use crate::site::Site;
 use crate::space::{Family, Terms};
 
 pub(super) struct Side<'a> {
     problem: &'a Problem,
     pub region: &'a Region,
-    /// Marks all round its outline.
-    pub rim: Vec<Mark>,
+    /// Sites all round its outline.
+    pub rim: Vec<Site>,
     /// Whether the equation has constant factors here and no first-order term; and whether it
     /// also has no term in u itself.
     pub uniform: bool,
@@ -34,7 +35,7 @@ impl<'a> Side<'a> {
         Self {
             problem,
             region,
-            rim: region.outline.marks(2048, size, || 0.5),
+            rim: region.outline.sites(2048, size, || 0.5),
             uniform: uniform.is_some(),
             pure: uniform.is_some_and(|operator| operator.square == C::ZERO),
             wavenumber: uniform
@@ -48,7 +49,7 @@ impl<'a> Side<'a> {
         self.region.bounds.size()
     }
 
-    /// The number of the mark that is nearest to a point.
+    /// The number of the site that is nearest to a point.
     pub fn nearest(&self, point: DVec3) -> Option<usize> {
         let distance = |ix: usize| self.rim[ix].point.distance_squared(point);
         (0..self.rim.len()).min_by(|&a, &b| distance(a).total_cmp(&distance(b)))
@@ -70,7 +71,7 @@ impl<'a> Side<'a> {
         let inside =
             if self.region.shape.contains(center) { center } else { center.lerp(near, 1.01) };
         let axes = isotropic_axes(self.problem, inside)?;
-        let distance = |mark: &Mark| along(axes, (mark.point - center).truncate()).norm();
+        let distance = |site: &Site| along(axes, (site.point - center).truncate()).norm();
         let length = self.rim.iter().map(distance).reduce(pick)?;
         let axes = axes.map(|axis| axis / length);
         Some(Terms { center: center.truncate(), axes, family: family(length) })

@@ -6,8 +6,8 @@ use glam::{DVec2, DVec3};
 
 use super::corners::{self, Junction, Sector, along};
 use super::side::Side;
-use crate::geometry::Mark;
 use crate::problem::Problem;
+use crate::site::Site;
 use crate::space::{Charges, Family, Terms};
 
 /// Powers below this get terms. A network follows what is smoother to seven digits.
@@ -103,8 +103,8 @@ impl Side<'_> {
         let way = DVec2::from_angle(sector.from + sector.opening + gap / 2.0);
         let end = self.cut_length(junction.point, way)?;
         let axes = sector.axes.map(|axis| -axis / along(sector.axes, way));
-        let w = |mark: &Mark| {
-            let z = along(axes, (mark.point - junction.point).truncate());
+        let w = |site: &Site| {
+            let z = along(axes, (site.point - junction.point).truncate());
             (z / (1.0 + z / end)).norm()
         };
         let size = self.rim.iter().map(w).fold(0.0, f64::max);

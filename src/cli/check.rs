@@ -46,10 +46,10 @@ pub fn run(Arguments { scenario: arguments, force }: &Arguments) -> Result<()> {
 }
 
 fn list_sources(out: &mut impl Write, problem: &Problem) -> io::Result<()> {
-    for (name, marks) in &problem.sources.marks {
+    for (name, sites) in &problem.sources.sites {
         let treatment = match problem.sources.smeared.iter().find(|smeared| smeared.name == *name) {
             Some(smeared) => {
-                format!("smeared from {} markers, h = {:.3e}", marks.len(), smeared.smear.h)
+                format!("smeared from {} markers, h = {:.3e}", sites.len(), smeared.smear.h)
             }
             None => "sharp: its singular field is subtracted".into(),
         };

@@ -6,9 +6,10 @@ use glam::DVec3;
 use rayon::prelude::*;
 
 use crate::error::Fault;
-use crate::formula::{Face, Part, Site, Slot, Variable};
+use crate::formula::{Face, Part, Slot, Variable};
 use crate::problem::{Form, Problem, Statement};
 use crate::seed::golden;
+use crate::site::Site;
 use crate::space::{Order, Outputs, Solution, Space};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

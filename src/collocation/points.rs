@@ -13,11 +13,11 @@ use rayon::prelude::*;
 use super::block::{Block, Cover, Role};
 use crate::backend::device::Gpu;
 use crate::error::{Fault, Result};
-use crate::formula::Site;
-use crate::geometry::{Mark, Region, Sampler, Spot};
+use crate::geometry::{Region, Sampler, Spot};
 use crate::limits;
 use crate::problem::{Border, Data, Measurements, Points, Problem};
 use crate::seed::{self, Purpose, Stream, golden};
+use crate::site::Site;
 use crate::space::{Patch, Space, Terms};
 
 /// How many points to use inside each side, where the scenario does not say. Those of its outline
@@ -40,16 +40,16 @@ impl Counts {
         Self { interior: patches.map(free).map(count).collect(), outline: 1, terms }
     }
 
-    /// More marks of a border, wherever `marks` are too few to pin down the terms of a pole.
-    fn near_poles(&self, border: &Border, marks: &[Mark], size: f64) -> Vec<Mark> {
+    /// More sites of a border, wherever `sites` are too few to pin down the terms of a pole.
+    fn near_poles(&self, border: &Border, sites: &[Site], size: f64) -> Vec<Site> {
         const PER_TERM: usize = 3;
-        let fine = LazyCell::new(|| border.outline.marks(64 * marks.len(), size, || OFF_CENTER));
+        let fine = LazyCell::new(|| border.outline.sites(64 * sites.len(), size, || OFF_CENTER));
         let sides = border.sides.iter().filter_map(|&side| self.terms.get(side));
         let mut added = Vec::new();
         for terms in sides.flat_map(|terms| terms.iter()).filter(|terms| terms.is_pole()) {
-            let is_near = |mark: &&Mark| terms.reaches(mark.point);
-            let near: Vec<&Mark> = fine.iter().filter(is_near).collect();
-            let present = marks.iter().chain(&added).filter(is_near).count();
+            let is_near = |site: &&Site| terms.reaches(site.point);
+            let near: Vec<&Site> = fine.iter().filter(is_near).collect();
+            let present = sites.iter().chain(&added).filter(is_near).count();
             let lacking = (PER_TERM * terms.count()).saturating_sub(present).min(near.len());
             added.extend((0..lacking).map(|ix| near[(2 * ix + 1) * near.len() / (2 * lacking)]));
         }
@@ -232,10 +232,10 @@ fn equation_blocks(
         let points_on_side = rows.partition_point(|&row| row < even);
         let cover = Cover { points: points_on_side, measure: problem.parts[side].measure };
         let mut sites: Vec<Site> = rows.into_iter().map(|row| points[row].into()).collect();
-        let is_here = |mark: Mark| {
-            !problem.sides.is_doubtful(mark.point) && problem.sides.of(mark.point) == Some(side)
+        let is_here = |site: Site| {
+            !problem.sides.is_doubtful(site.point) && problem.sides.of(site.point) == Some(side)
         };
-        let spots = Spot::keeping(&problem.spots, |mark| (fresh || !is_fixed) && is_here(mark));
+        let spots = Spot::keeping(&problem.spots, |site| (fresh || !is_fixed) && is_here(site));
         let shares = add_spots(&mut sites, &spots, cover, purpose);
         for mut block in Block::all(
             problem,
@@ -253,24 +253,24 @@ fn equation_blocks(
 }
 
 /// Adds points of the spots that the `cover` is too coarse for, and returns each site's share.
-/// Training and the fresh points each get half of a spot's marks.
+/// Training and the fresh points each get half of a spot's sites.
 fn add_spots(sites: &mut Vec<Site>, spots: &[Spot], cover: Cover, purpose: Purpose) -> Vec<f64> {
-    /// A spot counts if its marks are this many times as dense as the others.
+    /// A spot counts if its sites are this many times as dense as the others.
     const DENSER: f64 = 8.0;
     const MOST: usize = 1024;
     let cell = cover.measure / cover.points as f64;
     let small = spots.iter().filter(|spot| DENSER * spot.cell < cell);
-    let marks: Vec<(Mark, f64)> =
-        small.flat_map(|spot| spot.marks.iter().map(|&mark| (mark, spot.cell / cell))).collect();
-    let kept = 0.5f64.min(MOST as f64 / marks.len() as f64);
+    let dense: Vec<(Site, f64)> =
+        small.flat_map(|spot| spot.sites.iter().map(|&site| (site, spot.cell / cell))).collect();
+    let kept = 0.5f64.min(MOST as f64 / dense.len() as f64);
     let range = match purpose {
         Purpose::Points => 0.0..kept,
         Purpose::FreshPoints => kept..2.0 * kept,
         _ => 0.0..0.0,
     };
     let mut shares = vec![1.0; sites.len()];
-    for (_, &(mark, share)) in marks.iter().enumerate().filter(|it| range.contains(&golden(it.0))) {
-        sites.push(mark.into());
+    for (_, &(site, share)) in dense.iter().enumerate().filter(|it| range.contains(&golden(it.0))) {
+        sites.push(site);
         shares.push((share / kept).min(0.5));
     }
     shares
@@ -314,13 +314,13 @@ fn border_blocks(
             }
         };
         let offset = || if fresh { rng.random_range(0.01..0.99) } else { OFF_CENTER };
-        let marks = border.outline.marks(count, size(border.sides[0]), offset);
+        let sites = border.outline.sites(count, size(border.sides[0]), offset);
         let added = match border.points {
             Some(_) => Vec::new(),
-            None => counts.near_poles(border, &marks, size(border.sides[0])),
+            None => counts.near_poles(border, &sites, size(border.sides[0])),
         };
-        let mut sites: Vec<Site> = marks.iter().chain(&added).map(|&mark| mark.into()).collect();
-        let cover = Cover { points: marks.len(), measure: border.outline.measure() };
+        let cover = Cover { points: sites.len(), measure: border.outline.measure() };
+        let mut sites = [sites, added].concat();
         let spots = if fresh || border.points.is_none() { &border.spots[..] } else { &[] };
         let shares = add_spots(&mut sites, spots, cover, purpose);
         for (number, condition) in border.holds.iter().enumerate() {

@@ -26,7 +26,7 @@ impl Complex {
     }
 }
 
-/// Whole powers up to this are products, which have a value and a slope at zero too.
+/// Whole powers up to this are products, which have a value and a derivative at zero too.
 const MOST_PRODUCTS: f64 = 64.0;
 
 impl Graph {

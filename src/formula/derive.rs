@@ -58,26 +58,29 @@ impl Graph {
         of_leaf: impl Fn(&mut Graph, Op) -> Result<Slope, Fault>,
     ) -> Result<Id, Fault> {
         let asked_at = self.span;
-        let mut slopes: HashMap<Id, Slope> = HashMap::new();
+        let mut derivatives: HashMap<Id, Slope> = HashMap::new();
         for id in self.reachable(&[root]) {
             let (op, args) = (self.node(id).op, self.node(id).args.clone());
-            let slope = if args.is_empty() {
+            let derivative = if args.is_empty() {
                 of_leaf(self, op)?
             } else {
-                let inner: Vec<Slope> = args.iter().map(|arg| slopes[arg]).collect();
+                let inner: Vec<Slope> = args.iter().map(|arg| derivatives[arg]).collect();
                 self.span = self.node(id).span;
-                let slope = self.rule(id, op, &args, &inner);
+                let derivative = self.rule(id, op, &args, &inner);
                 self.span = asked_at;
-                slope
+                derivative
             };
-            slopes.insert(id, slope.filter(|&slope| self.as_number(slope) != Some(0.0)));
+            derivatives.insert(
+                id,
+                derivative.filter(|&derivative| self.as_number(derivative) != Some(0.0)),
+            );
             self.check_size()?;
         }
-        Ok(self.or_zero(slopes[&root]))
+        Ok(self.or_zero(derivatives[&root]))
     }
 
-    fn or_zero(&mut self, slope: Slope) -> Id {
-        slope.unwrap_or_else(|| self.number(0.0))
+    fn or_zero(&mut self, derivative: Slope) -> Id {
+        derivative.unwrap_or_else(|| self.number(0.0))
     }
 
     /// The derivative of the node `id`, which is `op(args)`, from those of its arguments.
@@ -87,16 +90,16 @@ impl Graph {
         }
         let (condition, yes, no) = match op {
             Op::Less | Op::Within => return None,
-            Op::Slope(_) => return inner[0],
+            Op::Derivative(_) => return inner[0],
             Op::If => (args[0], inner[1], inner[2]),
             Op::Min => (self.make(Op::Less, args), inner[0], inner[1]),
             Op::Max => (self.make(Op::Less, args), inner[1], inner[0]),
             _ => {
                 let mut sum = None;
-                for (ix, slope) in inner.iter().enumerate() {
-                    let Some(slope) = *slope else { continue };
+                for (ix, derivative) in inner.iter().enumerate() {
+                    let Some(derivative) = *derivative else { continue };
                     let outer = self.outer(id, op, args, ix);
-                    let term = self.make(Op::Mul, &[outer, slope]);
+                    let term = self.make(Op::Mul, &[outer, derivative]);
                     sum = Some(sum.map_or(term, |sum| self.make(Op::Add, &[sum, term])));
                 }
                 return sum;

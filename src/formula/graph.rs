@@ -188,7 +188,7 @@ impl Graph {
         let any = |flag: fn(Uses) -> bool| args.iter().any(|&arg| flag(self.uses(arg)));
         let field = |ix: usize| self.uses(args[ix]).field;
         let bends = match op {
-            Op::Add | Op::Sub | Op::Neg | Op::Slope(_) => false,
+            Op::Add | Op::Sub | Op::Neg | Op::Derivative(_) => false,
             Op::Mul => field(0) && field(1),
             Op::Div => field(1),
             Op::If => field(0),

@@ -124,7 +124,7 @@ impl Op {
         let binary = |a: f64, b: f64| self.apply([a, b, 0.0]);
         match self {
             Op::Number(bits) => f64::from_bits(bits).into(),
-            Op::Slope(_) | Op::Neg | Op::Sinh | Op::Tanh | Op::Exp => a.map(unary),
+            Op::Derivative(_) | Op::Neg | Op::Sinh | Op::Tanh | Op::Exp => a.map(unary),
             Op::Ln | Op::Log10 | Op::Sqrt => a.not_negative().map(unary),
             Op::Abs | Op::Cosh => a.abs().map(unary),
             Op::Sin => a.map(|angle| angle - FRAC_PI_2).cos(),

@@ -53,7 +53,7 @@ impl Graph {
     }
 
     fn is_marked(&self, id: Id) -> bool {
-        matches!(self.node(id).op, Op::Slope(_))
+        matches!(self.node(id).op, Op::Derivative(_))
     }
 
     /// The density of the delta that an expression has on an interface: each outermost marked
@@ -66,17 +66,19 @@ impl Graph {
             graph.reachable(&[root]).into_iter().filter(|&id| graph.is_marked(id)).collect()
         };
         let (mut sum, mut twice) = (self.number(0.0), Vec::new());
-        for slope in marked(self, root) {
-            let (Op::Slope(axis), of) = (self.node(slope).op, self.node(slope).args[1]) else {
+        for derivative in marked(self, root) {
+            let (Op::Derivative(axis), of) =
+                (self.node(derivative).op, self.node(derivative).args[1])
+            else {
                 continue;
             };
             // The root with this derivative as a leaf, wherever it is outermost.
             let leaf = self.make(Op::Input(0), &[]);
             let opened = self.rebuild(root, |graph, id, _| match graph.is_marked(id) {
-                true => Some(if id == slope { leaf } else { graph.unmarked(id) }),
+                true => Some(if id == derivative { leaf } else { graph.unmarked(id) }),
                 false => None,
             });
-            let (factor, value) = (self.partial(opened, Op::Input(0))?, self.unmarked(slope));
+            let (factor, value) = (self.partial(opened, Op::Input(0))?, self.unmarked(derivative));
             if self.as_number(factor) == Some(0.0) {
                 continue;
             }

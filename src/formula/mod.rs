@@ -18,7 +18,7 @@ pub use interval::Interval;
 pub use names::{Formula, Given, Scope};
 pub use op::{Face, Part, Slot, Variable};
 pub use parse::Context;
-pub use program::{Extent, Program, Site, Surroundings};
+pub use program::{Extent, Program, Surroundings};
 
 #[cfg(test)]
 mod tests;

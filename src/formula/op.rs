@@ -55,7 +55,7 @@ pub(super) enum Op {
     /// A number that a program is handed.
     Input(usize),
     /// The first argument, which is the derivative of the second along this axis.
-    Slope(usize),
+    Derivative(usize),
     Neg,
     Sin,
     Cos,
@@ -95,7 +95,7 @@ impl Op {
     pub(super) fn apply(self, [a, b, c]: [f64; 3]) -> f64 {
         match self {
             Op::Number(bits) => f64::from_bits(bits),
-            Op::Slope(_) => a,
+            Op::Derivative(_) => a,
             Op::Neg => -a,
             Op::Sin => a.sin(),
             Op::Cos => a.cos(),
@@ -130,7 +130,7 @@ impl Op {
         }
     }
 
-    /// Whether the value or its slope may change in a step.
+    /// Whether the value or its derivative may change in a step.
     pub(super) fn is_switch(self) -> bool {
         matches!(self, Op::Less | Op::Inside(..) | Op::Abs | Op::Atan2)
     }

@@ -8,15 +8,7 @@ use super::graph::{Graph, Id};
 use super::interval::Interval;
 use super::op::{Face, Op, Part, Variable};
 use crate::error::{Fault, Span};
-
-/// A point, and the unit normal there if it lies on an outline.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub struct Site {
-    pub point: DVec3,
-    pub normal: DVec3,
-    /// The `t` of a curve.
-    pub parameter: f64,
-}
+use crate::site::Site;
 
 impl Site {
     /// The point, or the one clearly off an interface on this face.
@@ -26,12 +18,6 @@ impl Site {
             Face::Behind => self.point - around.clearance() * self.normal,
             Face::Ahead => self.point + around.clearance() * self.normal,
         }
-    }
-}
-
-impl From<DVec3> for Site {
-    fn from(point: DVec3) -> Self {
-        Self { point, ..Self::default() }
     }
 }
 

@@ -1,9 +1,10 @@
 use glam::DVec3;
 use proptest::prelude::*;
 
-use super::{Context, Formula, Part, Scope, Site, Slot, Surroundings, Variable};
+use super::{Context, Formula, Part, Scope, Slot, Surroundings, Variable};
 use crate::error::{Fault, Span};
 use crate::seed::property_config;
+use crate::site::Site;
 
 fn formula(text: &str) -> Formula {
     Formula { text: text.into(), span: Span { start: 0, end: text.len() } }

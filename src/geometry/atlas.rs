@@ -4,7 +4,8 @@ use glam::DVec3;
 
 use super::outline::facing;
 use super::stretch::Stretch;
-use super::{Bounds, Mark, Overlap, Region, Shape};
+use super::{Bounds, Overlap, Region, Shape};
+use crate::site::Site;
 
 /// A smooth map of the unit interval, square or cube that keeps measures about in proportion.
 pub struct Chart<'a> {
@@ -13,7 +14,7 @@ pub struct Chart<'a> {
     pub measure: f64,
     /// Cut into this many pieces along each axis, each piece is nearly flat.
     pub pieces: usize,
-    pub at: Box<dyn Fn(DVec3) -> Mark + Sync + 'a>,
+    pub at: Box<dyn Fn(DVec3) -> Site + Sync + 'a>,
 }
 
 /// Charts that cover a set of points, and may reach beyond it.
@@ -28,7 +29,7 @@ pub struct Atlas<'a> {
 impl<'a> Atlas<'a> {
     pub fn inside(region: &'a Region) -> Self {
         let window = region.bounds;
-        let at = Box::new(move |shares| Mark::from(window.at(shares)));
+        let at = Box::new(move |shares| Site::from(window.at(shares)));
         let chart = Chart { dims: window.dims(), measure: window.measure(), pieces: 1, at };
         Self { charts: vec![chart], shape: &region.shape, is_outline: false, window }
     }
@@ -53,14 +54,14 @@ impl<'a> Atlas<'a> {
         self.window.rounding()
     }
 
-    /// A mark of a chart, if it is in the set. On an outline, its normal points out of the shape.
-    pub fn member(&self, mark: Mark) -> Option<Mark> {
+    /// A site of a chart, if it is in the set. On an outline, its normal points out of the shape.
+    pub fn member(&self, site: Site) -> Option<Site> {
         let sign = match self.is_outline {
-            true => facing(self.shape, &[], mark, self.rounding() / 4.0),
-            false => self.shape.contains(mark.point).then_some(1.0),
+            true => facing(self.shape, &[], site, self.rounding() / 4.0),
+            false => self.shape.contains(site.point).then_some(1.0),
         };
-        let sign = sign.filter(|_| self.window.reaches(mark.point, self.rounding()))?;
-        Some(Mark { normal: sign * mark.normal, ..mark })
+        let sign = sign.filter(|_| self.window.reaches(site.point, self.rounding()))?;
+        Some(Site { normal: sign * site.normal, ..site })
     }
 
     /// False only if no point of the box is in the set.

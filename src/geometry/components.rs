@@ -13,7 +13,8 @@ use rstar::RTree;
 use rstar::primitives::GeomWithData;
 use serde::{Deserialize, Serialize};
 
-use super::{Bounds, Mark, Region, Segment, Shape};
+use super::{Bounds, Region, Segment, Shape};
+use crate::site::Site;
 
 /// Anchors on a whole outline, besides the few that each piece of it gets.
 const ANCHORS: usize = 768;
@@ -62,9 +63,9 @@ impl Components {
         if shape.operands().is_empty() {
             return None;
         }
-        let pieces = region.outline.marks_by_piece(ANCHORS, region.bounds.size());
-        let marks = pieces.concat();
-        let points: Vec<DVec3> = marks.par_iter().map(|&mark| anchor(region, mark)).collect();
+        let pieces = region.outline.sites_by_piece(ANCHORS, region.bounds.size());
+        let sites = pieces.concat();
+        let points: Vec<DVec3> = sites.par_iter().map(|&site| anchor(region, site)).collect();
         let anchors = points.iter().copied().zip(0..).collect();
         let each_alone = Self::from(Stored { shape: shape.clone(), anchors, rounding });
 
@@ -74,7 +75,7 @@ impl Components {
             each_alone.join(ix, point, &mut sets);
         }
         if sets.sets().len() > 1 {
-            each_alone.join_through_necks(region.bounds, &points, &marks, &mut sets);
+            each_alone.join_through_necks(region.bounds, &points, &sites, &mut sets);
         }
         let sets = sets.sets();
         let members = sets.iter().enumerate().flat_map(|(number, set)| {
@@ -97,7 +98,7 @@ impl Components {
 
     /// Each component of the region that these were found in.
     pub fn regions(self: &Arc<Self>, whole: &Region) -> Option<Vec<Region>> {
-        let number = |mark: Mark| self.at(mark.point - self.rounding * mark.normal);
+        let number = |site: Site| self.at(site.point - self.rounding * site.normal);
         let mut outlines = whole.outline.partition(whole.bounds, (&[], &[]), number);
         let region = |number: usize| {
             Region::with_outline(Shape::Component(self.clone(), number), outlines.remove(&number)?)
@@ -124,7 +125,7 @@ impl Components {
         &self,
         bounds: Bounds,
         points: &[DVec3],
-        marks: &[Mark],
+        sites: &[Site],
         sets: &mut DisjointSet,
     ) {
         let ends = |(ix, &from): (usize, &DVec3)| {
@@ -134,7 +135,7 @@ impl Components {
                 let ray = Segment { from, to: from + bounds.extent().length() * direction };
                 ray.at(0.98 * self.shape.reach(ray, self.rounding))
             };
-            lines.flat_map(|line| [line, -line]).chain([-marks[ix].normal]).map(end).collect()
+            lines.flat_map(|line| [line, -line]).chain([-sites[ix].normal]).map(end).collect()
         };
         let ends: Vec<Vec<DVec3>> = points.par_iter().enumerate().map(ends).collect();
         for (ix, ends) in ends.iter().enumerate() {
@@ -148,15 +149,15 @@ impl Components {
     }
 }
 
-/// The point behind a mark, by a small share of the region's size or halfway across it.
-fn anchor(region: &Region, mark: Mark) -> DVec3 {
+/// The point behind a site, by a small share of the region's size or halfway across it.
+fn anchor(region: &Region, site: Site) -> DVec3 {
     let inward =
-        Segment { from: mark.point, to: mark.point - 0.02 * region.bounds.size() * mark.normal };
+        Segment { from: site.point, to: site.point - 0.02 * region.bounds.size() * site.normal };
     inward.at(region.shape.reach(inward, region.bounds.rounding() / 4.0) / 2.0)
 }
 
 /// In the plane, a stretch bounds one component, and so do two that alone meet at a point.
-fn join_along_outline(region: &Region, pieces: &[Vec<Mark>], sets: &mut DisjointSet) {
+fn join_along_outline(region: &Region, pieces: &[Vec<Site>], sets: &mut DisjointSet) {
     let mut firsts = Vec::new();
     let mut first = 0;
     for piece in pieces.iter().filter(|_| region.bounds.dims() == 2) {

@@ -4,7 +4,8 @@ use glam::DVec2;
 use serde::{Deserialize, Serialize};
 
 use super::chords::unit_crossings;
-use super::{Bounds, Mark, Overlap, Segment, distance_to_edge};
+use super::{Bounds, Overlap, Segment, distance_to_edge};
+use crate::site::Site;
 
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub struct Ellipse {
@@ -56,9 +57,9 @@ impl Ellipse {
     }
 
     /// The outline after this share of a full turn.
-    pub fn at(&self, share: f64) -> Mark {
+    pub fn at(&self, share: f64) -> Site {
         let unit = DVec2::from_angle(share * std::f64::consts::TAU);
-        Mark::plane(
+        Site::plane(
             self.center + self.axis.rotate(unit * self.radii),
             self.axis.rotate(unit / self.radii).normalize(),
         )

@@ -23,7 +23,7 @@ pub use bounds::Bounds;
 pub use chords::Segment;
 pub use components::Components;
 pub use ellipse::Ellipse;
-pub use outline::{Mark, Outline, Spot};
+pub use outline::{Outline, Spot};
 pub use overlap::Overlap;
 pub use polygon::{Polygon, distance_to_edge};
 pub use region::Region;

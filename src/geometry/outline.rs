@@ -3,63 +3,42 @@
 
 use std::collections::BTreeMap;
 
-use glam::{DVec2, DVec3};
+use glam::DVec3;
 use rstar::RTree;
 use rstar::primitives::GeomWithData;
 
 use super::stretch::{End, Scan, Stretch};
 use super::surface::Cloud;
 use super::{Bounds, Shape};
-
-/// A point of an outline, and the unit normal that points out of the shape.
-#[derive(Clone, Copy, Debug)]
-pub struct Mark {
-    pub point: DVec3,
-    pub normal: DVec3,
-    /// The parameter of a curve there; otherwise 0.
-    pub parameter: f64,
-}
-
-impl Mark {
-    pub fn plane(point: DVec2, normal: DVec2) -> Self {
-        Self { point: point.extend(0.0), normal: normal.extend(0.0), parameter: 0.0 }
-    }
-}
-
-impl From<DVec3> for Mark {
-    /// A point that lies on no outline.
-    fn from(point: DVec3) -> Self {
-        Self { point, normal: DVec3::ZERO, parameter: 0.0 }
-    }
-}
+use crate::site::Site;
 
 /// A small place that evenly spread points would miss.
 #[derive(Clone, Debug)]
 pub struct Spot {
     pub bounds: Bounds,
     /// Spread evenly over it.
-    pub marks: Vec<Mark>,
-    /// The length, area or volume that each mark stands for.
+    pub sites: Vec<Site>,
+    /// The length, area or volume that each site stands for.
     pub cell: f64,
 }
 
 impl Spot {
-    /// The spots with only the marks that `keep` accepts, and without those that have none.
-    pub fn keeping(spots: &[Spot], keep: impl Fn(Mark) -> bool) -> Vec<Spot> {
+    /// The spots with only the sites that `keep` accepts, and without those that have none.
+    pub fn keeping(spots: &[Spot], keep: impl Fn(Site) -> bool) -> Vec<Spot> {
         let kept = |spot: &Spot| {
-            let marks = spot.marks.iter().copied().filter(|&mark| keep(mark)).collect();
-            Spot { marks, ..*spot }
+            let sites = spot.sites.iter().copied().filter(|&site| keep(site)).collect();
+            Spot { sites, ..*spot }
         };
-        spots.iter().map(kept).filter(|spot| !spot.marks.is_empty()).collect()
+        spots.iter().map(kept).filter(|spot| !spot.sites.is_empty()).collect()
     }
 }
 
-/// 1 if the mark's normal points out of the shape, -1 if into it, and `None` if the mark is not
+/// 1 if the site's normal points out of the shape, -1 if into it, and `None` if the site is not
 /// on its outline. Where outlines coincide, the first primitive speaks for all.
-pub(super) fn facing(shape: &Shape, earlier: &[&Shape], mark: Mark, probe: f64) -> Option<f64> {
-    let behind = shape.contains(mark.point - probe * mark.normal);
-    let counts = behind != shape.contains(mark.point + probe * mark.normal)
-        && !earlier.iter().any(|earlier| earlier.borders(mark.point, probe));
+pub(super) fn facing(shape: &Shape, earlier: &[&Shape], site: Site, probe: f64) -> Option<f64> {
+    let behind = shape.contains(site.point - probe * site.normal);
+    let counts = behind != shape.contains(site.point + probe * site.normal)
+        && !earlier.iter().any(|earlier| earlier.borders(site.point, probe));
     counts.then_some(if behind { 1.0 } else { -1.0 })
 }
 
@@ -80,13 +59,13 @@ impl Outline {
         Self { stretches: Stretch::all_of(shape), clouds: Cloud::all_of(shape) }
     }
 
-    /// Shares the outline out by the label of each mark. It is looked at closely near `window`,
+    /// Shares the outline out by the label of each site. It is looked at closely near `window`,
     /// and more closely still at its `spots` and where the outlines of `cutters` cross it.
     pub fn partition<L: Ord + Send>(
         &self,
         window: Bounds,
         (spots, cutters): (&[Spot], &[Shape]),
-        label: impl Fn(Mark) -> L + Sync,
+        label: impl Fn(Site) -> L + Sync,
     ) -> BTreeMap<L, Outline> {
         let scan = Scan { spots, cutters, ..Scan::new(window, &self.stretches) };
         let mut parts = BTreeMap::<L, Outline>::new();
@@ -99,12 +78,12 @@ impl Outline {
         }
         for spot in spots.iter().filter(|_| !self.clouds.is_empty()) {
             for (label, piece) in
-                (Cloud { marks: spot.marks.clone(), cell: spot.cell }).split(&label)
+                (Cloud { sites: spot.sites.clone(), cell: spot.cell }).split(&label)
             {
                 let clouds = &mut parts.entry(label).or_default().clouds;
-                // A cloud that has a mark there already stands for the spot.
-                let mut marks = clouds.iter().flat_map(|cloud| &cloud.marks);
-                if !marks.any(|mark| spot.bounds.reaches(mark.point, 0.0)) {
+                // A cloud that has a site there already stands for the spot.
+                let mut sites = clouds.iter().flat_map(|cloud| &cloud.sites);
+                if !sites.any(|site| spot.bounds.reaches(site.point, 0.0)) {
                     clouds.push(piece);
                 }
             }
@@ -114,7 +93,7 @@ impl Outline {
 
     /// Polylines that draw a plane outline.
     pub fn lines(&self) -> impl Iterator<Item = Vec<DVec3>> {
-        self.stretches.iter().map(|stretch| stretch.trace().iter().map(|mark| mark.point).collect())
+        self.stretches.iter().map(|stretch| stretch.trace().iter().map(|site| site.point).collect())
     }
 
     /// The ends of the smooth stretches of a plane outline.
@@ -139,8 +118,8 @@ impl Outline {
     }
 
     pub fn bounds(&self) -> Bounds {
-        let marks = self.clouds.iter().flat_map(|cloud| &cloud.marks);
-        Bounds::around(self.lines().flatten().chain(marks.map(|mark| mark.point)))
+        let sites = self.clouds.iter().flat_map(|cloud| &cloud.sites);
+        Bounds::around(self.lines().flatten().chain(sites.map(|site| site.point)))
     }
 
     /// The length, or in space the area.
@@ -151,19 +130,19 @@ impl Outline {
     /// The area or the volume within a whole outline, by the divergence theorem.
     pub(super) fn enclosed(&self, dims: usize) -> f64 {
         let origin = self.bounds().center();
-        self.integral(|mark| (mark.point - origin).dot(mark.normal)) / dims as f64
+        self.integral(|site| (site.point - origin).dot(site.normal)) / dims as f64
     }
 
-    fn integral(&self, integrand: impl Fn(Mark) -> f64) -> f64 {
-        let piece = |pair: &[Mark]| {
+    fn integral(&self, integrand: impl Fn(Site) -> f64) -> f64 {
+        let piece = |pair: &[Site]| {
             let across = (pair[1].point - pair[0].point).truncate().perp().extend(0.0);
             let normal =
                 across.normalize_or_zero() * across.dot(pair[0].normal + pair[1].normal).signum();
-            across.length() * integrand(Mark { normal, ..pair[0] })
+            across.length() * integrand(Site { normal, ..pair[0] })
         };
         let along = |stretch: &Stretch| stretch.trace().windows(2).map(piece).sum::<f64>();
         let over = |cloud: &Cloud| {
-            cloud.cell * cloud.marks.iter().map(|&mark| integrand(mark)).sum::<f64>()
+            cloud.cell * cloud.sites.iter().map(|&site| integrand(site)).sum::<f64>()
         };
         self.stretches.iter().map(along).chain(self.clouds.iter().map(over)).sum()
     }
@@ -184,30 +163,30 @@ impl Outline {
         self.demands(size).iter().sum()
     }
 
-    /// About `count` marks, and a few on each piece however small it is.
-    pub fn marks_by_piece(&self, count: usize, size: f64) -> Vec<Vec<Mark>> {
+    /// About `count` sites, and a few on each piece however small it is.
+    pub fn sites_by_piece(&self, count: usize, size: f64) -> Vec<Vec<Site>> {
         let demands = self.demands(size);
         let each = count as f64 / demands.iter().sum::<f64>();
-        let marks = |(ix, demand): (usize, &f64)| {
+        let sites = |(ix, demand): (usize, &f64)| {
             let count = (each * demand) as usize;
             match self.clouds.get(ix) {
-                Some(cloud) => cloud.marks.iter().copied().take(count.max(8)).collect(),
+                Some(cloud) => cloud.sites.iter().copied().take(count.max(8)).collect(),
                 None => {
                     let share = |step: usize| (step as f64 + 0.5) / (count + 1) as f64;
                     (0..=count).map(|step| self.stretches[ix].crowded(share(step))).collect()
                 }
             }
         };
-        demands.iter().enumerate().map(marks).collect()
+        demands.iter().enumerate().map(sites).collect()
     }
 
-    /// One mark in each of `count` strata, at the share of it that `offset` gives. On a surface,
-    /// the first offset picks where each face's run of marks starts.
-    pub fn marks(&self, count: usize, size: f64, mut offset: impl FnMut() -> f64) -> Vec<Mark> {
+    /// One site in each of `count` strata, at the share of it that `offset` gives. On a surface,
+    /// the first offset picks where each face's run of sites starts.
+    pub fn sites(&self, count: usize, size: f64, mut offset: impl FnMut() -> f64) -> Vec<Site> {
         let demands = self.demands(size);
         let stratum = demands.iter().sum::<f64>() / count as f64;
         let (mut ix, mut passed, mut start) = (0, 0.0, None);
-        let mark = |number: usize| {
+        let site = |number: usize| {
             let offset = offset();
             let (at, start) = ((number as f64 + offset) * stratum, *start.get_or_insert(offset));
             while ix + 1 < demands.len() && at > passed + demands[ix] {
@@ -215,12 +194,12 @@ impl Outline {
                 ix += 1;
             }
             match self.clouds.get(ix) {
-                Some(Cloud { marks, .. }) => {
-                    marks[((start * marks.len() as f64) as usize + number) % marks.len()]
+                Some(Cloud { sites, .. }) => {
+                    sites[((start * sites.len() as f64) as usize + number) % sites.len()]
                 }
                 None => self.stretches[ix].crowded((at - passed) / demands[ix]),
             }
         };
-        (0..count).map(mark).collect()
+        (0..count).map(site).collect()
     }
 }

@@ -5,7 +5,8 @@ use std::sync::Arc;
 use glam::DVec2;
 use serde::{Deserialize, Serialize};
 
-use super::{Bounds, Mark, Overlap, Segment, Track};
+use super::{Bounds, Overlap, Segment, Track};
+use crate::site::Site;
 
 /// The points that a closed chain of edges winds around an odd number of times.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -45,7 +46,7 @@ impl Polygon {
         vec![min, DVec2::new(max.x, min.y), max, DVec2::new(min.x, max.y)].into()
     }
 
-    /// Closes a track. It gives its tangents and parameters to the marks of the outline.
+    /// Closes a track. It gives its tangents and parameters to the sites of the outline.
     pub(super) fn closed(Track { vertices, tangents, parameters }: Track) -> Self {
         let bounds = Bounds::around_plane(vertices.iter().copied());
         let mut lengths = vec![0.0];
@@ -149,7 +150,7 @@ impl Polygon {
     }
 
     /// The curve after this share of its length.
-    pub(super) fn at(&self, share: f64) -> Mark {
+    pub(super) fn at(&self, share: f64) -> Site {
         let Chain { vertices, tangents, parameters, lengths, .. } = &*self.0;
         let length = share * self.length();
         let end = lengths.partition_point(|&reached| reached < length).clamp(1, vertices.len() - 1);
@@ -159,9 +160,9 @@ impl Polygon {
         let smooth = |tangent: DVec2| if tangent.dot(chord) > 0.9999 { tangent } else { chord };
         let tangent = smooth(tangents[end - 1]).lerp(smooth(tangents[end]), along);
         let point = vertices[end - 1].lerp(vertices[end], along);
-        Mark {
+        Site {
             parameter: parameters[end - 1] + along * (parameters[end] - parameters[end - 1]),
-            ..Mark::plane(point, -tangent.perp().normalize_or_zero())
+            ..Site::plane(point, -tangent.perp().normalize_or_zero())
         }
     }
 }

@@ -2,7 +2,8 @@
 
 use glam::DVec3;
 
-use super::{Bounds, Mark, Outline, Shape};
+use super::{Bounds, Outline, Shape};
+use crate::site::Site;
 
 #[derive(Clone, Debug)]
 pub struct Region {
@@ -25,7 +26,7 @@ impl Region {
         let dims = shape.dims();
         let (mut bounds, measure) = (outline.bounds(), outline.enclosed(dims));
         if dims == 3 {
-            // The marks of a surface fall a little short of its extremes.
+            // The sites of a surface fall a little short of its extremes.
             let (rough, slack) = (shape.rough_bounds(), 0.02 * bounds.extent());
             let widen = |found: DVec3, rough: DVec3, slack: DVec3| {
                 DVec3::select((found - rough).abs().cmple(slack.abs()), rough, found + slack / 4.0)
@@ -51,12 +52,12 @@ impl Region {
 
     /// Whether all of it lies behind the tangent at each point of its outline.
     pub fn is_convex(&self) -> bool {
-        let marks = self.outline.marks_by_piece(256, self.bounds.size()).concat();
-        let witnesses: Vec<&Mark> = marks.iter().step_by(marks.len().div_ceil(1024)).collect();
+        let sites = self.outline.sites_by_piece(256, self.bounds.size()).concat();
+        let witnesses: Vec<&Site> = sites.iter().step_by(sites.len().div_ceil(1024)).collect();
         // The normal of a `Curve` is itself right to a rounding only.
         let slack = 8.0 * self.bounds.rounding();
-        marks.iter().all(|mark| {
-            witnesses.iter().all(|other| (other.point - mark.point).dot(mark.normal) <= slack)
+        sites.iter().all(|site| {
+            witnesses.iter().all(|other| (other.point - site.point).dot(site.normal) <= slack)
         })
     }
 

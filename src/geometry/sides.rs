@@ -7,8 +7,9 @@ use glam::DVec3;
 use serde::{Deserialize, Serialize};
 
 use super::shape::directions;
-use super::{Components, Mark, Outline, Region, Shape};
+use super::{Components, Outline, Region, Shape};
 use crate::limits;
+use crate::site::Site;
 
 /// Tells which side a point is on. Model files hold this type as JSON.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -60,8 +61,8 @@ impl Sides {
             let cutters: Vec<Shape> = others
                 .map(|(_, other)| other.restricted(outline.bounds().widened(margin)))
                 .collect();
-            let parts = outline.partition(outline.bounds(), (&[], &cutters), |mark| {
-                let points = [-1.0, 1.0].map(|sign| sides.beside(mark, sign));
+            let parts = outline.partition(outline.bounds(), (&[], &cutters), |site| {
+                let points = [-1.0, 1.0].map(|sign| sides.beside(site, sign));
                 let inside = points.iter().all(|&point| domain.shape.contains(point));
                 inside.then(|| points.map(|point| sides.signature(|shape| shape.contains(point))))
             });
@@ -117,8 +118,8 @@ impl Sides {
         if self.components.is_empty() {
             return vec![seam];
         }
-        let side = |mark: Mark, sign: f64| self.strictly(self.beside(mark, sign));
-        let sides = |mark: Mark| Some([side(mark, -1.0)?, side(mark, 1.0)?]);
+        let side = |site: Site, sign: f64| self.strictly(self.beside(site, sign));
+        let sides = |site: Site| Some([side(site, -1.0)?, side(site, 1.0)?]);
         let parts = seam.outline.partition(seam.outline.bounds(), (&[], &[]), sides).into_iter();
         let part = |(sides, outline): (Option<[usize; 2]>, Outline)| {
             let sides = sides.filter(|[behind, ahead]| behind != ahead)?;
@@ -174,9 +175,9 @@ impl Sides {
         (0..self.interfaces.len()).filter(|&ix| holds(&self.interfaces[ix])).collect()
     }
 
-    /// The point clearly ahead of a mark for a `sign` of 1, and behind it for -1.
-    pub fn beside(&self, mark: Mark, sign: f64) -> DVec3 {
-        mark.point + sign * Self::CLEAR * self.rounding * mark.normal
+    /// The point clearly ahead of a site for a `sign` of 1, and behind it for -1.
+    pub fn beside(&self, site: Site, sign: f64) -> DVec3 {
+        site.point + sign * Self::CLEAR * self.rounding * site.normal
     }
 
     /// The side of a point of the domain. One that lies on an interface counts as inside it.

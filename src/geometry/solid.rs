@@ -6,7 +6,8 @@ use glam::{DVec2, DVec3};
 use serde::{Deserialize, Serialize};
 
 use super::chords::unit_crossings;
-use super::{Bounds, Chart, Mark, Overlap, Segment};
+use super::{Bounds, Chart, Overlap, Segment};
+use crate::site::Site;
 
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -82,7 +83,7 @@ impl Solid {
     /// The smooth parts of its surface. A box's are cut down to `window`, so that a huge one can
     /// stand for a half space.
     pub(super) fn faces(&self, window: Bounds) -> Vec<Chart<'static>> {
-        let mark = |point, normal| Mark { point, normal, parameter: 0.0 };
+        let site = |point, normal| Site { point, normal, parameter: 0.0 };
         let curved = |measure, at| Chart { dims: 2, measure, pieces: CURVED, at };
         match *self {
             Solid::Box { min, max } => {
@@ -94,7 +95,7 @@ impl Solid {
                     let mut corner = low;
                     corner[axis] = [min, max][ix % 2][axis];
                     let at = Box::new(move |shares: DVec3| {
-                        mark(corner + shares.x * across + shares.y * up, sign * DVec3::AXES[axis])
+                        site(corner + shares.x * across + shares.y * up, sign * DVec3::AXES[axis])
                     });
                     Chart { dims: 2, measure: across.length() * up.length(), pieces: 1, at }
                 };
@@ -104,7 +105,7 @@ impl Solid {
                 let at = move |shares: DVec3| {
                     let z = 2.0 * shares.x - 1.0;
                     let unit = ((1.0 - z * z).sqrt() * DVec2::from_angle(TAU * shares.y)).extend(z);
-                    mark(center + radius * unit, unit)
+                    site(center + radius * unit, unit)
                 };
                 vec![curved(4.0 * PI * radius * radius, Box::new(at))]
             }
@@ -114,11 +115,11 @@ impl Solid {
                 let out =
                     move |share: f64| (TAU * share).cos() * first + (TAU * share).sin() * second;
                 let wall = move |shares: DVec3| {
-                    mark(from.lerp(to, shares.x) + radius * out(shares.y), out(shares.y))
+                    site(from.lerp(to, shares.x) + radius * out(shares.y), out(shares.y))
                 };
                 let lid = |center: DVec3, normal: DVec3| {
                     let at = move |shares: DVec3| {
-                        mark(center + radius * shares.x.sqrt() * out(shares.y), normal)
+                        site(center + radius * shares.x.sqrt() * out(shares.y), normal)
                     };
                     curved(PI * radius * radius, Box::new(at))
                 };

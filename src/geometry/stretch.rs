@@ -6,7 +6,8 @@ use std::f64::consts::{PI, TAU};
 use glam::{DVec2, DVec3};
 
 use super::outline::facing;
-use super::{Bounds, Chart, Ellipse, Mark, Overlap, Polygon, Segment, Shape, Spot};
+use super::{Bounds, Chart, Ellipse, Overlap, Polygon, Segment, Shape, Spot};
+use crate::site::Site;
 
 /// Paths are scanned for changes in steps of this share of the shape's size, or finer.
 const SCAN_STEP: f64 = 1.0 / 4096.0;
@@ -90,7 +91,7 @@ impl Stretch {
             let local = [shape.restricted(near)];
             let mut earlier = primitives[..ix].to_vec();
             earlier.retain(|earlier| earlier.overlap(near) == Overlap::Partly);
-            let side = |mark| facing(&local[0], &earlier, mark, bounds.rounding() / 4.0);
+            let side = |site| facing(&local[0], &earlier, site, bounds.rounding() / 4.0);
             let scan = Scan {
                 cutters: if local[0].primitives().len() > 1 { &local } else { &[] },
                 ..scan
@@ -102,8 +103,8 @@ impl Stretch {
         stretches
     }
 
-    /// The mark at this share, with more of them towards the ends, where a fit is least held.
-    pub fn crowded(&self, share: f64) -> Mark {
+    /// The site at this share, with more of them towards the ends, where a fit is least held.
+    pub fn crowded(&self, share: f64) -> Site {
         let crowded = 0.25 * share + 0.375 * (1.0 - (PI * share).cos());
         self.at(if self.is_closed() { share } else { crowded })
     }
@@ -114,30 +115,30 @@ impl Stretch {
         }
         let step = (32.0 * rounding / self.reach()).min(0.25);
         let end = |(share, near): (f64, f64)| {
-            let (mark, beside) = (self.at(share), self.at(near));
-            let tangent = mark.normal.truncate().perp();
-            let direction = tangent * tangent.dot((beside.point - mark.point).truncate()).signum();
+            let (site, beside) = (self.at(share), self.at(near));
+            let tangent = site.normal.truncate().perp();
+            let direction = tangent * tangent.dot((beside.point - site.point).truncate()).signum();
             // Cutting by labels leaves an end a rounding error short of its vertex.
             let vertex = match self.path {
                 Path::Edge(a, b) => [a, b]
                     .map(|vertex| vertex.extend(0.0))
                     .into_iter()
-                    .find(|vertex| vertex.distance(mark.point) < 16.0 * rounding),
+                    .find(|vertex| vertex.distance(site.point) < 16.0 * rounding),
                 _ => None,
             };
-            End { point: vertex.unwrap_or(mark.point), direction, beside }
+            End { point: vertex.unwrap_or(site.point), direction, beside }
         };
         [(0.0, step), (1.0, 1.0 - step)].map(end).to_vec()
     }
 
-    fn at(&self, share: f64) -> Mark {
+    fn at(&self, share: f64) -> Site {
         let at = self.from + share * (self.to - self.from);
-        let mark = match &self.path {
-            Path::Edge(a, b) => Mark::plane(*a + at * (*b - *a), -(*b - *a).perp().normalize()),
+        let site = match &self.path {
+            Path::Edge(a, b) => Site::plane(*a + at * (*b - *a), -(*b - *a).perp().normalize()),
             Path::Ellipse(ellipse) => ellipse.at(at),
             Path::Curve(curve) => curve.at(at),
         };
-        Mark { normal: self.side * mark.normal, ..mark }
+        Site { normal: self.side * site.normal, ..site }
     }
 
     fn part(&self, from: f64, to: f64) -> Stretch {
@@ -154,14 +155,14 @@ impl Stretch {
         !matches!(self.path, Path::Edge(..)) && self.to - self.from == 1.0
     }
 
-    /// Marks that draw the stretch, both ends included.
-    pub fn trace(&self) -> Vec<Mark> {
+    /// Sites that draw the stretch, both ends included.
+    pub fn trace(&self) -> Vec<Site> {
         let pieces = if matches!(self.path, Path::Edge(..)) { 1 } else { 1024 };
         (0..=pieces).map(|ix| self.at(f64::from(ix) / f64::from(pieces))).collect()
     }
 
     /// Cuts the stretch wherever `label` changes, and drops pieces as short as a rounding error.
-    pub fn split<L: PartialEq>(&self, scan: Scan, label: &impl Fn(Mark) -> L) -> Vec<(L, Stretch)> {
+    pub fn split<L: PartialEq>(&self, scan: Scan, label: &impl Fn(Site) -> L) -> Vec<(L, Stretch)> {
         let mut pieces = Vec::new();
         let mut scans = self.scans(scan).into_iter();
         let Some(mut last) = scans.next() else { return pieces };
@@ -269,6 +270,6 @@ pub struct End {
     pub point: DVec3,
     /// The unit vector along which the stretch leaves it.
     pub direction: DVec2,
-    /// A mark of the stretch, just far enough from the end to tell which side it is on.
-    pub beside: Mark,
+    /// A site of the stretch, just far enough from the end to tell which side it is on.
+    pub beside: Site,
 }

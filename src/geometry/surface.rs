@@ -1,22 +1,23 @@
-//! The outline of a shape in space, as clouds of marks: those of a low-discrepancy sequence on
+//! The outline of a shape in space, as clouds of sites: those of a low-discrepancy sequence on
 //! its primitives' faces that have the shape on exactly one side.
 
 use std::collections::BTreeMap;
 
 use rayon::prelude::*;
 
+use super::Shape;
 use super::sample::sobol;
-use super::{Mark, Shape};
+use crate::site::Site;
 
-/// Marks on one face, and on all faces together.
+/// Sites on one face, and on all faces together.
 const MOST_ON_FACE: usize = 1 << 14;
 const MOST_IN_ALL: usize = 1 << 18;
 
-/// All or part of a face. Any run of its marks spreads evenly over it.
+/// All or part of a face. Any run of its sites spreads evenly over it.
 #[derive(Clone, Debug)]
 pub(super) struct Cloud {
-    pub marks: Vec<Mark>,
-    /// The area that one mark stands for.
+    pub sites: Vec<Site>,
+    /// The area that one site stands for.
     pub cell: f64,
 }
 
@@ -32,31 +33,31 @@ impl Cloud {
         let probe = bounds.rounding() / 4.0;
         let mut clouds: Vec<Cloud> = (faces.iter().filter(|(_, face)| face.measure > 0.0))
             .map(|(ix, face)| {
-                let mark = |number: usize| {
-                    let mark = (face.at)(sobol(number as u64, 1));
-                    let sign = super::outline::facing(shape, &primitives[..*ix], mark, probe)?;
-                    Some(Mark { normal: sign * mark.normal, ..mark })
+                let site = |number: usize| {
+                    let site = (face.at)(sobol(number as u64, 1));
+                    let sign = super::outline::facing(shape, &primitives[..*ix], site, probe)?;
+                    Some(Site { normal: sign * site.normal, ..site })
                 };
-                let marks = (0..count).into_par_iter().filter_map(mark).collect();
-                Cloud { marks, cell: face.measure / count as f64 }
+                let sites = (0..count).into_par_iter().filter_map(site).collect();
+                Cloud { sites, cell: face.measure / count as f64 }
             })
             .collect();
-        clouds.retain(|cloud| !cloud.marks.is_empty());
+        clouds.retain(|cloud| !cloud.sites.is_empty());
         clouds
     }
 
     pub fn area(&self) -> f64 {
-        self.cell * self.marks.len() as f64
+        self.cell * self.sites.len() as f64
     }
 
-    /// Drops a label that so few marks have that it is a line or a rounding error.
-    pub fn split<L: Ord + Send>(&self, label: &(impl Fn(Mark) -> L + Sync)) -> Vec<(L, Cloud)> {
-        let mut parts = BTreeMap::<L, Vec<Mark>>::new();
-        let labels: Vec<L> = self.marks.par_iter().map(|&mark| label(mark)).collect();
-        for (label, &mark) in labels.into_iter().zip(&self.marks) {
-            parts.entry(label).or_default().push(mark);
+    /// Drops a label that so few sites have that it is a line or a rounding error.
+    pub fn split<L: Ord + Send>(&self, label: &(impl Fn(Site) -> L + Sync)) -> Vec<(L, Cloud)> {
+        let mut parts = BTreeMap::<L, Vec<Site>>::new();
+        let labels: Vec<L> = self.sites.par_iter().map(|&site| label(site)).collect();
+        for (label, &site) in labels.into_iter().zip(&self.sites) {
+            parts.entry(label).or_default().push(site);
         }
-        let large = parts.into_iter().filter(|(_, marks)| marks.len() > 2);
-        large.map(|(label, marks)| (label, Cloud { marks, cell: self.cell })).collect()
+        let large = parts.into_iter().filter(|(_, sites)| sites.len() > 2);
+        large.map(|(label, sites)| (label, Cloud { sites, cell: self.cell })).collect()
     }
 }

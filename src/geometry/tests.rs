@@ -115,15 +115,15 @@ fn the_outline_is_covered_but_an_edge_that_was_cut_away_is_not() {
 fn a_curve_has_exact_points_and_normals_in_either_direction() {
     for turn in [TAU, -TAU] {
         let region = Region::new(star(turn)).unwrap();
-        for mark in region.outline.marks(500, 2.0, || 0.3) {
+        for site in region.outline.sites(500, 2.0, || 0.3) {
             let (t, radius, unit) = (
-                mark.point.truncate().to_angle(),
-                mark.point.length(),
-                mark.point.truncate().normalize(),
+                site.point.truncate().to_angle(),
+                site.point.length(),
+                site.point.truncate().normalize(),
             );
             assert!((radius - 1.0 - 0.3 * (5.0 * t).cos()).abs() < 1e-7);
             assert!(
-                mark.normal
+                site.normal
                     .truncate()
                     .distance((radius * unit + 1.5 * (5.0 * t).sin() * unit.perp()).normalize())
                     < 1e-6
@@ -199,13 +199,13 @@ fn solids_and_their_combinations_have_their_volumes_and_areas() {
         let region = Region::new(shape).unwrap();
         assert!((region.measure / volume - 1.0).abs() < 2e-3, "{} for {volume}", region.measure);
         assert!((region.outline.measure() / area - 1.0).abs() < 2e-3, "{area}");
-        for mark in region.outline.marks(300, 2.0, || 0.3) {
-            let step = 1e-6 * mark.normal;
+        for site in region.outline.sites(300, 2.0, || 0.3) {
+            let step = 1e-6 * site.normal;
             assert!(
-                region.shape.contains(mark.point - step)
-                    && !region.shape.contains(mark.point + step)
+                region.shape.contains(site.point - step)
+                    && !region.shape.contains(site.point + step)
             );
-            assert!(region.bounds.reaches(mark.point, 1e-12));
+            assert!(region.bounds.reaches(site.point, 1e-12));
         }
         let cells = region.cell_centers(5000.0).len() as f64;
         assert!((cells / 5000.0 - 1.0).abs() < 0.15, "{cells}");
@@ -241,12 +241,12 @@ fn interfaces_that_nest_cross_touch_and_leave_the_domain_cut_it_into_sides() {
             (seams.iter().map(|seam| seam.outline.measure()).sum::<f64>() - length).abs() < 1e-4
         );
         for seam in &seams {
-            for mark in seam.outline.marks(9, 1.0, || 0.4) {
+            for site in seam.outline.sites(9, 1.0, || 0.4) {
                 assert_eq!(
-                    [-2.0, 2.0].map(|sign| sides.of(sides.beside(mark, sign))),
+                    [-2.0, 2.0].map(|sign| sides.of(sides.beside(site, sign))),
                     seam.sides.map(Some)
                 );
-                assert!(sides.of(mark.point).is_some());
+                assert!(sides.of(site.point).is_some());
             }
         }
     }
@@ -292,10 +292,10 @@ proptest! {
         let (region, whole) = (Region::new(shape), rough.measure());
         prop_assert!((region.as_ref().map_or(0.0, |region| region.measure) - counted * whole).abs() <= 0.004 * whole);
         for region in region.iter() {
-            for mark in region.outline.marks(50, 1.0, || 0.37) {
-                let step = 1e-7 * mark.normal;
-                prop_assert!((mark.normal.length() - 1.0).abs() < 1e-12 && region.covers(mark.point));
-                prop_assert!(region.shape.contains(mark.point - step) && !region.shape.contains(mark.point + step));
+            for site in region.outline.sites(50, 1.0, || 0.37) {
+                let step = 1e-7 * site.normal;
+                prop_assert!((site.normal.length() - 1.0).abs() < 1e-12 && region.covers(site.point));
+                prop_assert!(region.shape.contains(site.point - step) && !region.shape.contains(site.point + step));
             }
         }
     }
@@ -346,8 +346,8 @@ fn components_are_never_bridged_and_necks_are_never_cut() {
         let total: f64 = regions.iter().map(|region| region.measure).sum();
         assert!((total / domain.measure - 1.0).abs() < 1e-2, "case {ix}");
         for (side, region) in regions.iter().enumerate() {
-            let marks = region.outline.marks(50, 1.0, || 0.37);
-            assert!(marks.iter().all(|mark| sides.of(mark.point) == Some(side)), "case {ix}");
+            let sites = region.outline.sites(50, 1.0, || 0.37);
+            assert!(sites.iter().all(|site| sides.of(site.point) == Some(side)), "case {ix}");
         }
     }
 }

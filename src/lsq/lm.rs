@@ -119,15 +119,15 @@ impl<P: LeastSquares> Lm<P> {
     /// The damped step d, solved for again with r(w - d) + J d in the place of r. That follows a
     /// curved valley with no new Jacobian.
     fn try_step(&mut self, factor: &Factor, right_side: &Mat<f64>) -> Result<Iterate> {
-        let pull = self.ridge * column(&self.penalised(&self.current));
-        let mut step = factor.solve(right_side.as_ref(), pull.as_ref());
+        let penalty = self.ridge * column(&self.penalised(&self.current));
+        let mut step = factor.solve(right_side.as_ref(), penalty.as_ref());
         let mut best = self.after(&step)?;
         for _ in 0..MOST_CORRECTIONS {
             if !best.loss.is_finite() {
                 break;
             }
             let needed = self.problem.right_sides(column(&best.residuals))? + &step.effects;
-            step = factor.solve(needed.as_ref(), pull.as_ref());
+            step = factor.solve(needed.as_ref(), penalty.as_ref());
             let corrected = self.after(&step)?;
             let gain = self.objective_of(&corrected) / self.objective_of(&best);
             if gain < 1.0 {

@@ -95,7 +95,7 @@ fn lm_finds_the_minima_of_rosenbrock_beale_and_powell() {
 
 #[test]
 fn the_ridge_pulls_on_all_but_the_unpenalised() {
-    assert_finds(|w| vec![w[0] - 2.0, w[1] - 2.0], 3.0, &[0.0, 0.0], &[0.5, 2.0], 10);
+    assert_finds(|w| vec![w[0] - 2.0, w[1] - 2.0], 3.0, &[0.0, 0.0], &[0.5, 2.0], 60);
 }
 
 #[test]

@@ -8,7 +8,8 @@ use super::spec;
 use super::statement::{self, Condition, Statement};
 use crate::error::{Checked, Fault, Span, shown};
 use crate::formula::{Context, Program};
-use crate::geometry::{Atlas, Mark, Outline, Region, Shape, Sides, Spot};
+use crate::geometry::{Atlas, Outline, Region, Shape, Sides, Spot};
+use crate::site::Site;
 use crate::{limits, survey};
 
 /// A primitive under this many of the scene's resolutions across could slip through a scan of the
@@ -62,10 +63,10 @@ impl Selector {
         let primitives = self.on.iter().flat_map(|&ix| scene.regions[ix].primitives());
         let on_primitive = |primitive: &Shape| {
             let region = Region::new(primitive.clone())?;
-            let marks = region.outline.marks(SPOT_POINTS, region.bounds.size(), || 0.5);
+            let sites = region.outline.sites(SPOT_POINTS, region.bounds.size(), || 0.5);
             Some(Spot {
                 bounds: region.bounds.widened(scene.resolution),
-                marks: marks.into_iter().filter_map(|mark| atlas.member(mark)).collect(),
+                sites: sites.into_iter().filter_map(|site| atlas.member(site)).collect(),
                 cell: region.outline.measure() / SPOT_POINTS as f64,
             })
         };
@@ -74,12 +75,12 @@ impl Selector {
         by_formula.chain(primitives.filter(is_small).filter_map(on_primitive)).collect()
     }
 
-    fn matches(&self, mark: Mark, scene: &Scene) -> Checked<bool> {
-        if self.on.is_some_and(|ix| !scene.regions[ix].borders(mark.point, scene.resolution)) {
+    fn matches(&self, site: Site, scene: &Scene) -> Checked<bool> {
+        if self.on.is_some_and(|ix| !scene.regions[ix].borders(site.point, scene.resolution)) {
             return Ok(false);
         }
         let Some(when) = &self.when else { return Ok(true) };
-        Ok(when.finite_values(mark.into(), scene)?[0] != 0.0)
+        Ok(when.finite_values(site, scene)?[0] != 0.0)
     }
 }
 
@@ -94,9 +95,9 @@ struct Matcher<'a> {
 }
 
 impl Matcher<'_> {
-    fn first_match(&self, mark: Mark, scene: &Scene) -> Option<usize> {
+    fn first_match(&self, site: Site, scene: &Scene) -> Option<usize> {
         self.selectors.iter().position(|selector| {
-            selector.matches(mark, scene).unwrap_or_else(|fault| {
+            selector.matches(site, scene).unwrap_or_else(|fault| {
                 self.first_fault.get_or_init(|| fault);
                 true
             })
@@ -105,10 +106,10 @@ impl Matcher<'_> {
 
     /// The allowance for rounding would move the point where two parts meet, and with it the
     /// singularity there. So beside such a point, the strict comparison decides.
-    fn entry(&self, mark: Mark) -> Option<usize> {
-        let [loose, strict] = [self.scene, &self.strict].map(|scene| self.first_match(mark, scene));
-        let step = 6.0 * self.scene.resolution * mark.normal.truncate().perp().extend(0.0);
-        let at = |step| self.first_match(Mark { point: mark.point + step, ..mark }, self.scene);
+    fn entry(&self, site: Site) -> Option<usize> {
+        let [loose, strict] = [self.scene, &self.strict].map(|scene| self.first_match(site, scene));
+        let step = 6.0 * self.scene.resolution * site.normal.truncate().perp().extend(0.0);
+        let at = |step| self.first_match(Site { point: site.point + step, ..site }, self.scene);
         let is_beside = || at(step) == strict || at(-step) == strict;
         if strict != loose && strict.is_some() && is_beside() { strict } else { loose }
     }
@@ -130,7 +131,7 @@ pub(super) fn read(
     let selectors = &selectors.collect::<Checked<Vec<_>>>()?;
     let strict = Scene { rounding: 1e-6 * scene.resolution, ..scene.clone() };
     let matcher = Matcher { selectors, scene, strict, first_fault: OnceLock::new() };
-    let label = |mark| (matcher.entry(mark), sides.of(sides.beside(mark, -1.0)).unwrap_or(0));
+    let label = |site| (matcher.entry(site), sides.of(sides.beside(site, -1.0)).unwrap_or(0));
     let atlas = Atlas::outline(&domain.shape, domain.bounds);
     let spots: Vec<Spot> = selectors.iter().flat_map(|it| it.spots(scene, &atlas)).collect();
     let outlines = domain.outline.partition(domain.bounds, (&spots, &sides.interfaces), label);
@@ -149,7 +150,7 @@ pub(super) fn read(
         }
         let spots = statement::spots(&holds, scene, &atlas);
         borders.extend(matched.map(|(&(_, side), outline)| Border {
-            spots: Spot::keeping(&spots, |mark| label(mark) == (Some(ix), side)),
+            spots: Spot::keeping(&spots, |site| label(site) == (Some(ix), side)),
             name: format!("boundary.{ix}"),
             sides: [side; 2],
             outline: outline.clone(),
@@ -158,7 +159,7 @@ pub(super) fn read(
         }));
     }
     if let Some(((None, _), unmatched)) = outlines.first_key_value() {
-        let near = shown(unmatched.marks(1, domain.bounds.size(), || 0.47)[0].point, reader.dims);
+        let near = shown(unmatched.sites(1, domain.bounds.size(), || 0.47)[0].point, reader.dims);
         let message = format!("no `boundary` entry matches the part of the outline at {near}");
         return Err(Fault::new(reader.spec.boundary.key, message).help(
             "end the list with an entry that has only `holds`; `holds: []` leaves a part free",

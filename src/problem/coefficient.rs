@@ -71,7 +71,7 @@ impl Coefficient {
 
     /// Refuses a domain that reaches where the table says nothing.
     pub fn check_covers(&self, domain: &Region) -> Checked<()> {
-        let rim = domain.outline.marks(512, domain.bounds.size(), || 0.5);
+        let rim = domain.outline.sites(512, domain.bounds.size(), || 0.5);
         let mut probes =
             domain.cell_centers(2048.0).into_iter().chain(rim.iter().map(|it| it.point));
         let Some(point) = probes.find(|&point| self.is_far_from(point)) else { return Ok(()) };

@@ -6,9 +6,10 @@ use super::reader::Reader;
 use super::spec::{Expression, Spanned, Vertices};
 use super::table::Content;
 use crate::error::{Checked, Fault, Span};
-use crate::formula::{Context, Program, Site};
-use crate::geometry::{Bounds, Ellipse, Mark, Polygon, Shape, Track};
+use crate::formula::{Context, Program};
+use crate::geometry::{Bounds, Ellipse, Polygon, Shape, Track};
 use crate::limits;
+use crate::site::Site;
 
 /// A plane curve. Its normal points to the right as it runs.
 pub(super) enum Curve {
@@ -126,11 +127,11 @@ impl Curve {
     }
 
     /// The point with its normal, and the speed: the length per unit of the parameter.
-    pub fn at(&self, parameter: f64) -> Checked<(Mark, f64)> {
+    pub fn at(&self, parameter: f64) -> Checked<(Site, f64)> {
         let (point, velocity) = self.motion(parameter)?;
         let backwards = matches!(self, Curve::Formula { range, .. } if range[1] < range[0]);
         let normal = velocity.perp().normalize_or_zero() * if backwards { 1.0 } else { -1.0 };
-        Ok((Mark { parameter, ..Mark::plane(point, normal) }, velocity.length()))
+        Ok((Site { parameter, ..Site::plane(point, normal) }, velocity.length()))
     }
 
     /// The straight pieces that follow it.

@@ -7,9 +7,10 @@ use rayon::prelude::*;
 
 use super::scene::Scene;
 use crate::error::{Checked, Fault, shown};
-use crate::formula::{Graph, Site};
+use crate::formula::Graph;
 use crate::geometry::{Region, Sampler, Sides};
 use crate::seed::{self, Purpose};
+use crate::site::Site;
 
 /// Points of the domain. Each starts a segment along each axis, twice as long as their spacing.
 const PROBES: usize = 4096;
@@ -27,8 +28,8 @@ pub(super) fn check(graph: &Graph, domain: &Region, sides: &Sides, scene: &Scene
     let mut probes = domain.sample(Sampler::Sobol, PROBES, &mut seed::stream(0, Purpose::Probes));
     // Layers and inclusions thinner than the probes' spacing are found by their outlines.
     let regions = scene.regions.iter().filter_map(|shape| Region::new(shape.clone()));
-    let marks = regions.flat_map(|region| region.outline.marks(16, region.bounds.size(), || 0.43));
-    probes.extend(marks.map(|mark| mark.point).filter(|&point| domain.shape.contains(point)));
+    let sites = regions.flat_map(|region| region.outline.sites(16, region.bounds.size(), || 0.43));
+    probes.extend(sites.map(|site| site.point).filter(|&point| domain.shape.contains(point)));
     // Not a power of two, or bisection would land on the very jump, where a formula may be 0/0.
     let (length, dims) = (2.03 * domain.spacing(PROBES as f64), domain.bounds.dims());
     let along_axes =

@@ -10,8 +10,9 @@ use super::spec::{self, Method};
 use super::statement::{self, Condition, Statement};
 use crate::error::{Checked, Fault, Span};
 use crate::formula::{Complex, Context, Formula};
-use crate::geometry::{Atlas, Mark, Region, Seam, Shape, Sides, Spot};
+use crate::geometry::{Atlas, Region, Seam, Shape, Sides, Spot};
 use crate::limits;
+use crate::site::Site;
 
 pub(super) struct Interface<'a> {
     pub name: String,
@@ -148,8 +149,8 @@ pub(super) fn borders(
             return Err(Fault::new(other.span, message).help(help));
         }
         let atlas = Atlas::outline(&sides.interfaces[seam.interfaces[0]], seam.outline.bounds());
-        let is_on_seam = |mark: Mark| {
-            [-1.0, 1.0].map(|sign| sides.of(sides.beside(mark, sign))) == seam.sides.map(Some)
+        let is_on_seam = |site: Site| {
+            [-1.0, 1.0].map(|sign| sides.of(sides.beside(site, sign))) == seam.sides.map(Some)
         };
         let spots = Spot::keeping(&statement::spots(&holds, scene, &atlas), is_on_seam);
         let (name, points) = (name.clone(), reader.optional_count(&stated.points, limits::ROWS)?);
@@ -176,11 +177,11 @@ fn implied_jumps(
     let im = equation.im.map(|im| graph.delta(im)).transpose()?.map(|delta| delta.0);
     let mut flux = Complex { re, im };
 
-    let marks = seam.outline.marks(16, 1.0, || 0.43);
+    let sites = seam.outline.sites(16, 1.0, || 0.43);
     for inner in differentiated_twice {
         let (jump, mean) = (graph.jump(inner), graph.mean(inner));
         let program = graph.program(&[jump, mean]);
-        let mut values = marks.iter().map(|&mark| program.values(mark.into(), scene));
+        let mut values = sites.iter().map(|&site| program.values(site, scene));
         if values.any(|values| values[0].abs() > 1e-4 * values[1].abs()) {
             let message =
                 format!("the equation differentiates twice a formula that jumps on {name}");

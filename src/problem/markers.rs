@@ -3,11 +3,11 @@
 use super::curves::{Contour, Curve};
 use super::spec::ArcWeights;
 use crate::error::Checked;
-use crate::geometry::Mark;
+use crate::site::Site;
 
 #[derive(Clone, Copy)]
 pub(super) struct Marker {
-    pub mark: Mark,
+    pub site: Site,
     /// The length of the curve that it stands for: its quadrature weight.
     pub length: f64,
 }
@@ -26,7 +26,7 @@ impl Contour {
             && (by_chords || vertices.len() > default_count / 4)
         {
             let knots = 0..vertices.len() - usize::from(self.closed);
-            let marker = |knot| Ok(Marker { mark: self.curve.at(knot as f64)?.0, length: 0.0 });
+            let marker = |knot| Ok(Marker { site: self.curve.at(knot as f64)?.0, length: 0.0 });
             return Ok(self.weighted_by_chords(&knots.map(marker).collect::<Checked<Vec<_>>>()?));
         }
         let markers = self.even_markers(count.unwrap_or(default_count))?;
@@ -42,8 +42,8 @@ impl Contour {
             let knots = self.curve.knots();
             let range = knots[1] - knots[0];
             let marker = |share: f64| {
-                let (mark, speed) = self.curve.at(knots[0] + share * range)?;
-                Ok(Marker { mark, length: speed * range.abs() / count as f64 })
+                let (site, speed) = self.curve.at(knots[0] + share * range)?;
+                Ok(Marker { site, length: speed * range.abs() / count as f64 })
             };
             return shares.map(marker).collect();
         };
@@ -55,7 +55,7 @@ impl Contour {
         let marker = |share: f64| {
             let ix = reached.partition_point(|&passed| passed <= share * length) - 1;
             let along = (share * length - reached[ix]) / (reached[ix + 1] - reached[ix]);
-            Ok(Marker { mark: self.curve.at(ix as f64 + along)?.0, length: length / count as f64 })
+            Ok(Marker { site: self.curve.at(ix as f64 + along)?.0, length: length / count as f64 })
         };
         shares.map(marker).collect()
     }
@@ -64,7 +64,7 @@ impl Contour {
     pub fn chords(&self, markers: &[Marker]) -> Vec<f64> {
         let after_last = if self.closed { markers.first() } else { markers.last() };
         let pairs = markers.iter().zip(markers.iter().skip(1).chain(after_last));
-        pairs.map(|(a, b)| a.mark.point.distance(b.mark.point)).collect()
+        pairs.map(|(a, b)| a.site.point.distance(b.site.point)).collect()
     }
 
     /// On a closed curve a marker stands for the chord to the next (Itzá Balam et al., 2021).

@@ -28,8 +28,9 @@ use glam::DVec3;
 use num_complex::Complex64 as C;
 
 use crate::error::{Checked, Source, Span, shown};
-use crate::formula::{Face, Site};
+use crate::formula::Face;
 use crate::geometry::{Region, Shape, Sides, Spot};
+use crate::site::Site;
 pub use boundary::Border;
 pub use check::check;
 pub use data::{Data, Measurements};
@@ -156,7 +157,7 @@ impl Problem {
         if body.len() == self.parts.len() {
             return "the scenario".into();
         }
-        let point = self.parts[body[0]].outline.marks(1, 1.0, || 0.5)[0].point;
+        let point = self.parts[body[0]].outline.sites(1, 1.0, || 0.5)[0].point;
         format!("the separate part of the domain at {}", shown(point, self.dims))
     }
 

@@ -6,8 +6,8 @@ use glam::DVec3;
 
 use super::coefficient::Coefficient;
 use super::unknowns::Unknowns;
-use crate::formula::{Interval, Part, Site, Surroundings, Variable};
-use crate::geometry::{Bounds, Mark, Overlap, Shape, Sides};
+use crate::formula::{Interval, Part, Surroundings, Variable};
+use crate::geometry::{Bounds, Overlap, Shape, Sides};
 
 #[derive(Clone)]
 pub(super) struct Scene {
@@ -67,11 +67,5 @@ impl Surroundings for Scene {
             Part::Second(a, b) => 13 + a + 3 * b,
         };
         ((number + 29 * slot.output + 59 * slot.field) as f64).sqrt()
-    }
-}
-
-impl From<Mark> for Site {
-    fn from(Mark { point, normal, parameter }: Mark) -> Self {
-        Self { point, normal, parameter }
     }
 }

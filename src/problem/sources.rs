@@ -18,8 +18,9 @@ use super::reader::{Reader, check_length};
 use super::spec::{Expression, Method, PointSource};
 use crate::error::{Checked, Fault};
 use crate::formula::Context;
-use crate::geometry::{Mark, Region};
+use crate::geometry::Region;
 use crate::limits;
+use crate::site::Site;
 use crate::space::{Blur, Charge, Charges, Green, Potential, Smear};
 use jumps::Jumps;
 
@@ -36,7 +37,7 @@ pub struct Sources {
     pub known: Vec<(usize, Potential)>,
     pub smeared: Vec<Smeared>,
     /// Points along each of these curves, and each point source, for pictures.
-    pub marks: Vec<(String, Vec<Mark>)>,
+    pub sites: Vec<(String, Vec<Site>)>,
 }
 
 pub struct Smeared {
@@ -126,7 +127,7 @@ impl Sources {
                 "a point source must lie inside the domain, and not on its outline or an interface";
             return Err(source.at.fault(message));
         };
-        self.marks.push((name.clone(), vec![point.into()]));
+        self.sites.push((name.clone(), vec![point.into()]));
         let h = match (&source.method, problem.green(point)?) {
             (None | Some(Method::Sharp), Some((factor, green))) => {
                 let charge = Charge { point, single: strength / factor, ..Charge::default() };
@@ -157,8 +158,8 @@ impl Sources {
         };
         let jumps = Jumps::read(reader, interface)?;
         let probes = contour.even_markers(CURVE_PROBES)?;
-        let mut inside: Vec<Mark> = probes.iter().map(|marker| marker.mark).collect();
-        inside.retain(|mark| problem.domain.shape.contains(mark.point));
+        let mut inside: Vec<Site> = probes.iter().map(|marker| marker.site).collect();
+        inside.retain(|site| problem.domain.shape.contains(site.point));
         if inside.is_empty() {
             return Err(interface.outside());
         }
@@ -167,22 +168,22 @@ impl Sources {
                 layers::potential(problem, &contour.curve, &jumps, &inside, interface.span)?
         {
             let sides: BTreeSet<usize> =
-                inside.iter().filter_map(|mark| problem.sides.of(mark.point)).collect();
+                inside.iter().filter_map(|site| problem.sides.of(site.point)).collect();
             self.known.extend(sides.into_iter().map(|side| (side, known.clone())));
-            self.marks.push((interface.name.clone(), inside));
+            self.sites.push((interface.name.clone(), inside));
             return Ok(());
         }
         let length = probes.iter().map(|marker| marker.length).sum();
         let Smearing { markers, h, gap } =
             Smearing::read(reader, problem, interface, contour, length)?;
         let (mut forces, mut kinks) = (Vec::new(), Vec::new());
-        for &Marker { mark, length } in &markers {
-            let density = jumps.force_at(problem, mark)?;
-            forces.push((mark.point, density * length));
-            kinks.push((mark.point, density.norm() / problem.stiffness(mark.point)));
+        for &Marker { site, length } in &markers {
+            let density = jumps.force_at(problem, site)?;
+            forces.push((site.point, density * length));
+            kinks.push((site.point, density.norm() / problem.stiffness(site.point)));
         }
         let name = interface.name.clone();
-        self.marks.push((name.clone(), markers.iter().map(|marker| marker.mark).collect()));
+        self.sites.push((name.clone(), markers.iter().map(|marker| marker.site).collect()));
         let (smear, blur) = (Smear { dims: 2, h, markers: forces }, Blur { h, kinks });
         self.smeared.push(Smeared { name, smear, blur, gap });
         Ok(())
@@ -218,12 +219,12 @@ impl Smearing {
             contour.markers(count, one_for_each_h.clamp(2, limits::MARKERS), weights)?;
         let step = length / markers.len() as f64;
         let gap = contour.chords(&markers).into_iter().fold(step / 2.0, f64::max);
-        markers.retain(|marker| problem.domain.covers(marker.mark.point));
+        markers.retain(|marker| problem.domain.covers(marker.site.point));
         // Normals point out of the shape that a closed curve encloses, whichever way it runs.
         let enclosed = interface.shape.as_ref().filter(|_| contour.closed);
-        for Marker { mark, .. } in &mut markers {
-            if enclosed.is_some_and(|shape| shape.contains(problem.sides.beside(*mark, 1.0))) {
-                mark.normal = -mark.normal;
+        for Marker { site, .. } in &mut markers {
+            if enclosed.is_some_and(|shape| shape.contains(problem.sides.beside(*site, 1.0))) {
+                site.normal = -site.normal;
             }
         }
         if markers.is_empty() {

@@ -7,10 +7,9 @@ use super::reader::{Reader, check_length};
 use super::spec::Text;
 use super::unknowns::Unknowns;
 use crate::error::{Checked, Fault, Span};
-use crate::formula::{
-    Complex, Context, Face, Graph, Id, Part, Program, Site, Surroundings, Variable,
-};
+use crate::formula::{Complex, Context, Face, Graph, Id, Part, Program, Surroundings, Variable};
 use crate::geometry::{Atlas, Spot};
+use crate::site::Site;
 use crate::survey;
 
 /// A real expression that should vanish.

@@ -166,10 +166,10 @@ impl Known {
 /// Points where the largest error often is: on the region's outline, and on smeared curves in it.
 fn rim(problem: &Problem, region: &Region) -> Vec<DVec3> {
     let sides = &problem.sides;
-    let marks = region.outline.marks(OUTLINE_POINTS, region.bounds.size(), || 0.5);
+    let sites = region.outline.sites(OUTLINE_POINTS, region.bounds.size(), || 0.5);
     // Where an outline is an interface, it is looked at from just inside.
-    let outline = marks.iter().map(|&mark| {
-        if sides.is_doubtful(mark.point) { sides.beside(mark, -2.0) } else { mark.point }
+    let outline = sites.iter().map(|&site| {
+        if sides.is_doubtful(site.point) { sides.beside(site, -2.0) } else { site.point }
     });
     let markers = problem.sources.smeared.iter().flat_map(|smeared| &smeared.smear.markers);
     let curves = markers.map(|marker| marker.0).filter(|&point| region.shape.contains(point));

@@ -5,8 +5,8 @@ use glam::DVec3;
 use super::plot::{Map, Scenery, side_by_side};
 use crate::collocation::Collocation;
 use crate::error::Result;
-use crate::geometry::Mark;
 use crate::problem::Problem;
+use crate::site::Site;
 use crate::space::Terms;
 
 /// Normals on the domain's outline, and on each interface.
@@ -38,8 +38,8 @@ pub fn sketch<'a>(
             sets.push((entry.into(), points));
         }
     }
-    for (name, marks) in &problem.sources.marks {
-        sets.push((name.clone(), marks.iter().map(|mark| mark.point).collect()));
+    for (name, sites) in &problem.sources.sites {
+        sets.push((name.clone(), sites.iter().map(|site| site.point).collect()));
     }
     let centers: Vec<DVec3> = terms.map(|terms| terms.center.extend(0.0)).collect();
     if !centers.is_empty() {
@@ -58,15 +58,15 @@ pub fn sketch<'a>(
 }
 
 /// Of the domain's outline, the interfaces and the sources.
-fn normals(problem: &Problem) -> Vec<Mark> {
+fn normals(problem: &Problem) -> Vec<Site> {
     let seams =
         problem.borders.iter().filter(|border| border.is_interface()).map(|border| &border.outline);
     let (size, whole) = (problem.domain.bounds.size(), problem.domain.outline.measure());
     let count = |share: f64| ((NORMALS as f64 * share) as usize).clamp(6, NORMALS);
     let outlines = [&problem.domain.outline].into_iter().chain(seams);
     let normals =
-        outlines.flat_map(|outline| outline.marks(count(outline.measure() / whole), size, || 0.5));
-    let sources = problem.sources.marks.iter();
-    let along = sources.flat_map(|(_, marks)| marks.iter().step_by(marks.len().div_ceil(16)));
+        outlines.flat_map(|outline| outline.sites(count(outline.measure() / whole), size, || 0.5));
+    let sources = problem.sources.sites.iter();
+    let along = sources.flat_map(|(_, sites)| sites.iter().step_by(sites.len().div_ceil(16)));
     normals.chain(along.copied()).collect()
 }

@@ -2,8 +2,9 @@
 
 use glam::DVec3;
 
-use crate::formula::{Extent, Interval, Program, Site, Surroundings};
-use crate::geometry::{Atlas, Bounds, Chart, Mark, Spot, sobol};
+use crate::formula::{Extent, Interval, Program, Surroundings};
+use crate::geometry::{Atlas, Bounds, Chart, Spot, sobol};
+use crate::site::Site;
 
 const SAMPLES: usize = 16;
 /// So many samples must show a thing for it to count as seen. Fewer may hit it by luck.
@@ -57,10 +58,10 @@ impl Prober<'_> {
             return None;
         }
         let shares: Vec<DVec3> = (0..SAMPLES as u64).map(|ix| cube.at(sobol(ix, 1))).collect();
-        let members: Vec<Result<Mark, Mark>> =
-            shares.iter().map(|&at| self.mark(chart, at)).collect();
+        let members: Vec<Result<Site, Site>> =
+            shares.iter().map(|&at| self.site(chart, at)).collect();
         let values: Vec<Vec<f64>> = (members.iter())
-            .map(|&(Ok(mark) | Err(mark))| self.program.values(mark.into(), self.around))
+            .map(|&(Ok(site) | Err(site))| self.program.values(site, self.around))
             .collect();
         let slopes: Vec<Vec<f64>> =
             shares[..WITNESSES].iter().map(|&at| self.linear_widths(chart, cube, at)).collect();
@@ -83,8 +84,8 @@ impl Prober<'_> {
         let measure =
             chart.measure * cube.extent().to_array()[..chart.dims].iter().product::<f64>();
         let usable = members.iter().zip(&values).filter(|it| it.1.iter().all(|it| it.is_finite()));
-        let marks = usable.filter_map(|(member, _)| member.ok()).collect();
-        let spot = Spot { bounds, marks, cell: measure / SAMPLES as f64 };
+        let sites = usable.filter_map(|(member, _)| member.ok()).collect();
+        let spot = Spot { bounds, sites, cell: measure / SAMPLES as f64 };
         Some(Probe { chart: number, cube, measure, spot, views: views.collect() })
     }
 
@@ -116,10 +117,10 @@ impl Prober<'_> {
         axes.iter().fold(if axes.is_empty() { Vec::new() } else { vec![*cube] }, halve)
     }
 
-    /// The mark at these coordinates of a chart; as an error if it is not in the set.
-    fn mark(&self, chart: &Chart, at: DVec3) -> Result<Mark, Mark> {
-        let mark = (chart.at)(at);
-        self.atlas.member(mark).ok_or(mark)
+    /// The site at these coordinates of a chart; as an error if it is not in the set.
+    fn site(&self, chart: &Chart, at: DVec3) -> Result<Site, Site> {
+        let site = (chart.at)(at);
+        self.atlas.member(site).ok_or(site)
     }
 
     /// The widths that the bounds would have if each operation were linear, as it is at one point.
@@ -139,9 +140,9 @@ impl Prober<'_> {
         let middle = at(DVec3::splat(0.5));
         let sign = match middle.normal == DVec3::ZERO {
             true => 1.0,
-            false => self.atlas.member(middle).map_or(1.0, |mark| mark.normal.dot(middle.normal)),
+            false => self.atlas.member(middle).map_or(1.0, |site| site.normal.dot(middle.normal)),
         };
-        let site = |mark: Mark| Site::from(Mark { normal: sign * mark.normal, ..mark });
+        let site = |site: Site| Site { normal: sign * site.normal, ..site };
         let corners = Bounds::unit(chart.dims).corners().map(|shares| site(at(shares)));
         let mut extent = corners
             .iter()
@@ -149,8 +150,8 @@ impl Prober<'_> {
         for axis in (0..chart.dims).filter(|_| chart.pieces > 1) {
             let ends = [0.0, 1.0].map(|end| at(off_center(axis, end)));
             let bulge =
-                |of: fn(&Mark) -> DVec3| (of(&ends[0]).midpoint(of(&ends[1])) - of(&middle)).abs();
-            extent = extent.widened(bulge(|mark| mark.point), bulge(|mark| mark.normal));
+                |of: fn(&Site) -> DVec3| (of(&ends[0]).midpoint(of(&ends[1])) - of(&middle)).abs();
+            extent = extent.widened(bulge(|site| site.point), bulge(|site| site.normal));
         }
         extent
     }

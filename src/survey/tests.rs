@@ -18,9 +18,9 @@ fn source_spots(domain: &str, source: &str) -> Vec<Spot> {
     problem(domain, source, r#"(holds: "u = 0")"#).spots
 }
 
-/// The integral of a function over the spots, by their marks.
+/// The integral of a function over the spots, by their sites.
 fn integral(spots: &[Spot], function: impl Fn(DVec3) -> f64) -> f64 {
-    let each = spots.iter().flat_map(|spot| spot.marks.iter().map(|mark| (mark.point, spot.cell)));
+    let each = spots.iter().flat_map(|spot| spot.sites.iter().map(|site| (site.point, spot.cell)));
     each.map(|(point, cell)| cell * function(point)).sum()
 }
 
@@ -95,10 +95,10 @@ fn a_thin_ring_that_a_source_uses_has_points_all_round() {
         r#"(regions: {{"ring": {ring}}}, domain: {SQUARE}, equation: "lap(u) = inside(ring)", boundary: [(holds: "u = 0")])"#
     );
     let problem = Problem::from_text(&text).unwrap();
-    let marks = || problem.spots.iter().flat_map(|spot| &spot.marks);
+    let sites = || problem.spots.iter().flat_map(|spot| &spot.sites);
     for way in [DVec3::X, DVec3::Y, -DVec3::X, -DVec3::Y] {
-        let on_ring = marks().filter(|mark| problem.regions[0].shape.contains(mark.point));
-        assert!(on_ring.filter(|mark| (mark.point - 0.5).dot(way) > 0.25).count() > 8, "{way}");
+        let on_ring = sites().filter(|site| problem.regions[0].shape.contains(site.point));
+        assert!(on_ring.filter(|site| (site.point - 0.5).dot(way) > 0.25).count() > 8, "{way}");
     }
 }
 

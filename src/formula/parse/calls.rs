@@ -27,7 +27,7 @@ impl Parser<'_> {
             "dx" | "dy" | "dz" => {
                 let axis = self.axis(name, name_span)?;
                 let of = self.scalar_arguments(name, 1)?[0];
-                self.slope(of, axis)?
+                self.derivative(of, axis)?
             }
             "grad" => return self.gradient_of_argument(name).map(Value::Vector),
             "lap" => {
@@ -36,9 +36,9 @@ impl Parser<'_> {
             }
             "dn" => {
                 let mut sum = self.number(0.0).into();
-                for (axis, slope) in self.gradient_of_argument(name)?.into_iter().enumerate() {
+                for (axis, derivative) in self.gradient_of_argument(name)?.into_iter().enumerate() {
                     let normal = self.make(Op::Normal(axis), &[]);
-                    let term = self.scope.graph.multiply(normal.into(), slope);
+                    let term = self.scope.graph.multiply(normal.into(), derivative);
                     sum = self.scope.graph.add(sum, term);
                 }
                 sum
@@ -157,31 +157,35 @@ impl Parser<'_> {
 
     fn gradient_of_argument(&mut self, name: &str) -> Parsed<Vec<Complex>> {
         let of = self.scalar_arguments(name, 1)?[0];
-        (0..self.scope.graph.dims).map(|axis| self.slope(of, axis)).collect()
+        (0..self.scope.graph.dims).map(|axis| self.derivative(of, axis)).collect()
     }
 
     fn divergence(&mut self, components: &[Complex]) -> Parsed<Complex> {
         let mut sum = self.number(0.0).into();
         for (axis, &component) in components.iter().enumerate() {
-            let slope = self.slope(component, axis)?;
-            sum = self.scope.graph.add(sum, slope);
+            let derivative = self.derivative(component, axis)?;
+            sum = self.scope.graph.add(sum, derivative);
         }
         Ok(sum)
     }
 
-    fn slope(&mut self, of: Complex, axis: usize) -> Parsed<Complex> {
+    fn derivative(&mut self, of: Complex, axis: usize) -> Parsed<Complex> {
         let im = of.im.map(|im| self.real_slope(im, axis)).transpose()?;
         Ok(Complex { re: self.real_slope(of.re, axis)?, im })
     }
 
     fn real_slope(&mut self, of: Id, axis: usize) -> Parsed<Id> {
         let graph = &mut self.scope.graph;
-        let (uses, slope) = (graph.uses(of), graph.derivative(of, axis)?);
+        let (uses, derivative) = (graph.uses(of), graph.derivative(of, axis)?);
         // A jump can hide in any formula, as in sqrt(x^2)/x. Those of u are worth the search.
         let suspect = uses.switch || (uses.field && uses.position);
         if suspect && !graph.differentiated.iter().rev().take(2).any(|last| last.0 == of) {
             graph.differentiated.push((of, graph.span));
         }
-        Ok(if uses.field { graph.make(Op::Slope(axis), &[slope, of]) } else { slope })
+        Ok(if uses.field {
+            graph.make(Op::Derivative(axis), &[derivative, of])
+        } else {
+            derivative
+        })
     }
 }

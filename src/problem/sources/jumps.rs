@@ -4,12 +4,13 @@ use num_complex::Complex64 as C;
 
 use crate::error::{Checked, Fault, Span};
 use crate::formula::{Complex, Face, Program};
-use crate::geometry::{Atlas, Mark, Spot};
+use crate::geometry::{Atlas, Spot};
 use crate::problem::Elliptic;
 use crate::problem::Problem;
 use crate::problem::interfaces::Interface;
 use crate::problem::reader::Reader;
 use crate::problem::statement::{self, Condition};
+use crate::site::Site;
 use crate::survey;
 
 pub(super) enum Jumps {
@@ -48,32 +49,32 @@ impl Jumps {
     }
 
     /// The delta's density in the equation, and the jump of u.
-    pub fn at(&self, problem: &Problem, mark: Mark) -> Checked<[C; 2]> {
+    pub fn at(&self, problem: &Problem, site: Site) -> Checked<[C; 2]> {
         let (holds, span) = match self {
             Jumps::Holds(holds, span) => (holds, *span),
             Jumps::Force(force) => {
-                let parts = force.finite_values(mark.into(), &problem.scene)?;
+                let parts = force.finite_values(site, &problem.scene)?;
                 return Ok([C::new(parts[0], parts[1]), C::ZERO]);
             }
         };
-        let line = |condition| as_line(problem, condition, mark)?.ok_or_else(|| unsupported(span));
+        let line = |condition| as_line(problem, condition, site)?.ok_or_else(|| unsupported(span));
         let ([a, b, c], [d, e, f]) = (line(&holds[0])?, line(&holds[1])?);
         // Cramer's rule gives jump(u), and the kink jump(dn(u)).
         let (jump, kink) = ((c * e - b * f) / (a * e - b * d), (a * f - c * d) / (a * e - b * d));
         let Elliptic { factor, shape, .. } =
-            problem.equation_at(mark.point)?.elliptic(2).ok_or_else(|| unsupported(span))?;
-        let conormal = shape * mark.normal;
+            problem.equation_at(site.point)?.elliptic(2).ok_or_else(|| unsupported(span))?;
+        let conormal = shape * site.normal;
         // Under a slanted conormal, a jump of u that varies would add to the flux.
-        let slanted = conormal.reject_from(mark.normal).length() > 1e-9 && jump != C::ZERO;
+        let slanted = conormal.reject_from(site.normal).length() > 1e-9 && jump != C::ZERO;
         if slanted || !(jump + kink).is_finite() {
             return Err(unsupported(span));
         }
-        Ok([factor * conormal.dot(mark.normal) * kink, jump])
+        Ok([factor * conormal.dot(site.normal) * kink, jump])
     }
 
     /// The density of a delta that is to be smeared.
-    pub fn force_at(&self, problem: &Problem, mark: Mark) -> Checked<C> {
-        match (self.at(problem, mark)?, self) {
+    pub fn force_at(&self, problem: &Problem, site: Site) -> Checked<C> {
+        match (self.at(problem, site)?, self) {
             ([_, jump], Jumps::Holds(_, span)) if jump != C::ZERO => {
                 Err(Fault::new(*span, "a jump of u itself cannot be smeared"))
             }
@@ -83,12 +84,12 @@ impl Jumps {
 }
 
 /// The [a, b, c] that make a condition a jump(u) + b jump(dn(u)) = c, if it has that form.
-fn as_line(problem: &Problem, condition: &Condition, mark: Mark) -> Checked<Option<[C; 3]>> {
+fn as_line(problem: &Problem, condition: &Condition, site: Site) -> Checked<Option<[C; 3]>> {
     let ([ahead, behind], residual) =
-        problem.forms_at(condition, mark.into(), [Face::Ahead, Face::Behind])?;
-    let (a, b) = (ahead.value(), ahead.along(mark.normal));
+        problem.forms_at(condition, site, [Face::Ahead, Face::Behind])?;
+    let (a, b) = (ahead.value(), ahead.along(site.normal));
     let other_terms = (a + behind.value()).norm()
-        + (b + behind.along(mark.normal)).norm()
+        + (b + behind.along(site.normal)).norm()
         + (ahead.drift() - b.norm()).abs();
     let has_form = other_terms <= 1e-9 * (a.norm() + b.norm()) && !ahead.has_second_order();
     Ok(has_form.then_some([a, b, -residual]))

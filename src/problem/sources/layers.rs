@@ -6,10 +6,11 @@ use num_complex::Complex64 as C;
 use super::jumps::Jumps;
 use crate::error::{Checked, Fault, Span};
 use crate::formula::Interval;
-use crate::geometry::{Atlas, Chart, Mark};
+use crate::geometry::{Atlas, Chart};
 use crate::limits;
 use crate::problem::Problem;
 use crate::problem::curves::Curve;
+use crate::site::Site;
 use crate::space::{Charge, Charges, Green, Panel, Potential};
 
 /// How far a panel's interpolation may be off, as a share of the whole curve's size or charge.
@@ -23,13 +24,13 @@ pub(super) fn potential(
     problem: &Problem,
     curve: &Curve,
     jumps: &Jumps,
-    inside: &[Mark],
+    inside: &[Site],
     span: Span,
 ) -> Checked<Option<Potential>> {
     let Some((_, green)) = problem.green(inside[inside.len() / 2].point)? else { return Ok(None) };
     let layer = Layer { problem, curve, jumps, green };
-    for mark in inside {
-        if layer.factor_at(mark.point)?.is_none() {
+    for site in inside {
+        if layer.factor_at(site.point)?.is_none() {
             return Ok(None);
         }
     }
@@ -59,8 +60,8 @@ impl Layer<'_> {
 
     /// The densities of both layers, per unit of the curve's parameter.
     fn charge(&self, parameter: f64) -> Checked<Charge> {
-        let (mark @ Mark { point, .. }, speed) = self.curve.at(parameter)?;
-        let densities = self.jumps.at(self.problem, mark).and_then(|[force, jump]| {
+        let (site @ Site { point, .. }, speed) = self.curve.at(parameter)?;
+        let densities = self.jumps.at(self.problem, site).and_then(|[force, jump]| {
             Ok(self.factor_at(point)?.map_or([C::ZERO; 2], |factor| [force / factor, jump]))
         });
         // Formulas need have no value outside the domain, where any charge is harmless.
@@ -68,7 +69,7 @@ impl Layer<'_> {
             Err(_) if !self.problem.domain.shape.contains(point) => [C::ZERO; 2],
             densities => densities?,
         };
-        let moment = self.green.metric.inverse() * mark.normal;
+        let moment = self.green.metric.inverse() * site.normal;
         Ok(Charge { point, single: speed * single, double: speed * double, moment })
     }
 
@@ -81,7 +82,7 @@ impl Layer<'_> {
         };
         let chart = Chart { dims: 1, measure: 1.0, pieces: knots.len().max(64), at: Box::new(at) };
         for spot in self.jumps.spots(self.problem, &Atlas::curve(chart, &self.problem.domain)) {
-            let hull = Interval::hull(spot.marks.iter().map(|mark| mark.parameter));
+            let hull = Interval::hull(spot.sites.iter().map(|site| site.parameter));
             knots.extend([hull.low, hull.high].into_iter().filter(|end| end.is_finite()));
         }
         knots.sort_by(|a, b| (a * range).total_cmp(&(b * range)));

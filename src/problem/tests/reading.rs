@@ -103,10 +103,10 @@ fn the_first_matching_entry_takes_a_point_and_normals_point_into_holes() {
         assert!((part.outline.measure() - length).abs() < 1e-5, "{length}");
     }
     let hole = &problem.borders[0];
-    for mark in hole.outline.marks(8, 2.0, || 0.5) {
-        let ([form], _) = problem.forms_at(&hole.holds[0], mark.into(), [Face::Here]).unwrap();
+    for site in hole.outline.sites(8, 2.0, || 0.5) {
+        let ([form], _) = problem.forms_at(&hole.holds[0], site, [Face::Here]).unwrap();
         assert!(
-            (mark.point + 0.1 * form.0[0].gradient).distance(DVec3::new(0.7, 0.7, 0.0)) < 1e-12
+            (site.point + 0.1 * form.0[0].gradient).distance(DVec3::new(0.7, 0.7, 0.0)) < 1e-12
         );
     }
 }

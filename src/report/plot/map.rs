@@ -9,8 +9,9 @@ use super::colours::Colours;
 use super::figure::{Figure, Key, Scale, ticks_width};
 use super::ticks::{self, Tick};
 use crate::error::Result;
-use crate::geometry::{AXES, Bounds, Mark, Outline, Region, Shape};
+use crate::geometry::{AXES, Bounds, Outline, Region, Shape};
 use crate::report::Grid;
+use crate::site::Site;
 
 /// Pixels along the domain's longest side, in the plane and in space.
 const SIDES: [f64; 2] = [800.0, 560.0];
@@ -230,7 +231,7 @@ impl Map {
     pub fn sketch(
         &self,
         title: &str,
-        normals: &[Mark],
+        normals: &[Site],
         sets: &[(String, Vec<DVec3>)],
     ) -> Result<Canvas> {
         let pen =
@@ -241,9 +242,9 @@ impl Map {
         figure.keys.splice(..0, keys);
         figure.draw(|canvas, panel| {
             canvas.fill(panel, |ix| self.inside[ix].then_some(DOMAIN_COLOUR));
-            for mark in normals {
+            for site in normals {
                 // A normal is a gradient, so stretching an axis shrinks its part along that axis.
-                let (at, normal) = (panel.at(self.shares(mark.point)), self.flat(mark.normal));
+                let (at, normal) = (panel.at(self.shares(site.point)), self.flat(site.normal));
                 let way = normal * self.flat(self.bounds.extent()) / self.pixels.as_dvec2();
                 let way = way.normalize_or_zero() * normal.length();
                 canvas.line(at, at + DVec2::new(20.0, -20.0) * way, NORMAL);

@@ -13,20 +13,20 @@ pub enum Activation {
 impl Activation {
     /// Replaces each z by s(z), and gives s'(z) and s''(z).
     #[inline(always)]
-    pub(super) fn apply(self, values: &mut [f64], slopes: &mut [f64], curvatures: &mut [f64]) {
-        let each = values.iter_mut().zip(slopes).zip(curvatures);
+    pub(super) fn apply(self, values: &mut [f64], derivatives: &mut [f64], curvatures: &mut [f64]) {
+        let each = values.iter_mut().zip(derivatives).zip(curvatures);
         match self {
             Activation::Sin => {
-                for ((value, slope), curvature) in each {
-                    (*value, *slope) = sin_cos(*value);
+                for ((value, derivative), curvature) in each {
+                    (*value, *derivative) = sin_cos(*value);
                     *curvature = -*value;
                 }
             }
             Activation::Tanh => {
-                for ((value, slope), curvature) in each {
+                for ((value, derivative), curvature) in each {
                     let gap = 2.0 / ((2.0 * *value).exp() + 1.0);
-                    (*value, *slope) = (1.0 - gap, gap * (2.0 - gap));
-                    *curvature = -2.0 * *value * *slope;
+                    (*value, *derivative) = (1.0 - gap, gap * (2.0 - gap));
+                    *curvature = -2.0 * *value * *derivative;
                 }
             }
         }

@@ -47,18 +47,19 @@ fn outputs(architecture: Architecture, weights: &[c64], point: DVec3) -> Vec<Tay
 }
 
 fn activate(activation: Activation, z: Taylor) -> Taylor {
-    let (value, slope, curvature) = match activation {
+    let (value, derivative, curvature) = match activation {
         Activation::Sin => (z.value.sin(), z.value.cos(), -z.value.sin()),
         Activation::Tanh => {
             let (sinh, cosh) = (z.value.sinh(), z.value.cosh());
             (sinh / cosh, cosh.powi(-2), -2.0 * sinh / cosh.powi(3))
         }
     };
-    let second =
-        |a: usize, b: usize| slope * z.hessian[a][b] + curvature * z.gradient[a] * z.gradient[b];
+    let second = |a: usize, b: usize| {
+        derivative * z.hessian[a][b] + curvature * z.gradient[a] * z.gradient[b]
+    };
     Taylor {
         value,
-        gradient: z.gradient.map(|component| slope * component),
+        gradient: z.gradient.map(|component| derivative * component),
         hessian: std::array::from_fn(|a| std::array::from_fn(|b| second(a, b))),
     }
 }
@@ -90,7 +91,7 @@ pub fn residual(network: &Network, row: &Row) -> f64 {
 
 /// The residual's derivative by the weight number `ix`.
 #[cfg(test)]
-pub fn slope(network: &Network, row: &Row, ix: usize) -> f64 {
+pub fn derivative(network: &Network, row: &Row, ix: usize) -> f64 {
     let mut direction = vec![0.0; network.weights.len()];
     direction[ix] = 1.0;
     along(network, row, &direction).1

@@ -70,7 +70,7 @@ fn the_reference_slopes_match_differences_in_the_weights() {
                     reference::residual(&network, row)
                 };
                 let expected = (shifted(H) - shifted(-H)) / (2.0 * H);
-                assert_near(reference::slope(&network, row, ix), expected, 1e-7);
+                assert_near(reference::derivative(&network, row, ix), expected, 1e-7);
             }
         }
     }
@@ -83,7 +83,7 @@ fn the_host_matches_the_reference() {
         let weight = network.architecture.layer(network.architecture.depth).weight(0, 2);
         for (ix, row) in rows.iter().enumerate() {
             assert_near(residuals[ix], reference::residual(&network, row), 1e-13);
-            assert_near(features[(2, ix)], reference::slope(&network, row, weight), 1e-13);
+            assert_near(features[(2, ix)], reference::derivative(&network, row, weight), 1e-13);
         }
     }
 }
@@ -92,11 +92,11 @@ fn the_host_matches_the_reference() {
 fn the_hosts_slopes_match_the_reference() {
     for (network, rows) in cases() {
         let points: Vec<DVec3> = rows[..5].iter().map(|row| row.point).collect();
-        let slopes = network.value_jacobian(&points, 0);
+        let derivatives = network.value_jacobian(&points, 0);
         for (ix, &point) in points.iter().enumerate() {
             for weight in 0..network.weights.len() {
-                let expected = reference::slope(&network, &Row::value_at(point), weight);
-                assert_near(slopes[(ix, weight)], expected, 1e-13);
+                let expected = reference::derivative(&network, &Row::value_at(point), weight);
+                assert_near(derivatives[(ix, weight)], expected, 1e-13);
             }
         }
     }

@@ -84,17 +84,17 @@ impl Potential {
     pub(super) fn add_to(&self, sums: &mut Outputs, point: DVec3, order: Order) {
         let metric = self.green.metric;
         let mut add = |charge: Charge| {
-            let pull = metric * (point - charge.point);
+            let scaled = metric * (point - charge.point);
             let has_double = charge.double != C::ZERO;
             if !has_double && order == Order::Value {
-                let value = charge.single * self.green.value(pull.dot(point - charge.point));
+                let value = charge.single * self.green.value(scaled.dot(point - charge.point));
                 (sums[0].value, sums[1].value) =
                     (sums[0].value + value.re, sums[1].value + value.im);
                 return;
             }
-            let g = self.green.at(pull.dot(point - charge.point));
-            // The field is f(q) + h(q) moment . pull.
-            let along = charge.moment.dot(pull);
+            let g = self.green.at(scaled.dot(point - charge.point));
+            // The field is f(q) + h(q) moment . scaled.
+            let along = charge.moment.dot(scaled);
             let h: [C; 3] =
                 from_fn(|ix| if has_double { 2.0 * charge.double * g[ix + 1] } else { C::ZERO });
             let f: [C; 3] = from_fn(|ix| charge.single * g[ix] + along * h[ix]);
@@ -103,10 +103,10 @@ impl Potential {
                 sum.value += f[0];
                 if order == Order::Full {
                     let tilt = metric * charge.moment;
-                    sum.gradient += 2.0 * f[1] * pull + h[0] * tilt;
+                    sum.gradient += 2.0 * f[1] * scaled + h[0] * tilt;
                     sum.hessian += 2.0 * f[1] * metric
-                        + outer(pull, 4.0 * f[2] * pull + 2.0 * h[1] * tilt)
-                        + outer(2.0 * h[1] * tilt, pull);
+                        + outer(scaled, 4.0 * f[2] * scaled + 2.0 * h[1] * tilt)
+                        + outer(2.0 * h[1] * tilt, scaled);
                 }
             }
         };

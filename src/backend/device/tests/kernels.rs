@@ -105,7 +105,7 @@ fn check_products(architecture: Architecture, count: usize, schedules: &[Schedul
     let columns: Vec<usize> = (0..architecture.parameters()).rev().step_by(stride).collect();
     let residuals: Vec<f64> = rows.iter().map(|row| reference::residual(&network, row)).collect();
     let jacobian = Mat::from_fn(rows.len(), columns.len(), |row, ix| {
-        reference::slope(&network, &rows[row], columns[ix])
+        reference::derivative(&network, &rows[row], columns[ix])
     });
     let gradient =
         2.0 * jacobian.transpose() * Mat::from_fn(rows.len(), 1, |row, _| residuals[row]);
@@ -177,7 +177,7 @@ fn the_gradient_in_a_gpus_tiles() {
     assert_close(&[loss], &[residuals.iter().map(|r| r * r).sum()], 1e-5, "loss");
     let derivative = |weight: usize| {
         let terms = rows.iter().zip(&residuals);
-        terms.map(|(row, r)| 2.0 * r * reference::slope(&network, row, weight)).sum::<f64>()
+        terms.map(|(row, r)| 2.0 * r * reference::derivative(&network, row, weight)).sum::<f64>()
     };
     let expected: Vec<f64> = (0..found.len()).step_by(3).map(derivative).collect();
     assert_close(&Vec::from_iter(found.into_iter().step_by(3)), &expected, 2e-5, "gradient");
@@ -343,7 +343,7 @@ fn the_device_forms_the_gram_matrix_and_the_gradients() {
             let (network, rows) = &cases[session];
             let mut own = jacobian.submatrix_mut(ix * ROWS, start, ROWS, network.weights.len());
             own += Mat::from_fn(ROWS, network.weights.len(), |row, weight| {
-                reference::slope(network, &rows[batch * ROWS + row], weight)
+                reference::derivative(network, &rows[batch * ROWS + row], weight)
             });
         }
     }
