@@ -23,8 +23,8 @@ def evaluate(path: str, points: ArrayLike) -> NDArray[np.float64 | np.complex128
         header = json.loads((file.metadata() or {}).get("gpupinn", "{}"))
         names = file.keys()
         tensors = {name: file.get_tensor(name) for name in names}
-    if header.get("version") != 2:
-        raise ValueError(f"{path} is not a gpupinn model of format version 2")
+    if header.get("version") not in (2, 3):
+        raise ValueError(f"{path} is not a gpupinn model of format version 2 or 3")
     if len(header["sides"]["within"]) > 1:
         raise ValueError(f"{path} has several sides; use `gpupinn eval`")
     patch = header["patches"][0]
