@@ -16,6 +16,7 @@ mod analysis;
 mod backend;
 #[doc(hidden)]
 pub mod cli;
+mod cells;
 mod collocation;
 mod cores;
 mod deadline;
@@ -24,12 +25,12 @@ mod files;
 mod formula;
 #[cfg(test)]
 mod fuzz;
+mod gauss;
 mod geometry;
 mod io;
-mod ladder;
 mod limits;
+mod line;
 mod lsq;
-mod minimum;
 mod model;
 mod placement;
 mod problem;

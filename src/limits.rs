@@ -29,8 +29,10 @@ pub const UNKNOWNS: usize = 16;
 pub const DEPTH: usize = 64;
 /// One invocation owns one neuron, and a workgroup has at most 256 on baseline devices.
 pub const WIDTH: usize = 256;
-/// Neurons of a layer of fixed plane waves, which only the host evaluates.
-pub const PLANE_WAVES: usize = 4096;
+/// Neurons of one cell that is solved through a dense matrix.
+pub const DENSE_NEURONS: usize = 4096;
+/// The memory of a round on cells. Past it, a run ends with the field that it has.
+pub const CELL_BYTES: u64 = 4 << 30;
 pub const PARAMETERS: usize = 1_500_000;
 /// Levenberg-Marquardt factors a dense matrix with this many rows and columns.
 pub const LM_PARAMETERS: usize = 8000;

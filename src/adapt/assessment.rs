@@ -66,7 +66,7 @@ impl Assessment {
     }
 
     /// The field's variation, or for a constant field the rounding of its size.
-    fn yardstick(&self) -> f64 {
+    pub fn yardstick(&self) -> f64 {
         self.variation.min(self.size).max(1e-9 * self.size)
     }
 

@@ -5,6 +5,9 @@ use num_complex::Complex64 as C;
 
 use super::assessment::{Assessment, Residual, Worst};
 use super::noise::Neighbours;
+use crate::analysis::{Prepared, Scales};
+use crate::backend::device::Gpu;
+use crate::error::Result;
 use crate::backend::host::{column, root_mean_square};
 use crate::collocation::{BlockRows, Collocation, Role, RowScaling, Sizes, System};
 use crate::geometry::Sampler;
@@ -20,6 +23,8 @@ const PROBES: usize = 1024;
 pub struct Fit {
     pub field: Field,
     pub collocation: Collocation,
+    /// Those of its first blocks, as they were typed, as far as they are at hand.
+    pub residuals: Vec<Vec<f64>>,
     pub assessment: Assessment,
 }
 
@@ -41,18 +46,18 @@ pub struct Assessor<'a> {
     pub fresh: Collocation,
     pub probes: Vec<DVec3>,
     pub neighbours: Neighbours,
+    /// The root mean square of the error that smearing adds.
+    pub blur: f64,
 }
 
 impl<'a> Assessor<'a> {
-    pub fn new(
-        problem: &'a Problem,
-        seed: u64,
-        fresh: Collocation,
-        neighbours: Neighbours,
-    ) -> Self {
+    pub fn new(prepared: &Prepared<'a>, gpu: &Gpu, neighbours: Neighbours) -> Result<Self> {
+        let Prepared { problem, seed, .. } = *prepared;
         let probes =
             problem.domain.sample(Sampler::Sobol, PROBES, &mut seed::stream(seed, Purpose::Probes));
-        Self { problem, fresh, probes, neighbours }
+        let squares: f64 = prepared.blurs.iter().map(|it| it.squared_norm(problem.dims)).sum();
+        let (fresh, blur) = (prepared.fresh.clone().smeared(problem, gpu)?, (squares / problem.domain.measure).sqrt());
+        Ok(Self { problem, fresh, probes, neighbours, blur })
     }
 
     /// All but the uncertainty. `system` has the rows of `collocation` under `scaling`.
@@ -79,14 +84,7 @@ impl<'a> Assessor<'a> {
         let misfits: Vec<f64> =
             system.unweighted(Role::Data, residuals).iter().map(|misfit| both * misfit).collect();
 
-        let (problem, smeared) = (self.problem, &self.problem.sources.smeared);
-        let blurs = smeared.iter().map(|smeared| smeared.blur.squared_norm(problem.dims));
-        let field = Field {
-            sides: problem.sides.clone(),
-            solution: solution.clone(),
-            posterior: None,
-            blurs: Vec::new(),
-        };
+        let field = Field::new(self.problem.sides.clone(), solution.clone());
         let values = field.values(0, &self.probes);
         let size = |offset: C| {
             root_mean_square(
@@ -108,10 +106,17 @@ impl<'a> Assessor<'a> {
             size: size(C::ZERO),
             variation: size(scaling.patches[0].frame.offset.into()),
             fluctuation: size(values.iter().sum::<C>() / values.len() as f64),
-            blur: (blurs.sum::<f64>() / problem.domain.measure).sqrt(),
+            blur: self.blur,
             ..Assessment::default()
         };
-        Fit { field, collocation: collocation.clone(), assessment }
+        Fit { field, collocation: collocation.clone(), residuals: Vec::new(), assessment }
+    }
+
+    /// The initial guess, for a run that had no time to do better.
+    pub fn unsolved(&self, guess: &Solution, collocation: &Collocation, scales: &Scales) -> Fit {
+        let scaling = scales.row_scaling(1.0);
+        let system = System::new(collocation, guess, Some(&scaling));
+        self.assess(guess, (collocation, &scaling), &system, &system.residuals(guess))
     }
 
     /// The root mean square of a field's uncertainty.

@@ -5,11 +5,13 @@ mod assessment;
 mod assessor;
 mod noise;
 mod policy;
+mod refinement;
 mod trouble;
 mod verdict;
 
-pub use assessment::{Assessment, Residual};
+pub use assessment::{Assessment, Residual, Worst};
 pub use assessor::{Assessor, Fit};
 pub use noise::Neighbours;
 pub use policy::{Action, POLICY, Round, Stop};
+pub use refinement::{CellRound, Comparison, Goal, Move};
 pub use verdict::{Status, Verdict};

@@ -3,9 +3,14 @@
 use std::fmt;
 
 use super::assessment::Assessment;
+use super::refinement::CellPolicy;
 use crate::lsq::Pace;
 
 pub struct Policy {
+    pub cells: CellPolicy,
+    /// Samples of the posterior. They give a standard deviation to about an eighth.
+    pub samples: usize,
+
     /// With no `tolerance`: the estimated error to aim for, and the one that earns `converged`.
     pub aim: f64,
     pub accepted: f64,
@@ -14,12 +19,14 @@ pub struct Policy {
 
     /// Iterations of Levenberg-Marquardt between two assessments.
     pub round: usize,
+    /// Its rounds, where no stages are listed.
+    pub rounds: usize,
     /// A field is continued from data best by a slow descent. Without data a fast one does.
     pub pace_with_data: Pace,
     pub pace: Pace,
-    /// A round is slow if it multiplies the objective by more than this; by the second figure if a
-    /// larger network would follow. Two slow rounds in a row end training.
-    pub slow_gain: [f64; 2],
+    /// A round is slow if it multiplies the objective by more than this. Two slow rounds in a row
+    /// end training.
+    pub slow_gain: f64,
     /// An earlier fit is kept only if it has under this share of the later one's score. The later
     /// has had more of the ridge's pull.
     pub near_tie: f64,
@@ -60,14 +67,17 @@ pub struct Policy {
     pub loose: f64,
 }
 
-pub const POLICY: Policy = Policy {
+pub static POLICY: std::sync::LazyLock<Policy> = std::sync::LazyLock::new(|| Policy {
+    cells: super::refinement::cells(),
+    samples: 32,
     aim: 1e-6,
     accepted: 1e-4,
     negligible: 0.02,
     round: 15,
+    rounds: 20,
     pace_with_data: Pace { first_damping: 1e-2, good_gain: 0.0 },
     pace: Pace { first_damping: 1e-3, good_gain: 0.7 },
-    slow_gain: [0.8, 0.6],
+    slow_gain: 0.8,
     near_tie: 0.9,
     most_noise: 0.01,
     least_data: 1000,
@@ -84,7 +94,7 @@ pub const POLICY: Policy = Policy {
     large_error: [1e-2, 1e-6],
     resonant: [1e-3, 1e4],
     loose: 0.3,
-};
+});
 
 /// What a round of training achieved.
 #[derive(Clone, Debug, Default)]
@@ -96,7 +106,6 @@ pub struct Round {
     pub is_stuck: bool,
     /// The rows or their weights changed, so its gain says nothing of the next round's.
     pub is_provisional: bool,
-    pub has_larger_network: bool,
     /// What has run out.
     pub spent: Option<Stop>,
 }
@@ -122,6 +131,7 @@ pub enum Stop {
     Stalled,
     Steps,
     Time,
+    Memory,
     Diverged,
     Interrupted,
 }
@@ -155,11 +165,21 @@ impl Policy {
         }
     }
 
+    /// Why one cell is enough for a field that data hold, if it is.
+    pub fn after_one_cell(&self, assessment: &Assessment, tolerance: Option<f64>) -> Option<Stop> {
+        let is_close = assessment.relative_score() < tolerance.unwrap_or(self.accepted / 10.0);
+        self.is_good_enough(assessment, tolerance.unwrap_or(self.aim)).or(match assessment {
+            it if it.is_noisy() => Some(Stop::Noise),
+            it if is_close && it.is_unstable() => Some(Stop::Unstable),
+            it => (tolerance.is_none() && it.error() < self.accepted).then_some(Stop::Enough),
+        })
+    }
+
     /// Among noise, any gain of over two rows' worth counts.
     pub fn is_slow(&self, round: &Round) -> bool {
         let limit = match round.assessment.is_noisy() {
             true => 1.0 - 2.0 / round.assessment.data_rows as f64,
-            false => self.slow_gain[usize::from(round.has_larger_network)],
+            false => self.slow_gain,
         };
         round.gain > limit || round.gain.is_nan()
     }
@@ -175,7 +195,7 @@ impl fmt::Display for Stop {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         match self {
             Stop::Tolerance(tolerance) => write!(f, "the estimated error is within the tolerance of {tolerance:e}"),
-            Stop::Enough => f.write_str("more digits would take a wider network; `training.tolerance` asks for them"),
+            Stop::Enough => f.write_str("more digits would take far longer; `training.tolerance` asks for them"),
             Stop::Unstable => f.write_str("the residuals are small, and what limits the error is how little the problem determines"),
             Stop::Noise => f.write_str("what is left of the misfit is the data's own error"),
             Stop::Smearing => f.write_str("what limits the error is the smearing, and a smaller `h` lowers it"),
@@ -184,6 +204,7 @@ impl fmt::Display for Stop {
             Stop::Interrupted => f.write_str("it was stopped, and --resume goes on from here"),
             Stop::Steps => f.write_str("the steps ran out"),
             Stop::Time => f.write_str("the time in `training.max_seconds` ran out"),
+            Stop::Memory => write!(f, "more cells would pass the limit of {} GiB of memory", crate::limits::CELL_BYTES >> 30),
             Stop::Diverged => f.write_str("the loss stopped being finite, so the best weights before that were kept; try a lower `rate`"),
         }
     }

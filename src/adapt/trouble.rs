@@ -96,6 +96,8 @@ impl Case<'_> {
     /// Of a boundary value problem. A smeared one is exempt: its source is no truer than that.
     fn large_error(&self) -> Option<String> {
         let Assessment { deviation, fluctuation, size, blur, .. } = *self.assessment;
+        // Cells know their error, so a level that they add to the stated values counts as variation.
+        let fluctuation = if self.problem.network.is_trained { fluctuation } else { self.assessment.yardstick() };
         let limit = (POLICY.large_error[0] * fluctuation).max(POLICY.large_error[1] * size);
         let is_large = (deviation? > limit && blur == 0.0) || self.is_resonant();
         let share = percent(deviation? / fluctuation);

@@ -47,7 +47,7 @@ impl Verdict {
                 Status::Converged
             }
             Stop::Zero | Stop::Noise => Status::Converged,
-            Stop::Steps | Stop::Time => Status::Budget,
+            Stop::Steps | Stop::Time | Stop::Memory | Stop::Enough => Status::Budget,
             _ if problem.is_continuation() && assessment.is_unstable() => Status::Converged,
             _ => Status::Stalled,
         };

@@ -9,6 +9,7 @@ use std::f64::consts::{PI, TAU};
 use faer::Mat;
 use glam::{DVec2, DVec3};
 use num_complex::Complex64 as C;
+use rayon::prelude::*;
 use rstar::RTree;
 use rstar::primitives::GeomWithData;
 
@@ -16,8 +17,8 @@ use crate::formula::{Face, Variable};
 use crate::geometry::End;
 use crate::problem::{Border, Form, Problem, Statement};
 
-/// Only the sharpest of a polygon's many corners are looked at.
-const MOST_JUNCTIONS: usize = 128;
+/// Only the sharpest of a polygon's many corners are looked at: for cells, and for networks.
+const MOST_JUNCTIONS: [usize; 2] = [1024, 128];
 /// Radians below which a turn is none, and a sector is a cusp.
 const LEAST_ANGLE: f64 = 1e-3;
 /// The step in which powers are scanned.
@@ -85,8 +86,19 @@ pub(super) fn junctions(problem: &Problem, highest: f64, unit: f64) -> Vec<Junct
     let mut fans = fans(problem);
     fans.retain(|fan| turn(fan) > LEAST_ANGLE);
     fans.sort_by(|a, b| turn(b).total_cmp(&turn(a)));
-    fans.truncate(MOST_JUNCTIONS);
-    fans.iter().filter_map(|fan| junction(problem, fan, highest, unit)).collect()
+    fans.truncate(MOST_JUNCTIONS[usize::from(problem.network.is_trained)]);
+    fans.par_iter().filter_map(|fan| junction(problem, fan, highest, unit)).collect()
+}
+
+/// The points at which the outline turns by more than this angle, or different borders meet.
+pub fn sharp_corners(problem: &Problem, least_turn: f64) -> Vec<DVec3> {
+    let sharp = fans(problem).into_iter().filter(|fan| turn(fan) > least_turn);
+    sharp.map(|fan| apex(&fan)).collect()
+}
+
+/// An outline ends a rounding away from the interface that cuts it.
+fn apex(fan: &[Ray]) -> DVec3 {
+    fan.iter().find(|ray| ray.border.is_interface()).unwrap_or(&fan[0]).end.point
 }
 
 /// The groups of rays that leave one point, each in anticlockwise order.
@@ -144,9 +156,7 @@ fn junction(problem: &Problem, fan: &[Ray], highest: f64, unit: f64) -> Option<J
     }
     let roots = roots(|power| determinant(&ties, &sectors, power), highest);
     let powers = values_jump(&ties, unit).then_some(0.0).into_iter().chain(roots).collect();
-    // An outline ends a rounding away from the interface that cuts it.
-    let exact = fan.iter().find(|ray| ray.border.is_interface()).unwrap_or(&fan[0]);
-    Some(Junction { point: exact.end.point, sectors, powers })
+    Some(Junction { point: apex(fan), sectors, powers })
 }
 
 /// The sectors between the rays of a fan, and the flanks of each ray.
@@ -236,7 +246,7 @@ fn roots(size: impl Fn(f64) -> f64, highest: f64) -> Vec<f64> {
     let dips = scanned.windows(3).filter(|near| near[1].1 < near[0].1 && near[1].1 <= near[2].1);
     let root = |near: &[(f64, f64)]| {
         let (at, least) =
-            crate::minimum::within([near[0].0, near[2].0], 40, |at| Ok::<_, ()>(size(at))).ok()?;
+            crate::line::minimum([near[0].0, near[2].0], 40, |at| Ok::<_, ()>(size(at))).ok()?;
         (least < 1e-3 * near[0].1.max(near[2].1)).then_some(at)
     };
     dips.filter_map(root).collect()

@@ -6,7 +6,7 @@ use glam::DVec3;
 
 use crate::geometry::Region;
 use crate::problem::{Problem, Unknown};
-use crate::space::{Activation, Architecture, Constant, Frame, Patch, Solution, Space};
+use crate::space::{Activation, Architecture, Body, Constant, Frame, Patch, Solution, Space};
 
 /// A domain up to this many times as long as it is wide keeps its proportions.
 const KEPT_ASPECT: f64 = 4.0;
@@ -46,14 +46,14 @@ fn unknown_field(problem: &Problem, unknown: &Unknown) -> Patch {
     Patch::new(frame, least_network(problem.dims, unknown.complex), Arc::new([]), Arc::default())
 }
 
-fn least_network(dims: usize, complex: bool) -> Architecture {
-    Architecture {
+fn least_network(dims: usize, complex: bool) -> Body {
+    Body::Network(Architecture {
         dims,
         outputs: 1 + usize::from(complex),
         depth: 1,
         width: 1,
         activation: Activation::Sin,
-    }
+    })
 }
 
 fn frame_of(region: &Region) -> Frame {

@@ -4,7 +4,6 @@
 mod contrast;
 mod corners;
 mod initial;
-mod poles;
 mod prepared;
 mod scales;
 mod side;
@@ -13,8 +12,7 @@ mod terms;
 mod uniqueness;
 mod waves;
 
-pub use initial::initial_guess;
-pub use poles::{poles_beside, poles_of_waves};
+pub use corners::sharp_corners;
 pub use prepared::Prepared;
 pub use scales::Scales;
 pub use waves::Waves;

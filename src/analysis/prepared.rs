@@ -6,12 +6,14 @@ use super::initial::initial_guess;
 use super::scales::Scales;
 use super::terms::terms;
 use super::uniqueness::check_pinned;
-use crate::collocation::{Collocation, Counts, Thinning};
+use crate::backend::device::Gpu;
+use crate::collocation::{Block, Collocation, Counts, Role, Thinning};
 use crate::error::Result;
 use crate::limits;
-use crate::problem::Problem;
+use crate::problem::{Problem, Smeared};
+use crate::site::Site;
 use crate::seed::Purpose;
-use crate::space::{Solution, Terms};
+use crate::space::{Blur, Solution, Terms};
 
 /// Points inside for the first look, and for assessing fits: in all, and at least on each side.
 const POINTS: usize = 4096;
@@ -32,6 +34,8 @@ pub struct Prepared<'a> {
     pub scales: Scales,
     /// For each side.
     pub terms: Vec<Arc<[Terms]>>,
+    /// For each smeared source.
+    pub blurs: Vec<Blur>,
 }
 
 impl<'a> Prepared<'a> {
@@ -60,6 +64,31 @@ impl<'a> Prepared<'a> {
             *initial.frame_mut(patch) = scaling.frame;
         }
         let terms = terms(problem, scales.unit).into_iter().map(Arc::from).collect();
-        Ok(Self { problem, seed, collocation, fresh, thinning, initial, scales, terms })
+        let blurs = problem.sources.smeared.iter().map(|it| blur(problem, it, &initial)).collect();
+        Ok(Self { problem, seed, collocation, fresh, thinning, initial, scales, terms, blurs })
     }
+
+    /// Its points and its scales, once the device has put the smeared sources into the rows.
+    pub fn with_smeared_sources(&self, gpu: &Gpu) -> Result<(Collocation, Scales)> {
+        let collocation = self.collocation.clone().smeared(self.problem, gpu)?;
+        let scales = match self.problem.sources.smeared.is_empty() {
+            true => self.scales.clone(),
+            false => Scales::guess(self.problem, &collocation, &initial_guess(self.problem)),
+        };
+        Ok((collocation, scales))
+    }
+}
+
+/// A force makes a kink in inverse proportion to the equation's second-order part.
+fn blur(problem: &Problem, smeared: &Smeared, initial: &Solution) -> Blur {
+    let mut blur = smeared.blur.clone();
+    let sites: Vec<Site> = blur.kinks.iter().map(|kink| kink.0.into()).collect();
+    let sides = [problem.sides.of(sites[0].point).unwrap_or(0); 2];
+    let blocks = Block::all(problem, (Role::Equation, ""), problem.sole_equation(), sides, &sites);
+    for block in blocks.iter().flatten().take(1) {
+        for (kink, form) in blur.kinks.iter_mut().zip(block.linear(initial).forms()) {
+            kink.1 /= form.elliptic(problem.dims).map_or(1.0, |operator| operator.factor.norm());
+        }
+    }
+    blur
 }

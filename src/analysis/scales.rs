@@ -5,7 +5,7 @@ use rayon::prelude::*;
 
 use super::size::Clues;
 use super::{Waves, contrast};
-use crate::collocation::{Collocation, PatchScaling, RowScaling};
+use crate::collocation::{Block, Collocation, PatchScaling, RowScaling};
 use crate::problem::Problem;
 use crate::space::{Frame, Patch, Solution};
 
@@ -26,6 +26,8 @@ pub struct Scales {
     pub waves: Vec<Option<Waves>>,
     /// How fast each side's source varies, in radians per unit of the network's coordinates.
     pub source_frequencies: Vec<f64>,
+    /// The wavenumbers of each side's source along the axes, if it fills the side. Otherwise zeros.
+    source_waves: Vec<DVec3>,
 }
 
 impl Scales {
@@ -37,14 +39,16 @@ impl Scales {
             conductance: 1.0,
             path_conductance: 1.0,
         };
-        let frequency = |side: usize| {
-            source_frequency(problem, collocation, side, &initial.space.patches()[side].frame)
+        let source = |side: usize| {
+            Source::of(problem, collocation, side, &initial.space.patches()[side].frame)
         };
+        let sources: Vec<Source> = (0..initial.space.sides).map(source).collect();
         let mut scales = Self {
             unit: 1.0,
             patches: initial.space.patches().iter().map(scaling).collect(),
             waves: vec![None; initial.space.sides],
-            source_frequencies: (0..initial.space.sides).map(frequency).collect(),
+            source_frequencies: sources.iter().map(|it| it.frequency).collect(),
+            source_waves: sources.iter().map(|it| it.waves).collect(),
         };
         contrast::measure(collocation, initial, &mut scales.patches);
         let damping = |frequency: &f64| (LOWEST_FREQUENCY / frequency).min(1.0).powi(2);
@@ -85,34 +89,56 @@ impl Scales {
         self.waves.iter().flatten().map(|waves| waves.wavenumber()).fold(0.0, f64::max)
     }
 
+    /// The longest wave vector of a side's equation or source along each axis, in the user's units.
+    pub fn wavenumbers(&self, side: usize) -> DVec3 {
+        let own = self.waves[side].map_or(DVec3::ZERO, |waves| waves.reach);
+        own.max(self.source_waves[side]) / self.patches[side].frame.half
+    }
+
+    pub fn boost(&self, block: &Block) -> f64 {
+        RowScaling::boost(&self.patches, block)
+    }
+
     pub fn row_scaling(&self, equation: f64) -> RowScaling {
         RowScaling { patches: self.patches.clone(), unit: self.unit, equation }
     }
 }
 
-/// The size of the source's gradient over the size of the source.
-fn source_frequency(
-    problem: &Problem,
-    collocation: &Collocation,
-    side: usize,
-    frame: &Frame,
-) -> f64 {
-    const STEP: f64 = 1e-6;
-    let source = |point: DVec3| {
-        problem.forms_at(problem.sole_equation(), point.into(), []).ok().map(|found| found.1)
-    };
-    let sizes = |&point: &DVec3| {
-        let here = source(point).filter(|here| here.is_finite())?;
-        let moved = DVec3::AXES[..problem.dims]
-            .iter()
-            .filter_map(|axis| source(point + STEP * frame.half * axis));
-        Some([here.norm(), moved.map(|moved| (moved - here).norm() / STEP).fold(0.0, f64::hypot)])
-    };
-    let points = collocation
-        .equation(side)
-        .map_or(&[][..], |block| &block.points[..block.points.len().min(4096)]);
-    let found: Vec<[f64; 2]> = points.par_iter().filter_map(sizes).collect();
-    let [size, slope] =
-        [0, 1].map(|ix| faer::Col::from_fn(found.len(), |row| found[row][ix]).norm_l2());
-    if size > 0.0 { (slope / size).min(HIGHEST_FREQUENCY) } else { 0.0 }
+/// How fast a side's source varies, in its frame: the size of its gradient over its own size.
+struct Source {
+    frequency: f64,
+    /// Along each axis, if it fills the side. That of a peak or a front says nothing of the rest.
+    waves: DVec3,
+}
+
+impl Source {
+    fn of(problem: &Problem, collocation: &Collocation, side: usize, frame: &Frame) -> Self {
+        const STEP: f64 = 1e-6;
+        /// The least share of the points that carry a gradient which fills its side.
+        const FILLING: f64 = 0.1;
+        let source = |point: DVec3| {
+            problem.forms_at(problem.sole_equation(), point.into(), []).ok().map(|found| found.1)
+        };
+        let sizes = |&point: &DVec3| {
+            let here = source(point).filter(|here| here.is_finite())?;
+            let slope = |axis: usize| {
+                let moved = (axis < problem.dims).then(|| source(point + STEP * frame.half * DVec3::AXES[axis]));
+                moved.flatten().map_or(0.0, |moved| (moved - here).norm() / STEP)
+            };
+            Some((here.norm(), DVec3::from([0, 1, 2].map(slope))))
+        };
+        let points = collocation
+            .equation(side)
+            .map_or(&[][..], |block| &block.points[..block.points.len().min(1024)]);
+        let found: Vec<(f64, DVec3)> = points.par_iter().filter_map(sizes).collect();
+        let norm = |of: &dyn Fn(&(f64, DVec3)) -> f64| found.iter().map(of).fold(0.0, f64::hypot);
+        let (size, slope) = (norm(&|it| it.0), norm(&|it| it.1.length()));
+        if !(size > 0.0 && slope > 0.0) {
+            return Self { frequency: 0.0, waves: DVec3::ZERO };
+        }
+        let carrying = norm(&|it| (it.1 / slope).length_squared()).powi(-2);
+        let waves = DVec3::from([0, 1, 2].map(|axis| norm(&|it| it.1[axis]) / size));
+        let fills = carrying > FILLING * found.len() as f64;
+        Self { frequency: (slope / size).min(HIGHEST_FREQUENCY), waves: if fills { waves } else { DVec3::ZERO } }
+    }
 }

@@ -45,10 +45,6 @@ impl<'a> Side<'a> {
         }
     }
 
-    pub fn size(&self) -> f64 {
-        self.region.bounds.size()
-    }
-
     /// The number of the site that is nearest to a point.
     pub fn nearest(&self, point: DVec3) -> Option<usize> {
         let distance = |ix: usize| self.rim[ix].point.distance_squared(point);

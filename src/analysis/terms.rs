@@ -12,7 +12,8 @@ use crate::space::{Charges, Family, Terms};
 
 /// Powers below this get terms. A network follows what is smoother to seven digits.
 const HIGHEST_POWER: f64 = 3.7;
-/// Terms for all corners together, and for all holes.
+/// Terms for all corners together, and for all holes, beside trained networks. A cell has only those
+/// that are near it.
 const MOST_AT_CORNERS: usize = 400;
 const MOST_AT_HOLES: usize = 400;
 const HOLE_ORDERS: usize = 8;
@@ -24,7 +25,7 @@ pub fn terms(problem: &Problem, unit: f64) -> Vec<Vec<Terms>> {
     let mut terms = vec![Vec::new(); problem.parts.len()];
     if !sides.is_empty() {
         let families =
-            [at_corners(problem, &sides, unit), at_holes(&sides), at_sources(problem, &sides)];
+            [at_corners(problem, &sides, unit), at_holes(problem, &sides), at_sources(problem, &sides)];
         families.into_iter().flatten().for_each(|(side, family)| terms[side].push(family));
     }
     terms
@@ -41,16 +42,19 @@ fn at_corners(problem: &Problem, sides: &[Side], unit: f64) -> Families {
             families.extend(terms.map(|terms| (sector.side, terms)));
         }
     }
-    keep_the_most_singular(&mut families);
+    if problem.network.is_trained {
+        keep_the_most_singular(&mut families);
+    }
     families
 }
 
-fn at_holes(sides: &[Side]) -> Families {
+fn at_holes(problem: &Problem, sides: &[Side]) -> Families {
+    let most = if problem.network.is_trained { MOST_AT_HOLES } else { usize::MAX };
     let holes: Vec<(usize, DVec3)> = (sides.iter().enumerate())
         .flat_map(|(ix, side)| side.holes().into_iter().map(move |(center, _)| (ix, center)))
-        .take(MOST_AT_HOLES / 3)
+        .take(most / 3)
         .collect();
-    let orders = ((MOST_AT_HOLES / holes.len().max(1) - 1) / 2).min(HOLE_ORDERS);
+    let orders = ((most / holes.len().max(1) - 1) / 2).min(HOLE_ORDERS);
     let terms =
         |(side, center): (usize, DVec3)| Some((side, sides[side].multipole(center, orders)?));
     holes.into_iter().filter_map(terms).collect()

@@ -15,6 +15,41 @@ pub fn fix_summation_order() {
     faer::set_global_parallelism(faer::Par::rayon(8));
 }
 
+/// For work on a matrix of this many rows.
+pub fn parallelism(rows: usize) -> Par {
+    if rows < SMALL { Par::Seq } else { faer::get_global_parallelism() }
+}
+
+/// On one thread.
+pub fn product(left: MatRef<f64>, right: MatRef<f64>) -> Mat<f64> {
+    let mut product = Mat::zeros(left.nrows(), right.ncols());
+    matmul(&mut product, Accum::Replace, left, right, 1.0, Par::Seq);
+    product
+}
+
+/// Runs work that is inlined with the widest instructions that the processor has.
+#[inline(always)]
+pub fn vectorised<R>(work: impl FnOnce() -> R) -> R {
+    pulp::Arch::new().dispatch(work)
+}
+
+#[inline(always)]
+pub fn dot(first: &[f64], second: &[f64]) -> f64 {
+    let ((a, a_rest), (b, b_rest)) = (first.as_chunks::<16>(), second.as_chunks::<16>());
+    let mut sums = [0.0; 16];
+    for (a, b) in a.iter().zip(b) {
+        sums = std::array::from_fn(|lane| sums[lane] + a[lane] * b[lane]);
+    }
+    let four: [f64; 4] = std::array::from_fn(|ix| (sums[ix] + sums[ix + 4]) + (sums[ix + 8] + sums[ix + 12]));
+    let rest: f64 = a_rest.iter().zip(b_rest).map(|(a, b)| a * b).sum();
+    (four[0] + four[2]) + (four[1] + four[3]) + rest
+}
+
+#[inline(always)]
+pub fn add_multiple(sums: &mut [f64], factor: f64, added: &[f64]) {
+    sums.iter_mut().zip(added).for_each(|(sum, entry)| *sum += factor * entry);
+}
+
 /// Some rows of a Jacobian, transposed, for one run of parameters.
 #[derive(Clone, Copy)]
 pub struct Band<'a> {
@@ -61,7 +96,7 @@ pub fn add_gradient(gradient: &mut Mat<f64>, bands: &[Band], residuals: MatRef<f
 /// Replaces the lower half by its Cholesky factor. False unless it is positive definite.
 pub fn cholesky(matrix: &mut Mat<f64>) -> bool {
     let (count, settings) = (matrix.nrows(), Default::default());
-    let par = if count < SMALL { Par::Seq } else { faer::get_global_parallelism() };
+    let par = parallelism(count);
     let mut scratch =
         MemBuffer::new(llt::factor::cholesky_in_place_scratch::<f64>(count, par, settings));
     let stack = MemStack::new(&mut scratch);

@@ -18,6 +18,8 @@ pub enum Role {
     /// A condition on the domain's outline or on an interface.
     Boundary,
     Data,
+    /// Between two cells of one side.
+    Continuity,
 }
 
 #[derive(Clone, Debug)]
@@ -62,7 +64,7 @@ pub struct Linear<'a> {
 
 impl Block {
     /// The blocks of a condition's parts. It reports the first fault in the order of the sites.
-    pub(super) fn all(
+    pub fn all(
         problem: &Problem,
         (role, name): (Role, &str),
         condition: &[Arc<Statement>],
@@ -70,9 +72,8 @@ impl Block {
         sites: &[Site],
     ) -> Result<Vec<Self>, Fault> {
         let block = |(part, statement): (usize, &Arc<Statement>)| {
-            let inputs = |&site: &Site| problem.inputs(statement, site);
-            let found: Option<Vec<Vec<f64>>> =
-                sites.par_iter().map(|site| inputs(site).ok()).collect();
+            let inputs = sites.par_chunks(1024).map(|sites| problem.inputs(statement, sites));
+            let inputs: Vec<_> = inputs.collect();
             Ok(Self {
                 role,
                 name: name.into(),
@@ -85,7 +86,7 @@ impl Block {
                 targets: Vec::new(),
                 sigmas: Vec::new(),
                 shares: vec![1.0; sites.len()],
-                inputs: found.map_or_else(|| sites.iter().map(inputs).collect(), Ok)?.concat(),
+                inputs: inputs.into_iter().collect::<Result<Vec<_>, _>>()?.concat(),
             })
         };
         condition.iter().enumerate().filter(|_| !sites.is_empty()).map(block).collect()
@@ -147,7 +148,11 @@ impl Block {
 
     /// The patch that a slot stands for here.
     pub fn patch(&self, slot: Slot, space: &Space) -> usize {
-        space.patch_of(slot.field, self.sides[usize::from(slot.face == Face::Ahead)])
+        space.patch_of(slot.field, self.side(slot))
+    }
+
+    pub fn side(&self, slot: Slot) -> usize {
+        self.sides[usize::from(slot.face == Face::Ahead)]
     }
 
     /// The slots of the functions that it holds, each as that of its real part.
@@ -166,24 +171,27 @@ impl Block {
         })
     }
 
-    pub(super) fn parts_of(&self, function: Slot) -> impl Iterator<Item = (usize, Slot, Part)> {
+    pub fn parts_of(&self, function: Slot) -> impl Iterator<Item = (usize, Slot, Part)> {
         self.parts().filter(move |(_, slot, _)| Slot { output: 0, ..*slot } == function)
     }
 
-    /// The values of the variables, row after row.
-    fn values(&self, solution: &Solution) -> Vec<f64> {
+    /// [`Block::values`] with zeros for the fields.
+    pub fn constant_values(&self, solution: &Solution) -> Vec<f64> {
         let constant = |variable: &Variable| match *variable {
             Variable::Constant(ix) => solution.constant(ix),
             Variable::Field(..) => 0.0,
         };
-        let row: Vec<f64> = self.statement.variables.iter().map(constant).collect();
-        let mut values = row.repeat(self.points.len());
+        Vec::from_iter(self.statement.variables.iter().map(constant)).repeat(self.points.len())
+    }
+
+    /// The values of the variables, row after row.
+    pub fn values(&self, solution: &Solution) -> Vec<f64> {
+        let (mut values, width) = (self.constant_values(solution), self.statement.variables.len());
         for function in self.functions() {
             let own = || self.parts_of(function);
             let parts: Vec<Part> = own().map(|part| part.2).collect();
-            let taylors =
-                solution.taylors(self.patch(function, &solution.space), &self.points, &parts);
-            for (values, taylors) in values.chunks_mut(row.len()).zip(taylors) {
+            let taylors = solution.taylors_on(function.field, self.side(function), &self.points, &parts);
+            for (values, taylors) in values.chunks_mut(width).zip(taylors) {
                 own().for_each(|(ix, slot, part)| values[ix] = taylors[slot.output].part(part));
             }
         }
@@ -211,19 +219,34 @@ impl Block {
 
     /// As the user typed the statement.
     pub fn residuals(&self, solution: &Solution) -> Vec<f64> {
-        self.map_rows(&self.values(solution), |numbers, values| numbers[values.len()])
+        self.residuals_at(&self.values(solution))
+    }
+
+    /// For these [`Block::values`].
+    pub fn residuals_at(&self, values: &[f64]) -> Vec<f64> {
+        self.map_rows(values, |numbers, values| numbers[values.len()])
     }
 
     pub fn linear(&self, solution: &Solution) -> Linear<'_> {
-        let zeros = || vec![0.0; self.points.len() * self.statement.variables.len()];
-        let values = if self.statement.varies() { self.values(solution) } else { zeros() };
+        self.linear_at(&if self.statement.varies() { self.values(solution) } else { Vec::new() })
+    }
+
+    /// Around these [`Block::values`], which only a statement that varies needs.
+    pub fn linear_at(&self, values: &[f64]) -> Linear<'_> {
+        if !self.statement.varies() {
+            let (mut numbers, width) = (self.inputs.clone(), self.statement.width());
+            for (row, numbers) in numbers.chunks_mut(width).enumerate() {
+                numbers[width - 1] = self.targets.get(row).unwrap_or(&0.0) - numbers[width - 1];
+            }
+            return Linear { block: self, numbers };
+        }
         let row = |mut numbers: Vec<f64>, values: &[f64]| {
             let product: f64 =
                 numbers.iter().zip(values).map(|(factor, value)| factor * value).sum();
             numbers[values.len()] = product - numbers[values.len()];
             numbers
         };
-        Linear { block: self, numbers: self.map_rows(&values, row).concat() }
+        Linear { block: self, numbers: self.map_rows(values, row).concat() }
     }
 
     /// Refuses a statement that is not finite at the solution.

@@ -160,7 +160,7 @@ impl Collocation {
         points
     }
 
-    pub fn with_role(&self, role: Role) -> impl Iterator<Item = &Arc<Block>> {
+    pub fn with_role(&self, role: Role) -> impl Iterator<Item = &Arc<Block>> + Clone {
         self.blocks.iter().filter(move |block| block.role == role)
     }
 
@@ -323,11 +323,7 @@ fn border_blocks(
         let mut sites = [sites, added].concat();
         let spots = if fresh || border.points.is_none() { &border.spots[..] } else { &[] };
         let shares = add_spots(&mut sites, spots, cover, purpose);
-        for (number, condition) in border.holds.iter().enumerate() {
-            let name = match border.holds.len() {
-                1 => border.name.clone(),
-                _ => format!("{}.holds.{number}", border.name),
-            };
+        for (name, condition) in border.conditions() {
             for mut block in
                 Block::all(problem, (Role::Boundary, &name), condition, border.sides, &sites)?
             {

@@ -85,7 +85,7 @@ impl RowScaling {
         let share = LEAST_SIZE[usize::from(block.statement.varies())];
         let least = median(|size| size.0).map_or(self.unit, |median| share * median);
         let most_ratio = median(|size| size.0 / size.1).map_or(f64::NAN, |it| MOST_RATIO * it);
-        let boost = self.boost(block);
+        let boost = Self::boost(&self.patches, block);
         let capped = |(size, principal): (f64, f64)| match principal > 0.0 {
             true => size.min(most_ratio * principal),
             false => size,
@@ -94,8 +94,8 @@ impl RowScaling {
     }
 
     /// How much more a residual of this block moves u than its size suggests.
-    fn boost(&self, block: &Block) -> f64 {
-        let [a, b] = block.sides.map(|side| &self.patches[side]);
+    pub fn boost(patches: &[PatchScaling], block: &Block) -> f64 {
+        let [a, b] = block.sides.map(|side| &patches[side]);
         let conductance = match block.order() {
             _ if block.role == Role::Data => return 1.0,
             Order::Full => a.conductance.max(b.conductance),

@@ -32,7 +32,8 @@ pub struct BlockRows {
     /// The part of that which makes a sum of squares their mean.
     pub share: f64,
     /// Each row's whole factor.
-    scales: Vec<f64>,
+    pub scales: Vec<f64>,
+    /// None for a field on cells, whose rows serve only for their residuals.
     pub entries: Vec<Entry>,
     /// The rows' derivatives by amplitudes and by constants, a column a row, each matrix with the
     /// number of its first parameter.
@@ -97,7 +98,9 @@ impl System {
                 entries: Vec::new(),
                 dense: Vec::new(),
             };
-            rows.fill(&linear, solution);
+            if solution.space.tree.is_none() {
+                rows.fill(&linear, solution);
+            }
             system.blocks.push(rows);
         }
         system
@@ -127,7 +130,7 @@ impl System {
     }
 
     pub fn residuals(&self, solution: &Solution) -> Vec<f64> {
-        let block = |rows: &BlockRows| match rows.block.statement.varies() {
+        let block = |rows: &BlockRows| match rows.block.statement.varies() || rows.entries.is_empty() {
             true => rows
                 .block
                 .residuals(solution)

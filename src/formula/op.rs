@@ -92,6 +92,7 @@ impl Op {
 
     /// The operation on numbers. Truth is 1 or 0, and a NaN is never dropped, except with the
     /// branch of an `If` that is not taken.
+    #[inline(always)]
     pub(super) fn apply(self, [a, b, c]: [f64; 3]) -> f64 {
         match self {
             Op::Number(bits) => f64::from_bits(bits),

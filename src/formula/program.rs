@@ -1,5 +1,6 @@
 //! Expressions taken out of the graph as a flat list of steps, to be evaluated at many points.
 
+use std::array::from_fn;
 use std::cell::LazyCell;
 
 use glam::DVec3;
@@ -161,7 +162,7 @@ impl Graph {
             let (arg_count, span) = (args.len(), node.span);
             Step {
                 op,
-                args: std::array::from_fn(|ix| args.get(ix).map_or(0, position)),
+                args: from_fn(|ix| args.get(ix).map_or(0, position)),
                 arg_count,
                 span,
             }
@@ -258,22 +259,70 @@ impl Program {
         self.roots.iter().map(|&root| bounds[root]).collect()
     }
 
+    /// The values of the roots at each site, site after site. Each step runs for many sites at once.
+    pub fn table(&self, sites: &[Site], around: &dyn Surroundings) -> Vec<f64> {
+        const LANES: usize = 32;
+        let mut values = vec![[0.0; LANES]; self.steps.len()];
+        let mut table = Vec::with_capacity(sites.len() * self.roots.len());
+        for sites in sites.chunks(LANES) {
+            for (ix, step) in self.steps.iter().enumerate() {
+                let [a, b, c] = step.args.map(|arg| &values[arg]);
+                let each = |op: Op| from_fn(|lane| op.apply([a[lane], b[lane], c[lane]]));
+                values[ix] = match step.op {
+                    Op::Number(bits) => [f64::from_bits(bits); LANES],
+                    Op::Add => each(Op::Add),
+                    Op::Sub => each(Op::Sub),
+                    Op::Mul => each(Op::Mul),
+                    Op::Div => each(Op::Div),
+                    Op::Neg => each(Op::Neg),
+                    op => from_fn(|lane| {
+                        let args = [a[lane], b[lane], c[lane]];
+                        sites.get(lane).map_or(0.0, |&site| value(op, args, site, around))
+                    }),
+                };
+            }
+            for lane in 0..sites.len() {
+                table.extend(self.roots.iter().map(|&root| values[root][lane]));
+            }
+        }
+        table
+    }
+
+    /// The steps at which a value or its derivative may jump, as a program whose roots change
+    /// sign there. With an `axis`, only those that depend on that coordinate alone.
+    pub fn switches(&self, axis: Option<usize>) -> Option<Program> {
+        // For each step, a bit for each coordinate that it depends on, and one for all else.
+        let (mut masks, mut switches) = (Vec::<u8>::new(), Program { roots: Vec::new(), ..self.clone() });
+        for step in &self.steps {
+            let own = match step.op {
+                Op::Coordinate(axis) | Op::Beside(axis, _) => 1 << axis,
+                Op::Normal(_) | Op::Parameter | Op::Inside(..) | Op::Table(..) => 8,
+                _ => 0,
+            };
+            let mask = step.args[..step.arg_count].iter().fold(own, |mask, &arg| mask | masks[arg]);
+            masks.push(mask);
+            let switch = match step.op {
+                _ if mask == 0 || axis.is_some_and(|axis| mask != 1 << axis) => continue,
+                Op::Less | Op::Inside(..) => step.clone(),
+                Op::Min | Op::Max => Step { op: Op::Less, ..*step },
+                Op::Abs => Step { op: Op::Neg, ..*step },
+                _ => continue,
+            };
+            switches.roots.push(switches.steps.len());
+            switches.steps.push(switch);
+        }
+        (!switches.roots.is_empty()).then_some(switches)
+    }
+
+    /// Whether each root is positive.
+    pub fn signs(&self, site: Site, around: &dyn Surroundings) -> Vec<bool> {
+        self.values(site, around).into_iter().map(|value| value > 0.0).collect()
+    }
+
     fn run(&self, site: Site, around: &dyn Surroundings) -> Vec<f64> {
         let mut values = vec![0.0; self.steps.len()];
-        let seen_from = |face: Face| site.seen_from(face, around);
         for (ix, step) in self.steps.iter().enumerate() {
-            values[ix] = match step.op {
-                Op::Coordinate(axis) => site.point[axis],
-                Op::Normal(axis) => site.normal[axis],
-                Op::Rounding => around.rounding(),
-                Op::Parameter => site.parameter,
-                Op::Beside(axis, face) => seen_from(face)[axis],
-                Op::Inside(region, face) => f64::from(around.inside(region, seen_from(face))),
-                Op::Table(table, output, part) => around.table(table, output, part, site.point),
-                Op::Variable(variable) => around.variable(variable),
-                Op::Input(ix) => around.input(ix),
-                op => op.apply(step.args.map(|arg| values[arg])),
-            };
+            values[ix] = value(step.op, step.args.map(|arg| values[arg]), site, around);
         }
         values
     }
@@ -292,5 +341,21 @@ impl Program {
                 None => return ix,
             }
         }
+    }
+}
+
+#[inline]
+fn value(op: Op, args: [f64; 3], site: Site, around: &dyn Surroundings) -> f64 {
+    match op {
+        Op::Coordinate(axis) => site.point[axis],
+        Op::Normal(axis) => site.normal[axis],
+        Op::Rounding => around.rounding(),
+        Op::Parameter => site.parameter,
+        Op::Beside(axis, face) => site.seen_from(face, around)[axis],
+        Op::Inside(region, face) => f64::from(around.inside(region, site.seen_from(face, around))),
+        Op::Table(table, output, part) => around.table(table, output, part, site.point),
+        Op::Variable(variable) => around.variable(variable),
+        Op::Input(ix) => around.input(ix),
+        op => op.apply(args),
     }
 }

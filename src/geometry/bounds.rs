@@ -1,12 +1,13 @@
 //! Boxes with their sides along the axes.
 
 use glam::{BVec3, DVec2, DVec3};
+use serde::{Deserialize, Serialize};
 
 use super::Segment;
 use crate::limits;
 
 /// In the plane, it has no extent along z.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Bounds {
     pub min: DVec3,
     pub max: DVec3,
@@ -79,6 +80,21 @@ impl Bounds {
 
     pub fn widened(self, margin: f64) -> Self {
         Self { min: self.min - margin, max: self.max + margin }
+    }
+
+    /// [`Bounds::widened`] along only the axes that it extends along. The margin may be negative.
+    pub fn grown(self, margin: f64) -> Self {
+        let margins = DVec3::select(self.max.cmpgt(self.min), DVec3::splat(margin), DVec3::ZERO);
+        Self { min: self.min - margins, max: self.max + margins }
+    }
+
+    /// Its point that is nearest to another.
+    pub fn nearest(self, point: DVec3) -> DVec3 {
+        point.max(self.min).min(self.max)
+    }
+
+    pub fn distance(self, point: DVec3) -> f64 {
+        self.nearest(point).distance(point)
     }
 
     pub fn intersection(self, other: Bounds) -> Self {

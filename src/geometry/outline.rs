@@ -9,7 +9,8 @@ use rstar::primitives::GeomWithData;
 
 use super::stretch::{End, Scan, Stretch};
 use super::surface::Cloud;
-use super::{Bounds, Shape};
+use super::{Bounds, Rule, Shape};
+use crate::gauss::Nodes;
 use crate::site::Site;
 
 /// A small place that evenly spread points would miss.
@@ -89,6 +90,60 @@ impl Outline {
             }
         }
         parts
+    }
+
+    /// A plane outline broken wherever `label` changes, and the points at which it does.
+    pub fn broken<L: PartialEq>(
+        &self,
+        spots: &[Spot],
+        label: impl Fn(Site) -> L,
+    ) -> (Self, Vec<DVec3>) {
+        let scan = Scan { spots, ..Scan::new(self.bounds(), &self.stretches) };
+        let (mut broken, mut points) = (Self::default(), Vec::new());
+        for pieces in self.stretches.iter().map(|stretch| stretch.broken(scan, &label)) {
+            points.extend(pieces.iter().skip(1).map(|(_, piece)| piece.corners()[0].point));
+            broken.stretches.extend(pieces.into_iter().map(|(_, piece)| piece));
+        }
+        (broken, points)
+    }
+
+    /// A plane outline in stretches along which neither coordinate turns back. [`Outline::halves`]
+    /// and [`Outline::rule`] need that.
+    pub fn monotone(&self, window: Bounds) -> Self {
+        let scan = Scan::new(window, &self.stretches);
+        let stretches = self.stretches.iter().flat_map(|it| it.monotone(scan)).collect();
+        Self { stretches, clouds: Vec::new() }
+    }
+
+    /// Its parts below and above a line across an axis; see [`Stretch::halves`].
+    pub fn halves(&self, axis: usize, at: f64, slack: f64) -> [Self; 2] {
+        let mut halves = [Self::default(), Self::default()];
+        for stretch in &self.stretches {
+            for (half, part) in halves.iter_mut().zip(stretch.halves(axis, at, slack)) {
+                half.stretches.extend(part);
+            }
+        }
+        halves
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.stretches.is_empty() && self.clouds.is_empty()
+    }
+
+    /// Quadrature on a plane outline, where a line across `extent` needs `count` nodes.
+    pub fn rule(&self, extent: DVec3, count: Nodes) -> Rule {
+        self.stretches.iter().flat_map(|stretch| stretch.nodes(extent, count)).collect()
+    }
+
+    /// The two ends of each stretch.
+    pub fn stretch_ends(&self) -> impl Iterator<Item = Site> {
+        self.stretches.iter().flat_map(Stretch::corners)
+    }
+
+    /// The box round each straight stretch.
+    pub fn edges(&self) -> impl Iterator<Item = Bounds> {
+        let straight = self.stretches.iter().filter(|stretch| stretch.is_straight());
+        straight.map(|edge| Bounds::around(edge.corners().map(|site| site.point)))
     }
 
     /// Polylines that draw a plane outline.

@@ -56,6 +56,33 @@ impl Shape {
         }
     }
 
+    /// A box that holds what the shape has of `bounds`, and not much more. What lies within `slack`
+    /// of its faces does not count.
+    pub fn tight_bounds(&self, mut bounds: Bounds, slack: f64) -> Bounds {
+        const BISECTIONS: usize = 6;
+        const PASSES: usize = 4;
+        let dims = bounds.dims();
+        for _ in 0..PASSES {
+            let before = bounds.extent();
+            for (axis, end) in (0..dims).flat_map(|axis| [(axis, 0), (axis, 1)]) {
+                let inner = bounds.grown(-slack.min(0.25 * before.truncate().min_element()));
+                let ends = [bounds.min[axis], bounds.max[axis]];
+                let (mut empty, mut filled) = (ends[end], ends[1 - end]);
+                for _ in 0..BISECTIONS {
+                    let middle = empty.midpoint(filled);
+                    let slab = inner.split(axis, middle)[end];
+                    let is_empty = slab.extent()[axis] > 0.0 && self.overlap(slab) == Overlap::Outside;
+                    *(if is_empty { &mut empty } else { &mut filled }) = middle;
+                }
+                bounds = bounds.split(axis, empty)[1 - end];
+            }
+            if bounds.extent().cmpge(before / 2.0).all() {
+                break;
+            }
+        }
+        bounds
+    }
+
     pub fn overlap(&self, bounds: Bounds) -> Overlap {
         let mut each = self.operands().iter().map(|operand| operand.overlap(bounds));
         match self {

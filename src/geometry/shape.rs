@@ -89,6 +89,20 @@ impl Shape {
         }
     }
 
+    /// The normal of the solid whose surface is nearest to a point, in either direction.
+    pub(super) fn normal_near(&self, point: DVec3) -> DVec3 {
+        let distance = |solid: &&Solid| solid.distance(point).abs();
+        let nearest = self.solids().into_iter().min_by(|a, b| distance(a).total_cmp(&distance(b)));
+        nearest.map_or(DVec3::ZERO, |solid| solid.normal(point))
+    }
+
+    pub fn solids(&self) -> Vec<&Solid> {
+        match self {
+            Shape::Solid(solid) => vec![solid],
+            _ => self.operands().iter().flat_map(Shape::solids).collect(),
+        }
+    }
+
     /// A box that holds the shape, perhaps with room to spare.
     pub fn rough_bounds(&self) -> Bounds {
         let fold = |parts: &[Shape], join: fn(Bounds, Bounds) -> Bounds| {

@@ -35,6 +35,40 @@ impl Solid {
         beyond.max(DVec3::ZERO).length() + beyond.max_element().min(0.0)
     }
 
+    /// The normal at a point of its surface.
+    pub(super) fn normal(&self, point: DVec3) -> DVec3 {
+        match *self {
+            Solid::Ball { center, .. } => (point - center).normalize_or_zero(),
+            Solid::Box { min, max } => {
+                let axis = (min - point).max(point - max).max_position();
+                DVec3::AXES[axis] * (point - min.midpoint(max))[axis].signum()
+            }
+            Solid::Cylinder { from, to, radius } => {
+                let (axis, offset) = ((to - from).normalize(), point - from.midpoint(to));
+                let (along, across) = (offset.dot(axis), offset.reject_from_normalized(axis));
+                match along.abs() - from.distance(to) / 2.0 > across.length() - radius {
+                    true => along.signum() * axis,
+                    false => across.normalize_or_zero(),
+                }
+            }
+        }
+    }
+
+    /// The box round each flat face.
+    pub fn flat_faces(&self) -> Vec<Bounds> {
+        match *self {
+            Solid::Ball { .. } => Vec::new(),
+            Solid::Box { min, max } => {
+                let face = |ix: usize| self.bounds().slice(ix / 2, [min, max][ix % 2][ix / 2]);
+                (0..6).map(face).collect()
+            }
+            Solid::Cylinder { from, to, .. } => {
+                let reach = self.bounds().max - from.max(to);
+                [from, to].map(|at| Bounds { min: at - reach, max: at + reach }).into()
+            }
+        }
+    }
+
     pub(super) fn bounds(&self) -> Bounds {
         match *self {
             Solid::Box { min, max } => Bounds { min, max },
@@ -72,9 +106,19 @@ impl Solid {
     pub(super) fn overlap(&self, bounds: Bounds) -> Overlap {
         let is_apart = match *self {
             Solid::Ball { center, .. } => self.distance(center.clamp(bounds.min, bounds.max)) > 0.0,
-            _ => {
+            Solid::Box { .. } => !self.bounds().meets(bounds, 0.0),
+            Solid::Cylinder { from, to, radius } => {
+                // Projections onto the box and the axis in turn approach a separating plane.
+                let (axis, corners) = ((to - from).normalize(), bounds.corners());
+                let across = |point: DVec3| (point - from).reject_from_normalized(axis);
+                let near = (0..4).fold(bounds.center(), |at, _| bounds.nearest(at - across(at)));
+                let is_beyond = |origin: DVec3, normal: DVec3, distance: f64| {
+                    corners.iter().all(|&corner| (corner - origin).dot(normal) > distance)
+                };
                 !self.bounds().meets(bounds, 0.0)
-                    || self.distance(bounds.center()) > bounds.extent().length() / 2.0
+                    || is_beyond(from, across(near).normalize_or_zero(), radius)
+                    || is_beyond(from, -axis, 0.0)
+                    || is_beyond(to, axis, 0.0)
             }
         };
         Overlap::convex(is_apart, bounds.corners().iter().all(|&at| self.distance(at) < 0.0))

@@ -8,15 +8,14 @@ use glam::{DVec2, DVec3};
 use super::outline::facing;
 use super::{Bounds, Chart, Ellipse, Overlap, Polygon, Segment, Shape, Spot};
 use crate::site::Site;
+use crate::gauss::Nodes;
+use crate::line;
 
 /// Paths are scanned for changes in steps of this share of the shape's size, or finer.
 const SCAN_STEP: f64 = 1.0 / 4096.0;
 /// A long outline, such as a comb's, gets longer steps.
 const MOST_SCANS: f64 = 131_072.0;
 const LEAST_SCANS: f64 = 8.0;
-const BISECTIONS: usize = 48;
-/// Changes of label that are sought between two scans.
-const MOST_CHANGES: usize = 16;
 
 /// A part of a primitive's outline, with a parameter from 0 to 1.
 #[derive(Clone, Debug)]
@@ -152,46 +151,82 @@ impl Stretch {
     }
 
     pub fn is_closed(&self) -> bool {
-        !matches!(self.path, Path::Edge(..)) && self.to - self.from == 1.0
+        !self.is_straight() && self.to - self.from == 1.0
     }
 
     /// Sites that draw the stretch, both ends included.
     pub fn trace(&self) -> Vec<Site> {
-        let pieces = if matches!(self.path, Path::Edge(..)) { 1 } else { 1024 };
+        let pieces = if self.is_straight() { 1 } else { 1024 };
         (0..=pieces).map(|ix| self.at(f64::from(ix) / f64::from(pieces))).collect()
     }
 
     /// Cuts the stretch wherever `label` changes, and drops pieces as short as a rounding error.
     pub fn split<L: PartialEq>(&self, scan: Scan, label: &impl Fn(Site) -> L) -> Vec<(L, Stretch)> {
-        let mut pieces = Vec::new();
-        let mut scans = self.scans(scan).into_iter();
-        let Some(mut last) = scans.next() else { return pieces };
-        let (mut start, mut current) = (0.0, label(self.at(last)));
-        for share in scans {
-            let found = label(self.at(share));
-            // A narrow third label may lie between two scans; each round finds one more change.
-            for _ in 0..MOST_CHANGES {
-                if found == current {
-                    break;
-                }
-                let mut beyond = share;
-                for _ in 0..BISECTIONS {
-                    let middle = last.midpoint(beyond);
-                    if label(self.at(middle)) == current {
-                        last = middle;
-                    } else {
-                        beyond = middle;
-                    }
-                }
-                let ended = std::mem::replace(&mut current, label(self.at(beyond)));
-                pieces.push((ended, self.part(start, beyond)));
-                (start, last) = (beyond, beyond);
-            }
-            last = share;
-        }
-        pieces.push((current, self.part(start, 1.0)));
+        let mut pieces = self.broken(scan, label);
         pieces.retain(|(_, piece)| piece.reach() > 8.0 * scan.bounds.rounding());
         pieces
+    }
+
+    /// The pieces between the changes of `label`, however short.
+    pub fn broken<L: PartialEq>(&self, scan: Scan, label: &impl Fn(Site) -> L) -> Vec<(L, Stretch)> {
+        let runs = line::labels(self.scans(scan), |share| label(self.at(share)));
+        let changes = runs.iter().skip(1).map(|run| run.0);
+        let ends: Vec<f64> = [0.0].into_iter().chain(changes).chain([1.0]).collect();
+        let piece = |((_, label), &[from, to]): (_, &[f64; 2])| (label, self.part(from, to));
+        runs.into_iter().zip(ends.array_windows()).map(piece).collect()
+    }
+
+    /// Its pieces along which neither coordinate turns back.
+    pub fn monotone(&self, scan: Scan) -> Vec<Stretch> {
+        if self.is_straight() {
+            return vec![self.clone()];
+        }
+        let quadrant = |site: Site| site.normal.cmpgt(DVec3::splat(1e-12));
+        self.broken(scan, &quadrant).into_iter().map(|(_, piece)| piece).collect()
+    }
+
+    pub fn is_straight(&self) -> bool {
+        matches!(self.path, Path::Edge(..))
+    }
+
+    pub fn corners(&self) -> [Site; 2] {
+        [0.0, 1.0].map(|share| self.at(share))
+    }
+
+    /// The parts of a monotone stretch below and above a line across an axis. One that runs along
+    /// the line, to within `slack`, goes with what lies behind it.
+    pub fn halves(&self, axis: usize, at: f64, slack: f64) -> [Option<Stretch>; 2] {
+        let [start, end] = self.corners().map(|site| site.point[axis] - at);
+        let across = self.at(0.5).normal[axis];
+        let mut halves = [None, None];
+        if start.abs().max(end.abs()) <= slack && across.abs() > 0.5 {
+            halves[usize::from(across < 0.0)] = Some(self.clone());
+        } else if start * end >= 0.0 {
+            halves[usize::from(start + end > 0.0)] = Some(self.clone());
+        } else {
+            let crossing = line::labels([0.0, 1.0], |share| self.at(share).point[axis] > at);
+            let crossing = crossing.last().map_or(0.0, |run| run.0);
+            halves[usize::from(start > 0.0)] = Some(self.part(0.0, crossing));
+            halves[usize::from(end > 0.0)] = Some(self.part(crossing, 1.0));
+        }
+        halves.map(|half| half.filter(|half| half.reach() > 1e-6 * slack))
+    }
+
+    /// Quadrature on a monotone stretch, where a line across `extent`, or half a turn, needs
+    /// `count` nodes.
+    pub fn nodes(&self, extent: DVec3, count: Nodes) -> impl Iterator<Item = (Site, f64)> {
+        let [start, end] = self.corners();
+        let length = ((end.point - start.point) / extent).truncate().length();
+        let turn = start.normal.angle_between(end.normal) / PI;
+        let nodes = count.for_share(length.max(turn * turn)).between([0.0, 1.0]);
+        nodes.map(|(at, weight)| (self.at(at), weight * self.speed(at)))
+    }
+
+    /// The distance that the point moves per unit of the share.
+    fn speed(&self, share: f64) -> f64 {
+        let Path::Ellipse(Ellipse { radii, .. }) = self.path else { return self.reach() };
+        let unit = DVec2::from_angle(TAU * (self.from + share * (self.to - self.from)));
+        TAU * (self.to - self.from) * (unit.perp() * radii).length()
     }
 
     /// Rising shares at which to look: dense near `bounds`, sparse far from it.

@@ -1,17 +1,27 @@
 //! Least squares: Levenberg-Marquardt, the ridge, and samples of the posterior. Nothing here knows
 //! a PDE or a device.
 
+mod dense;
+mod fronts;
 mod lm;
 mod normal;
 mod posterior;
+mod qr;
+mod reduction;
 pub mod ridge;
+mod sparse;
 
 use faer::{Mat, MatRef};
 
 use crate::error::Result;
+pub use dense::Dense;
+pub use fronts::{Cost, Dissection, Fronts, Link, Sparse};
 pub use lm::{Lm, Pace};
 pub use normal::Normal;
-pub use posterior::{Posterior, Samples};
+pub use posterior::{Posterior, Samples, normal_draws};
+pub use qr::absorb;
+pub use reduction::{Blocks, Reduction};
+pub use sparse::RowValues;
 
 /// The problem of minimising |r(w)|^2 + ridge |w|^2 over the parameters w. Its Jacobian is J.
 pub trait LeastSquares {

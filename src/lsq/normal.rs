@@ -95,12 +95,6 @@ impl Factor<'_> {
         Steps { effects: right_sides - self.damping * &y, changes: drift + transposed * y }
     }
 
-    /// ln det(I + gram / damping).
-    pub fn log_determinant(&self) -> f64 {
-        let roots = self.lower.diagonal().column_vector();
-        roots.iter().map(|root| (root * root / self.damping).ln()).sum()
-    }
-
     /// The x with (gram + damping I) x = `right`.
     pub fn solve_gram(&self, right: Mat<f64>) -> Mat<f64> {
         host::cholesky_solve(self.lower, right)

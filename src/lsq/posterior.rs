@@ -76,3 +76,8 @@ impl Posterior<'_> {
         Ok(Some(Samples { changes: shrink * samples.changes, size: shrink * samples.size }))
     }
 }
+
+/// Normal numbers, scaled so that the squares of each row sum to about 1.
+pub fn normal_draws(rows: usize, samples: usize, rng: &mut impl Rng) -> Mat<f64> {
+    Mat::from_fn(rows, samples, |_, _| rng.sample::<f64, _>(StandardNormal) / (samples as f64).sqrt())
+}

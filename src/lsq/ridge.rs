@@ -6,77 +6,84 @@
 
 /// Cross-validation may raise the ridge by at most this factor.
 const MOST_CAUTION: f64 = 30.0;
+/// The ridges that are tried in each decade.
+const STEPS: f64 = 8.0;
 
 pub fn for_noise(variance: f64, prior: f64) -> f64 {
     variance / prior.powi(2)
 }
 
-/// A linear problem in the eigenvectors v of J'J.
-pub struct Spectrum {
-    /// The eigenvalue and v'J'f, for each.
+/// A linear problem in the singular vectors u of J. It may have several right sides.
+pub struct Spectrum<'a> {
+    /// The square of the singular value, and the sum of the squares of u'f, for each.
     pub modes: Vec<(f64, f64)>,
+    /// The squares of the singular values of those rows that are no observations.
+    pub prior: &'a [f64],
+    /// The sum of the squares of what no u holds of f.
+    pub unmet: f64,
+    pub copies: usize,
+    /// The observations in each copy.
     pub rows: usize,
-    /// The least ridge that rounding allows, and |J w - f|^2 and |w|^2 there. All others are
-    /// taken as changes from these, so that no digits cancel.
-    pub least: f64,
-    pub misfit: f64,
-    pub norm: f64,
+    /// The least and the greatest to try.
+    pub ridges: [f64; 2],
 }
 
+#[derive(Clone, Copy, Debug)]
 pub struct Choice {
     pub ridge: f64,
-    /// That of the greatest evidence, and -2 ln(evidence) there.
-    pub likeliest: f64,
+    /// -2 ln(evidence) at its greatest, but for a constant.
     pub cost: f64,
+    /// The standard deviation of a row's error.
+    pub deviation: f64,
+    /// The observations, and how many parameters they determine.
+    pub rows: f64,
+    pub determined: f64,
 }
 
-/// -2 ln(evidence), but for a constant, with the rows' variance at its likeliest. `objective` is
-/// the least |J w - f|^2 + ridge |w|^2, and the determinant is that of I + J'J / ridge.
-pub fn cost(rows: usize, objective: f64, log_determinant: f64) -> f64 {
-    rows as f64 * objective.ln() + log_determinant
-}
-
-impl Spectrum {
-    /// How many parameters the rows determine.
-    pub fn determined(&self, ridge: f64) -> f64 {
-        self.modes.iter().map(|(value, _)| value / (value + ridge)).sum()
+impl Spectrum<'_> {
+    /// A sum over the modes, less that over the prior's.
+    fn observed(&self, term: impl Fn(f64) -> f64) -> f64 {
+        let all: f64 = self.modes.iter().map(|mode| term(mode.0)).sum();
+        self.copies as f64 * (all - self.prior.iter().map(|&value| term(value)).sum::<f64>())
     }
 
+    fn determined(&self, ridge: f64) -> f64 {
+        self.observed(|value| value / (value + ridge))
+    }
+
+    /// The least objective for a `power` of 1, and the misfit there for 2.
+    fn squares(&self, ridge: f64, power: i32) -> f64 {
+        let left = |(value, load): &(f64, f64)| load * (ridge / (value + ridge)).powi(power);
+        (self.unmet + self.modes.iter().map(left).sum::<f64>()).max(f64::MIN_POSITIVE)
+    }
+
+    fn count(&self) -> f64 {
+        (self.copies * self.rows) as f64
+    }
+
+    /// With the rows' variance at its likeliest.
     fn cost(&self, ridge: f64) -> f64 {
-        let least = self.least;
-        let rise = |(value, load): &(f64, f64)| {
-            load.powi(2) * (ridge - least) / ((value + least) * (value + ridge))
-        };
-        let objective = self.misfit + least * self.norm + self.modes.iter().map(rise).sum::<f64>();
-        cost(
-            self.rows,
-            objective,
-            self.modes.iter().map(|(value, _)| (value / ridge).ln_1p()).sum(),
-        )
+        self.count() * self.squares(ridge, 1).ln() + self.observed(|value| (value / ridge).ln_1p())
     }
 
     /// Generalised cross-validation (Golub, Heath and Wahba, 1979).
     fn validation(&self, ridge: f64) -> f64 {
-        let least = self.least;
-        let rise = |(value, load): &(f64, f64)| {
-            (load / ((value + least) * (value + ridge))).powi(2)
-                * (ridge - least)
-                * (value * (ridge + least) + 2.0 * ridge * least)
-        };
-        (self.misfit + self.modes.iter().map(rise).sum::<f64>())
-            / (self.rows as f64 - self.determined(ridge)).powi(2)
+        self.squares(ridge, 2) / (self.count() - self.determined(ridge)).max(1e-9).powi(2)
     }
 
     /// The evidence takes the rows' errors for independent. Those of real measurements are not,
     /// and cross-validation then asks for more.
     pub fn choose(&self) -> Choice {
+        let [least, most] = self.ridges;
         let best = |cost: fn(&Self, f64) -> f64| {
-            let ridges = (0..=256).map(|step| self.least * 10f64.powf(f64::from(step) / 16.0));
+            let steps = 0..=(STEPS * (most / least).log10()) as u32;
+            let ridges = steps.map(|step| least * 10f64.powf(f64::from(step) / STEPS));
             let costs = ridges.map(|ridge| (ridge, cost(self, ridge)));
             costs.min_by(|a, b| a.1.total_cmp(&b.1)).expect("there are ridges")
         };
         let (likeliest, cost) = best(Self::cost);
         let ridge = likeliest.max(best(Self::validation).0.min(MOST_CAUTION * likeliest));
-        Choice { ridge, likeliest, cost }
+        let deviation = (self.squares(ridge, 1) / self.count().max(1.0)).sqrt();
+        Choice { ridge, cost, deviation, rows: self.count(), determined: self.determined(ridge) }
     }
 }

@@ -61,7 +61,7 @@ impl Model {
     }
 
     pub(crate) fn has_uncertainty(&self) -> bool {
-        self.members().all(|member| member.posterior.is_some())
+        self.members().all(|member| member.has_uncertainty())
     }
 
     /// Seeds share much of their error, so their mean is taken as no surer than one of them. It

@@ -11,10 +11,11 @@ use safetensors::{Dtype, SafeTensors};
 use serde::{Deserialize, Serialize};
 
 use super::Model;
+use super::cells::Cells;
 use crate::error::{Error, Result};
 use crate::geometry::{Region, Shape, Sides};
 use crate::space::{
-    Architecture, Blur, Field, Frame, MAX_OUTPUTS, Patch, Potential, Solution, Space, Terms,
+    Architecture, Blur, Body, Field, Frame, MAX_OUTPUTS, Patch, Potential, Solution, Space, Terms,
 };
 use crate::{files, limits};
 
@@ -24,6 +25,8 @@ const KEY: &str = "gpupinn";
 const VERSION: u64 = 3;
 const OLDEST: u64 = 2;
 const POSTERIOR: &str = "spread";
+const AMPLITUDES: &str = "cells.amplitudes";
+const DEVIATIONS: &str = "cells.deviations";
 /// safetensors takes 100 MB of metadata, in which each quote counts twice. A longer header is the
 /// tensor of this name.
 const LONG_HEADER: (usize, &str) = (40 << 20, "header");
@@ -40,6 +43,9 @@ struct Header {
     blurs: Vec<Blur>,
     domain: Shape,
     regions: Vec<(String, Shape)>,
+    /// With cells, there are no `patches`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    cells: Option<Cells>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -53,14 +59,16 @@ struct PatchHeader {
 impl Header {
     fn of(model: &Model) -> Self {
         let patch = |patch: &Patch| PatchHeader {
-            architecture: patch.network,
+            architecture: patch.architecture(),
             frame: patch.frame,
             terms: patch.terms.families.to_vec(),
             known: patch.known.potentials.clone(),
         };
+        let (space, cells) = (&model.field.solution.space, Cells::of(&model.field.solution.space));
         Self {
             version: VERSION,
-            patches: model.field.solution.space.patches().iter().map(patch).collect(),
+            patches: space.patches().iter().filter(|_| cells.is_none()).map(patch).collect(),
+            cells,
             sides: model.field.sides.clone(),
             unknowns: model.unknowns.clone(),
             blurs: model.field.blurs.clone(),
@@ -91,7 +99,8 @@ impl Header {
     }
 
     fn tensors(&self) -> Vec<(String, Vec<usize>)> {
-        self.patches.iter().enumerate().flat_map(|(ix, patch)| patch.tensors(ix)).collect()
+        let cells = self.cells.iter().map(|cells| (AMPLITUDES.into(), vec![cells.parameters()]));
+        self.patches.iter().enumerate().flat_map(|(ix, patch)| patch.tensors(ix)).chain(cells).collect()
     }
 
     fn is_sound(&self) -> bool {
@@ -105,9 +114,14 @@ impl Header {
             && regions.iter().all(|(_, shape)| shape.is_in_range())
             && self.sides.is_sound()
             && unknowns.iter().all(is_word)
-            && patches.len() == sides + unknowns.len()
-            && patches.iter().all(|patch| patch.is_sound(domain.dims()))
-            && patches[..sides].iter().all(|patch| outputs(patch) == outputs(&patches[0]))
+            && match &self.cells {
+                Some(cells) => patches.is_empty() && unknowns.is_empty() && cells.is_sound(domain.dims(), sides),
+                None => {
+                    patches.len() == sides + unknowns.len()
+                        && patches.iter().all(|patch| patch.is_sound(domain.dims()))
+                        && patches[..sides].iter().all(|patch| outputs(patch) == outputs(&patches[0]))
+                }
+            }
     }
 }
 
@@ -131,13 +145,13 @@ impl PatchHeader {
         self.architecture.dims == dims
             && (1..=MAX_OUTPUTS).contains(&outputs)
             && (1..=limits::DEPTH).contains(&depth)
-            && (1..=limits::PLANE_WAVES).contains(&width)
+            && (1..=limits::DENSE_NEURONS).contains(&width)
             && self.frame.half.min_element() > 0.0
     }
 
     fn into_patch(self) -> Patch {
         let known = Arc::new(self.known.into_iter().collect());
-        Patch::new(self.frame, self.architecture, self.terms.into(), known)
+        Patch::new(self.frame, Body::Network(self.architecture), self.terms.into(), known)
     }
 }
 
@@ -173,6 +187,10 @@ impl Model {
         if let Some(samples) = &self.field.posterior {
             shapes.push((POSTERIOR.into(), vec![samples.ncols(), count]));
             numbers.extend(samples.subrows(0, count).col_iter().flat_map(|sample| sample.iter()));
+        }
+        if !self.field.deviations.is_empty() {
+            shapes.push((DEVIATIONS.into(), vec![self.field.deviations.len()]));
+            numbers.extend(&self.field.deviations);
         }
         let bytes: Vec<u8> = numbers.into_iter().flat_map(f64::to_le_bytes).collect();
         let mut rest = &bytes[..];
@@ -210,12 +228,14 @@ impl Model {
         for (name, shape) in header.tensors() {
             parameters.extend(numbers(&name, &file.tensor(&name)?, &shape)?);
         }
-        let Header { patches, sides, unknowns, blurs, domain, regions, .. } = header;
+        let Header { patches, cells, sides, unknowns, blurs, domain, regions, .. } = header;
         let patches = patches.into_iter().map(PatchHeader::into_patch).collect();
-        let space = Arc::new(Space::new(patches, sides.within.len(), Vec::new()));
+        let space = Arc::new(cells.map_or_else(|| Space::new(patches, sides.within.len(), Vec::new()), Cells::into_space));
         let posterior = posterior(&file, parameters.len())?;
+        let deviations = file.tensor(DEVIATIONS).ok().map(|view| numbers(DEVIATIONS, &view, &[space.patches().len()]));
+        let deviations = deviations.transpose()?.unwrap_or_default();
         Ok(Self {
-            field: Field { sides, solution: Solution { space, parameters }, posterior, blurs },
+            field: Field { sides, solution: Solution { space, parameters }, posterior, deviations, blurs },
             others: Vec::new(),
             unknowns,
             domain: Region::new(domain).ok_or("its domain is empty")?,

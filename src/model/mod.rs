@@ -1,5 +1,6 @@
 //! A trained field with its geometry: all that `eval` needs.
 
+mod cells;
 mod ensemble;
 mod file;
 

@@ -21,6 +21,8 @@ const SPOT_POINTS: usize = 96;
 pub struct Border {
     /// As in the scenario: `boundary.0`, `interfaces.1`.
     pub name: String,
+    /// Its place in that list.
+    pub(super) entry: usize,
     /// The side behind the normal, and the one ahead. On the domain's outline both are the same.
     pub sides: [usize; 2],
     pub outline: Outline,
@@ -35,12 +37,20 @@ impl Border {
     pub fn is_interface(&self) -> bool {
         self.sides[0] != self.sides[1]
     }
+
+    /// Each with its name.
+    pub fn conditions(&self) -> impl Iterator<Item = (String, &Condition)> {
+        self.holds.iter().enumerate().map(|(number, condition)| match self.holds.len() {
+            1 => (self.name.clone(), condition),
+            _ => (format!("{}.holds.{number}", self.name), condition),
+        })
+    }
 }
 
 /// The `on` and `when` of an entry, which pick its points.
-struct Selector {
-    on: Option<usize>,
-    when: Option<Program>,
+pub(super) struct Selector {
+    pub on: Option<usize>,
+    pub when: Option<Program>,
     span: Span,
 }
 
@@ -75,7 +85,7 @@ impl Selector {
         by_formula.chain(primitives.filter(is_small).filter_map(on_primitive)).collect()
     }
 
-    fn matches(&self, site: Site, scene: &Scene) -> Checked<bool> {
+    pub fn matches(&self, site: Site, scene: &Scene) -> Checked<bool> {
         if self.on.is_some_and(|ix| !scene.regions[ix].borders(site.point, scene.resolution)) {
             return Ok(false);
         }
@@ -88,7 +98,6 @@ impl Selector {
 struct Matcher<'a> {
     selectors: &'a [Selector],
     scene: &'a Scene,
-    /// The scene in which comparisons allow for next to no rounding.
     strict: Scene,
     /// Of a `when` that was not finite. Labelling a point cannot fail, so it is reported after.
     first_fault: OnceLock<Fault>,
@@ -115,9 +124,16 @@ impl Matcher<'_> {
     }
 }
 
+pub(super) fn selectors(reader: &mut Reader) -> Checked<Vec<Selector>> {
+    let entries = &reader.spec.boundary.value;
+    check_length("boundary", entries.iter().map(|entry| entry.holds.span))?;
+    entries.iter().map(|entry| Selector::read(reader, entry)).collect()
+}
+
 /// A border for each entry and each side that the entry touches.
 pub(super) fn read(
     reader: &mut Reader,
+    selectors: &[Selector],
     domain: &Region,
     sides: &Sides,
     scene: &Scene,
@@ -126,11 +142,7 @@ pub(super) fn read(
     if entries.is_empty() {
         return Ok(Vec::new());
     }
-    check_length("boundary", entries.iter().map(|entry| entry.holds.span))?;
-    let selectors = entries.iter().map(|entry| Selector::read(reader, entry));
-    let selectors = &selectors.collect::<Checked<Vec<_>>>()?;
-    let strict = Scene { rounding: 1e-6 * scene.resolution, ..scene.clone() };
-    let matcher = Matcher { selectors, scene, strict, first_fault: OnceLock::new() };
+    let matcher = Matcher { selectors, scene, strict: scene.strict(), first_fault: OnceLock::new() };
     let label = |site| (matcher.entry(site), sides.of(sides.beside(site, -1.0)).unwrap_or(0));
     let atlas = Atlas::outline(&domain.shape, domain.bounds);
     let spots: Vec<Spot> = selectors.iter().flat_map(|it| it.spots(scene, &atlas)).collect();
@@ -152,6 +164,7 @@ pub(super) fn read(
         borders.extend(matched.map(|(&(_, side), outline)| Border {
             spots: Spot::keeping(&spots, |site| label(site) == (Some(ix), side)),
             name: format!("boundary.{ix}"),
+            entry: ix,
             sides: [side; 2],
             outline: outline.clone(),
             holds: holds.clone(),

@@ -7,7 +7,7 @@ use super::coefficient::Coefficient;
 use super::data::DataTables;
 use super::reader::Reader;
 use super::scene::Scene;
-use super::settings::{NetworkSettings, Training};
+use super::settings::{NetworkSettings, Training, asks_for_network};
 use super::shapes::{Owner, Shapes};
 use super::sources::Sources;
 use super::spec::Spec;
@@ -17,7 +17,7 @@ use super::unknowns::Unknowns;
 use super::{Exact, NamedField, Problem, Scoring, boundary, discontinuities, interfaces};
 use crate::error::{Checked, Fault, Source};
 use crate::formula::{Context, Given};
-use crate::geometry::{Atlas, Sides, Spot};
+use crate::geometry::{Atlas, Sides};
 use crate::survey;
 
 /// The version of the scenario format.
@@ -58,10 +58,27 @@ fn declare_names(reader: &mut Reader, coefficients: &[Coefficient]) -> Checked<(
     reader.define()
 }
 
-fn build(
+/// Whether the regions that the equation asks `inside` of become interfaces.
+#[derive(Clone, Copy, PartialEq)]
+enum Regions {
+    Cut,
+    Plain,
+}
+
+/// Cutting along regions may fail where the scenario as it stands does not, as past the limit on sides.
+fn build(reader: &mut Reader, coefficients: Arc<[Coefficient]>, tables: &DataTables) -> Checked<Problem> {
+    let may_cut = !asks_for_network(reader.spec) && !reader.spec.regions.is_empty();
+    match may_cut.then(|| build_with(reader, coefficients.clone(), tables, Regions::Cut)) {
+        Some(Ok(problem)) => Ok(problem),
+        _ => build_with(reader, coefficients, tables, Regions::Plain),
+    }
+}
+
+fn build_with(
     reader: &mut Reader,
     coefficients: Arc<[Coefficient]>,
     tables: &DataTables,
+    treatment: Regions,
 ) -> Checked<Problem> {
     let (spec, formula) = (reader.spec, reader.spec.equation.formula());
     let residual = reader.scope.equation(&formula, Context::Plain)?;
@@ -83,14 +100,21 @@ fn build(
     let exact = reader.optional(&spec.exact, |reader, it| Exact::read(reader, it, &scene))?;
     let generic = scene.with_generic_field(&unknowns);
 
-    let interfaces = interfaces::read(reader, &mut shapes, &domain)?;
+    let used = reader.scope.graph.program(&Vec::from_iter(residual.parts()));
+    let used = BTreeSet::from_iter(used.regions()).into_iter().map(|ix| &regions[ix]);
+    let (cut, uncut): (Vec<_>, Vec<_>) = used.partition(|_| treatment == Regions::Cut);
+    let thin = uncut.into_iter().filter_map(|region| region.within.as_ref());
+    let thin = Vec::from_iter(thin.flat_map(|it| survey::thin_parts(it, THIN * domain.bounds.size())));
+    let mut interfaces = interfaces::read(reader, &mut shapes, &domain)?;
+    interfaces.extend(interfaces::implied(reader, &cut));
     let cuts = interfaces.iter().filter_map(|interface| interface.cutting().cloned()).collect();
     let span = spec.interfaces.key;
     let (sides, parts, seams) = Sides::cut(&domain, cuts)
         .map_err(|cause| Fault::new(span, format!("the interfaces cut the domain into {cause}")))?;
     let side = Owner { title: "a side of the interfaces".into(), span };
     parts.iter().try_for_each(|part| side.check_fill(part))?;
-    let mut borders = boundary::read(reader, &domain, &sides, &generic)?;
+    let selectors = boundary::selectors(reader)?;
+    let mut borders = boundary::read(reader, &selectors, &domain, &sides, &generic)?;
     borders.extend(interfaces::borders(reader, &interfaces, seams, &sides, residual, &generic)?);
 
     let equation = Statement::condition(&mut reader.scope.graph, residual, formula.span)?;
@@ -105,6 +129,8 @@ fn build(
         sources: Sources::default(),
         skipped: reader.skipped.clone(),
         equations: vec![equation],
+        continuity: interfaces::continuity(reader)?,
+        selectors,
         domain,
         regions,
         sides,
@@ -116,19 +142,10 @@ fn build(
         scene,
     };
     // These three need the geometry and the equation, but not each other.
-    problem.spots = equation_spots(&problem);
+    problem.spots = statement::spots(&problem.equations, &problem.scene, &Atlas::inside(&problem.domain));
+    problem.spots.extend(thin);
     problem.data = tables.data(reader, &problem)?;
     problem.sources = Sources::read(reader, &problem, &interfaces)?;
     discontinuities::check(&reader.scope.graph, &problem.domain, &problem.sides, &generic)?;
     Ok(Problem { fingerprint: reader.tables.fingerprint(), ..problem })
-}
-
-/// The spots that a survey finds, and the thin parts of each region that an equation uses.
-fn equation_spots(Problem { equations, domain, regions, scene, .. }: &Problem) -> Vec<Spot> {
-    let used: BTreeSet<usize> =
-        equations.iter().flatten().flat_map(|part| part.regions()).collect();
-    let used = used.into_iter().filter_map(|ix| regions[ix].within.as_ref());
-    let thin = used.flat_map(|region| survey::thin_parts(region, THIN * domain.bounds.size()));
-    let surveyed = statement::spots(equations, scene, &Atlas::inside(domain));
-    surveyed.into_iter().chain(thin).collect()
 }

@@ -1,11 +1,13 @@
 //! `interfaces`. A closed one, or an open one that crosses the domain, cuts it into sides with
 //! rows for the jump conditions. The others are sources of the equation.
 
+use std::sync::LazyLock;
+
 use super::boundary::Border;
 use super::curves::{Contour, Curve, read_vertices};
 use super::reader::{Reader, check_length};
 use super::scene::Scene;
-use super::shapes::{Owner, Shapes};
+use super::shapes::{NamedRegion, Owner, Shapes};
 use super::spec::{self, Method};
 use super::statement::{self, Condition, Statement};
 use crate::error::{Checked, Fault, Span};
@@ -22,6 +24,8 @@ pub(super) struct Interface<'a> {
     pub shape: Option<Shape>,
     /// How it runs, if it is a single plane curve.
     pub contour: Option<Contour>,
+    /// Whether it is only the outline of a region that the equation asks `inside` of.
+    is_implied: bool,
 }
 
 pub(super) fn read<'a>(
@@ -52,9 +56,39 @@ pub(super) fn read<'a>(
         };
         let curve = curve.or_else(|| shape.as_ref().and_then(Curve::around));
         let contour = curve.map(|curve| Contour { curve, closed: open.is_none() });
-        interfaces.push(Interface { name, span, stated, shape, contour });
+        interfaces.push(Interface { name, span, stated, shape, contour, is_implied: false });
     }
     Ok(interfaces)
+}
+
+/// An interface round each of these regions, unless the scenario has one. The equation may jump
+/// there, which cells follow only as two sides.
+pub(super) fn implied<'a>(reader: &Reader<'a>, regions: &[&NamedRegion]) -> Vec<Interface<'a>> {
+    static PLAIN: LazyLock<spec::Interface> = LazyLock::new(spec::Interface::default);
+    let is_stated = |name: &str| {
+        let mut shapes = reader.spec.interfaces.value.iter().map(|interface| &interface.shape);
+        shapes.any(|shape| matches!(shape, spec::Shape::Region(it) if it.value == name))
+    };
+    let interface = |region: &&NamedRegion| Interface {
+        name: format!("regions.{}", region.name),
+        span: reader.spec.equation.unquoted,
+        stated: &PLAIN,
+        shape: Some(region.shape.clone()),
+        contour: None,
+        is_implied: true,
+    };
+    regions.iter().filter(|it| it.within.is_some() && !is_stated(&it.name)).map(interface).collect()
+}
+
+/// The conditions that join the cells of a side.
+pub(super) fn continuity(reader: &mut Reader) -> Checked<Vec<Condition>> {
+    let span = reader.spec.equation.unquoted;
+    let read = |text: &str| {
+        let (formula, context) = (Formula { text: text.into(), span }, Context::Interface { is_curve: false });
+        let residual = reader.scope.equation(&formula, context)?;
+        Statement::condition(&mut reader.scope.graph, residual, span)
+    };
+    ["jump(u) = 0", "jump(dn(u)) = 0"].into_iter().map(read).collect()
 }
 
 /// The shapes that may be open.
@@ -125,7 +159,7 @@ pub(super) fn borders(
     scene: &Scene,
 ) -> Checked<Vec<Border>> {
     let cutting: Vec<_> = interfaces.iter().filter(|it| it.cutting().is_some()).collect();
-    let is_unused = |ix: &usize| !seams.iter().any(|seam| seam.interfaces.contains(ix));
+    let is_unused = |&ix: &usize| !cutting[ix].is_implied && !seams.iter().any(|seam| seam.interfaces.contains(&ix));
     if let Some(ix) = (0..cutting.len()).find(is_unused) {
         return Err(cutting[ix].outside());
     }
@@ -155,7 +189,7 @@ pub(super) fn borders(
         let spots = Spot::keeping(&statement::spots(&holds, scene, &atlas), is_on_seam);
         let (name, points) = (name.clone(), reader.optional_count(&stated.points, limits::ROWS)?);
         let Seam { sides, outline, .. } = seam;
-        borders.push(Border { name, sides, outline, holds, points, spots });
+        borders.push(Border { name, entry: seam.interfaces[0], sides, outline, holds, points, spots });
     }
     Ok(borders)
 }

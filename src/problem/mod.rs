@@ -18,6 +18,7 @@ mod shapes;
 mod sources;
 pub mod spec;
 mod statement;
+mod switches;
 mod table;
 mod unknowns;
 
@@ -39,8 +40,7 @@ pub use form::{Elliptic, Form};
 pub use settings::{Decay, NetworkSettings, Points, Stage};
 pub use sources::Smeared;
 pub use spec::{Loss, Scaling};
-use statement::Condition;
-pub use statement::Statement;
+pub use statement::{Condition, Statement};
 pub use table::{Content, RowPlace, Table, TableReader};
 pub use unknowns::Unknown;
 
@@ -64,6 +64,10 @@ pub struct Problem {
     pub(crate) spots: Vec<Spot>,
     /// Those of the boundary are none, or a partition of the domain's outline.
     pub(crate) borders: Vec<Border>,
+    /// What picks each `boundary` entry's part of the outline.
+    selectors: Vec<boundary::Selector>,
+    /// That u, and that its normal derivative, does not jump. They join the cells of a side.
+    pub(crate) continuity: Vec<Condition>,
     pub(crate) sources: sources::Sources,
     pub(crate) unknowns: unknowns::Unknowns,
     /// Each with what it measures.
@@ -112,9 +116,9 @@ impl Problem {
         self.equations[0][0].span
     }
 
-    /// What a statement needs to know of a point; see [`Statement::linearise`].
-    pub(crate) fn inputs(&self, statement: &Statement, site: Site) -> Checked<Vec<f64>> {
-        statement.inputs(site, &self.scene)
+    /// What a statement needs to know of each site; see [`Statement::linearise`].
+    pub(crate) fn inputs(&self, statement: &Statement, sites: &[Site]) -> Checked<Vec<f64>> {
+        statement.inputs(sites, &self.scene)
     }
 
     /// A condition's operator on each of `faces`, and its residual, for u = 0 and the guesses.

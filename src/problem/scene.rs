@@ -27,6 +27,11 @@ impl Scene {
     pub fn with_generic_field(&self, unknowns: &Unknowns) -> Self {
         Self { generic: Some(unknowns.clone()), ..self.clone() }
     }
+
+    /// The scene in which comparisons allow for next to no rounding.
+    pub fn strict(&self) -> Self {
+        Self { rounding: 1e-6 * self.resolution, ..self.clone() }
+    }
 }
 
 impl Surroundings for Scene {

@@ -20,6 +20,8 @@ const MESH_MARGIN: f64 = 1e-2;
 
 #[derive(Clone, Debug)]
 pub struct NetworkSettings {
+    /// Whether all weights of a network on each side are trained. Otherwise cells solve the problem.
+    pub is_trained: bool,
     /// Depth and width, if the scenario fixes them.
     pub size: Option<(usize, usize)>,
     pub activation: Option<Activation>,
@@ -64,6 +66,18 @@ pub enum Decay {
     Exponential(f64),
 }
 
+/// Whether a scenario has a setting that only a trained network has, or a field that only one finds.
+pub(super) fn asks_for_network(spec: &spec::Spec) -> bool {
+    let spec::Network { depth, width, activation, init, terms: _ } = &spec.network;
+    let spec::Training { stages, points, sampler, scaling, kernels, .. } = &spec.training;
+    let mut counts = spec.boundary.value.iter().map(|entry| &entry.points);
+    [depth.is_some(), width.is_some(), activation.is_some(), init.is_some(), stages.is_some()].contains(&true)
+        || [points.is_some(), sampler.is_some(), scaling.is_some(), kernels.is_some()].contains(&true)
+        || counts.any(Option::is_some)
+        || spec.interfaces.value.iter().any(|interface| interface.points.is_some())
+        || spec.unknowns.iter().any(|(_, unknown)| matches!(unknown, spec::Unknown::Field { .. }))
+}
+
 impl NetworkSettings {
     /// The depth and width for listed stages, and for the one that a scenario leaves out.
     pub const USUAL_SIZE: (usize, usize) = (3, 16);
@@ -77,6 +91,7 @@ impl NetworkSettings {
         let stated = width.as_ref().or(depth.as_ref());
         stated.map_or(Ok(()), |stated| training.check_size(reader.dims, size, stated))?;
         Ok(Self {
+            is_trained: asks_for_network(reader.spec),
             size: stated.map(|_| size),
             activation: *activation,
             init: init.unwrap_or_default(),

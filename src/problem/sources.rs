@@ -24,7 +24,7 @@ use crate::site::Site;
 use crate::space::{Blur, Charge, Charges, Green, Potential, Smear};
 use jumps::Jumps;
 
-/// The h of a delta that has to be smeared, as a share of the domain's size.
+/// The h of a smeared delta, as a share of the domain's size.
 const DEFAULT_H: f64 = 1.0 / 50.0;
 /// The kink whose blur is as large as that of a smeared unit source, times h (in space, h^2).
 const POINT_KINK: f64 = 0.4;
@@ -43,6 +43,7 @@ pub struct Sources {
 pub struct Smeared {
     pub name: String,
     pub smear: Smear,
+    /// For an equation whose second-order part has the size 1.
     pub blur: Blur,
     /// The longest distance from a marker to the next.
     pub gap: f64,
@@ -80,10 +81,12 @@ impl Problem {
         DEFAULT_H * self.domain.bounds.size()
     }
 
-    /// The size of the second-order part, for judging what smearing costs.
-    fn stiffness(&self, point: DVec3) -> f64 {
-        let factor = self.equation_at(point).ok().and_then(|form| form.elliptic(self.dims));
-        factor.map_or(1.0, |operator| operator.factor.norm())
+    /// The h of a delta that is smeared only because it has no known field. Cells shrink with it, so
+    /// for them it is small enough to leave the tolerance: the error goes as h^`power`.
+    fn forced_h(&self, power: f64) -> f64 {
+        let tolerance = self.training.tolerance.unwrap_or(1e-6).max(1e-6);
+        let fine = 30.0 * tolerance.powf(power.recip()) * self.domain.bounds.size();
+        if self.network.is_trained { self.default_h() } else { fine.min(self.default_h()) }
     }
 }
 
@@ -135,10 +138,11 @@ impl Sources {
                 return Ok(());
             }
             (Some(Method::Smeared { h: Some(h), .. }), _) => read_h(reader, problem, h)?,
-            _ => problem.default_h(),
+            (Some(Method::Smeared { .. }), _) => problem.default_h(),
+            _ => problem.forced_h(1.0),
         };
         let kink =
-            POINT_KINK * strength.norm() / problem.stiffness(point) / h.powi(*dims as i32 - 1);
+            POINT_KINK * strength.norm() / h.powi(*dims as i32 - 1);
         let smear = Smear { dims: *dims, h, markers: vec![(point, strength)] };
         let blur = Blur { h, kinks: vec![(point, kink)] };
         self.smeared.push(Smeared { name, smear, blur, gap: 0.0 });
@@ -180,7 +184,7 @@ impl Sources {
         for &Marker { site, length } in &markers {
             let density = jumps.force_at(problem, site)?;
             forces.push((site.point, density * length));
-            kinks.push((site.point, density.norm() / problem.stiffness(site.point)));
+            kinks.push((site.point, density.norm()));
         }
         let name = interface.name.clone();
         self.sites.push((name.clone(), markers.iter().map(|marker| marker.site).collect()));
@@ -212,7 +216,7 @@ impl Smearing {
                 reader.optional(h, |reader, h| read_h(reader, problem, h))?,
                 *weights,
             ),
-            _ => (None, Some(problem.default_h()), None),
+            _ => (None, Some(problem.forced_h(1.5)), None),
         };
         let one_for_each_h = (length / h.unwrap_or(problem.default_h())).ceil() as usize;
         let mut markers =

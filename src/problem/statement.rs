@@ -23,7 +23,7 @@ pub struct Statement {
     /// Whether the factor of a second derivative changes in training.
     pub(super) principal_varies: bool,
     /// Gives a point's inputs. For a linear statement, those are its linearisation at zero.
-    fixed: Program,
+    pub(super) fixed: Program,
     /// If the linearisation changes in training: gives it from the inputs and the variables.
     varying: Option<Program>,
 }
@@ -125,18 +125,24 @@ impl Statement {
         self.fixed.outputs()
     }
 
-    /// All that the statement needs to know of a point.
-    pub(super) fn inputs(&self, site: Site, around: &dyn Surroundings) -> Checked<Vec<f64>> {
-        match self.varying {
-            // One that is not finite may be in a branch that is never taken.
-            Some(_) => Ok(self.fixed.values(site, around)),
-            None => self.fixed.finite_values(site, around),
+    /// All that the statement needs to know of each site. A fault is that of the first to have one.
+    pub(super) fn inputs(&self, sites: &[Site], around: &dyn Surroundings) -> Checked<Vec<f64>> {
+        let table = self.fixed.table(sites, around);
+        // One that is not finite may be in a branch that is never taken.
+        match table.iter().position(|input| !input.is_finite()).filter(|_| !self.varies()) {
+            Some(ix) => self.fixed.finite_values(sites[ix / self.width()], around),
+            None => Ok(table),
         }
     }
 
-    /// The regions that it asks `inside` of.
-    pub(super) fn regions(&self) -> impl Iterator<Item = usize> {
-        self.fixed.regions()
+    /// The highest order of a field's derivatives that include one along an axis.
+    pub fn order_along(&self, axis: usize) -> usize {
+        let order = |variable: &Variable| match *variable {
+            Variable::Field(_, Part::First(a)) if a == axis => 1,
+            Variable::Field(_, Part::Second(a, b)) if a == axis || b == axis => 2,
+            _ => 0,
+        };
+        self.variables.iter().map(order).max().unwrap_or(0)
     }
 
     /// The derivative by each variable at their `values`, and then the residual there.
@@ -166,7 +172,11 @@ impl Statement {
     ) -> Checked<([Form; N], f64)> {
         let values: Vec<f64> =
             self.variables.iter().map(|&variable| unknowns.guess(variable)).collect();
-        let numbers = self.linearise(&self.inputs(site, around)?, &values);
+        let inputs = match self.varies() {
+            true => self.fixed.values(site, around),
+            false => self.fixed.finite_values(site, around)?,
+        };
+        let numbers = self.linearise(&inputs, &values);
         Ok((faces.map(|face| Form::new(&self.variables, &numbers, face)), numbers[values.len()]))
     }
 }

@@ -186,6 +186,16 @@ impl<'a> Monitor<'a> {
         });
     }
 
+    /// Goes on with the stage under way, unless that has another method or other layers.
+    pub fn begin_or_continue(&mut self, method: &'static str, space: &Space, ran_on: Place) {
+        const STEPS: usize = 1000;
+        let width = space.largest().width;
+        if !self.stages.last().is_some_and(|stage| (stage.method, stage.width) == (method, width)) {
+            self.begin(method, space, STEPS);
+        }
+        self.stages.iter_mut().rev().take(1).for_each(|stage| stage.ran_on = ran_on);
+    }
+
     /// Notes that the stage under way runs on the device.
     pub fn on_device(&mut self, kernels: Schedule, algebra: Place) {
         if let Some(stage) = self.stages.last_mut() {

@@ -161,7 +161,7 @@ pub(super) fn of_run(
         pictures
             .push(Picture::new("phase", "phase of u in degrees", u.phases(), |_| Colours::Phase));
     }
-    if field.posterior.is_some() {
+    if field.has_uncertainty() {
         pictures.push(uncertainty(model, &maps, coarseness)?);
     }
     // A late run may have left work on the device that it would wait behind.

@@ -59,6 +59,7 @@ impl Results {
             refused_kernels: gpu.refusals(),
             network: space.largest(),
             networks: space.patches().len(),
+            cells: space.tree.as_ref().map(|tree| tree.cells().len()),
             terms: space.constant_range().start
                 - (0..space.patches().len()).map(weights).sum::<usize>(),
             parameters: space.count(),

@@ -31,6 +31,7 @@ pub struct Report {
     pub refused_kernels: Vec<String>,
     pub network: Architecture,
     pub networks: usize,
+    pub cells: Option<usize>,
     pub terms: usize,
     pub parameters: usize,
     pub loss: f64,

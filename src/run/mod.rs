@@ -1,8 +1,10 @@
 //! A run, from a problem to its results.
 
+mod method;
+
 use std::time::Instant;
 
-use crate::adapt::{Fit, Stop, Verdict};
+use crate::adapt::{Stop, Verdict};
 use crate::analysis::Prepared;
 use crate::backend::device::Gpu;
 use crate::error::Result;
@@ -10,8 +12,9 @@ use crate::model::Model;
 use crate::problem::Problem;
 use crate::progress::{Control, Monitor};
 use crate::report::{Results, Trained, Truth};
-use crate::stages::Trainer;
-use crate::{ladder, limits};
+use crate::collocation::Role;
+use crate::limits;
+use method::Method;
 
 /// A problem that has passed every check that needs no device.
 pub(crate) struct Run<'a> {
@@ -49,41 +52,29 @@ impl<'a> Run<'a> {
     }
 
     fn train_on(&self, gpu: &Gpu, monitor: &mut Monitor) -> Result<Trained> {
-        let Prepared { problem, thinning, .. } = &self.prepared;
-        let mut trainer = Trainer::new(&self.prepared, gpu)?;
-        let (mut fit, mut stop) = method(&mut trainer, monitor)?;
+        let Prepared { thinning, collocation, blurs, .. } = &self.prepared;
+        let mut method = Method::new(&self.prepared, gpu, monitor)?;
+        let (mut fit, mut stop) = method.run(monitor)?;
         // Pooling hides the noise, so it is read first.
         let noise = fit.noise();
         if let Some(data) =
             thinning.pooled(&fit.field.solution, noise).filter(|_| !monitor.out_of_time())
         {
-            trainer.rows.collocation = trainer.rows.collocation.with_data(data);
+            method.set_data(collocation.with_data(data));
             let second;
-            (second, stop) = method(&mut trainer, monitor)?;
+            (second, stop) = method.run(monitor)?;
             // A fit that the clock has cut short may be the worse.
             if stop != Stop::Time || second.assessment.error() <= fit.assessment.error() {
                 fit = second;
             }
         }
         let stop = if monitor.is_interrupted() { Stop::Interrupted } else { stop };
-        let verdict = Verdict::of(&trainer.assessor, &trainer.rows.scales, &fit, stop);
-        fit.field.blurs =
-            problem.sources.smeared.iter().map(|smeared| smeared.blur.clone()).collect();
+        let (assessor, scales) = method.finish();
+        let verdict = Verdict::of(&assessor, &scales, &fit, stop);
+        fit.field.blurs.clone_from(blurs);
         fit.collocation = thinning.restored(fit.collocation);
-        Ok(Trained {
-            fit,
-            verdict,
-            noise,
-            fresh: trainer.assessor.fresh,
-            is_late: gpu.deadline.is_due(),
-        })
-    }
-}
-
-fn method(trainer: &mut Trainer, monitor: &mut Monitor) -> Result<(Fit, Stop)> {
-    match &trainer.problem.training.stages {
-        Some(stages) => trainer.run_stages(stages, monitor),
-        None => ladder::run(trainer, monitor),
+        fit.residuals.truncate(fit.collocation.blocks.iter().take_while(|it| it.role != Role::Data).count());
+        Ok(Trained { fit, verdict, noise, fresh: assessor.fresh, is_late: gpu.deadline.is_due() })
     }
 }
 

@@ -26,10 +26,22 @@ pub struct Field {
     /// Samples of the posterior: changes of the parameters, a column each. The sum of the squares of
     /// their first-order effects is the variance of the field.
     pub posterior: Option<Mat<f64>>,
+    /// For each patch, the root mean square of the error that a richer space would remove. Empty
+    /// where it is not known.
+    pub deviations: Vec<f64>,
     pub blurs: Vec<Blur>,
 }
 
 impl Field {
+    /// A field whose uncertainty is not known.
+    pub fn new(sides: Sides, solution: Solution) -> Self {
+        Self { sides, solution, posterior: None, deviations: Vec::new(), blurs: Vec::new() }
+    }
+
+    pub fn has_uncertainty(&self) -> bool {
+        self.posterior.is_some() || !self.deviations.is_empty()
+    }
+
     pub fn is_complex(&self, field: usize) -> bool {
         let space = &self.solution.space;
         space.patches()[space.patch_of(field, 0)].outputs() == 2
@@ -52,31 +64,30 @@ impl Field {
 
     /// One standard deviation of the error at each point, where it is known.
     pub fn uncertainties(&self, field: usize, points: &[DVec3]) -> Option<Vec<f64>> {
-        let (posterior, Solution { space, parameters }) =
-            (self.posterior.as_ref()?, &self.solution);
-        let block = |ix: usize, points: &[DVec3]| {
-            let (patch, samples) = (&space.patches()[ix], posterior.get(space.range(ix), ..));
-            let mut effects = Mat::zeros(points.len(), patch.outputs() * samples.ncols());
-            for output in 0..patch.outputs() {
-                let effects = effects.subcols_mut(output * samples.ncols(), samples.ncols());
-                let sensitivities =
-                    patch.sensitivities(&parameters[space.range(ix)], points, output);
-                matmul(
-                    effects,
-                    Accum::Replace,
-                    sensitivities,
-                    samples,
-                    patch.frame.scale,
-                    Par::Seq,
-                );
-            }
+        let block = |patch: usize, points: &[DVec3]| {
+            let deviation = self.deviations.get(patch).copied().unwrap_or(0.0);
             let blur = |point: DVec3| if field == 0 { self.blur(point) } else { 0.0 };
-            let rows = effects.row_iter().zip(points);
-            rows.map(|(effects, &point)| effects.norm_l2().hypot(blur(point))).collect::<Vec<_>>()
+            let each = self.posterior_deviations(patch, points).into_iter().zip(points);
+            each.map(|(own, &point)| own.hypot(deviation).hypot(blur(point))).collect::<Vec<_>>()
         };
-        Some(self.by_patch(field, points, f64::NAN, |patch, points| {
-            points.par_chunks(BLOCK).flat_map_iter(|points| block(patch, points)).collect()
-        }))
+        self.has_uncertainty().then(|| {
+            self.by_patch(field, points, f64::NAN, |patch, points| {
+                points.par_chunks(BLOCK).flat_map_iter(|points| block(patch, points)).collect()
+            })
+        })
+    }
+
+    fn posterior_deviations(&self, ix: usize, points: &[DVec3]) -> Vec<f64> {
+        let Some(posterior) = &self.posterior else { return vec![0.0; points.len()] };
+        let Solution { space, parameters } = &self.solution;
+        let (patch, samples) = (&space.patches()[ix], posterior.get(space.range(ix), ..));
+        let mut effects = Mat::zeros(points.len(), patch.outputs() * samples.ncols());
+        for output in 0..patch.outputs() {
+            let effects = effects.subcols_mut(output * samples.ncols(), samples.ncols());
+            let sensitivities = patch.sensitivities(&parameters[space.range(ix)], points, output);
+            matmul(effects, Accum::Replace, sensitivities, samples, patch.frame.scale, Par::Seq);
+        }
+        effects.row_iter().map(|effects| effects.norm_l2()).collect()
     }
 
     /// The error that smearing adds to u at a point.
@@ -85,28 +96,15 @@ impl Field {
     }
 
     /// `evaluate` of each patch, at the points that belong to it.
-    fn by_patch<T: Copy>(
+    fn by_patch<T: Copy + Send + Sync>(
         &self,
         field: usize,
         points: &[DVec3],
         missing: T,
-        evaluate: impl Fn(usize, &[DVec3]) -> Vec<T>,
+        evaluate: impl Fn(usize, &[DVec3]) -> Vec<T> + Sync,
     ) -> Vec<T> {
-        let patch = |&point: &DVec3| {
-            let side = if field == 0 { self.sides.of(point)? } else { 0 };
-            Some(self.solution.space.patch_of(field, side))
-        };
-        let mut found = vec![missing; points.len()];
-        for (points, found) in points.chunks(CHUNK).zip(found.chunks_mut(CHUNK)) {
-            let mut numbered: Vec<_> = points.par_iter().map(patch).zip(0..points.len()).collect();
-            numbered.sort();
-            for run in numbered.chunk_by(|a, b| a.0 == b.0) {
-                let Some(patch) = run[0].0 else { continue };
-                let values =
-                    evaluate(patch, &run.iter().map(|&(_, ix)| points[ix]).collect::<Vec<_>>());
-                run.iter().zip(values).for_each(|(&(_, ix), value)| found[ix] = value);
-            }
-        }
-        found
+        let side = |point: DVec3| if field == 0 { self.sides.of(point) } else { Some(0) };
+        let chunk = |points| self.solution.space.by_patch(field, points, side, &evaluate);
+        points.chunks(CHUNK).flat_map(chunk).map(|found| found.unwrap_or(missing)).collect()
     }
 }

@@ -9,38 +9,66 @@ use rayon::prelude::*;
 
 use super::basis::Basis;
 use super::frame::Frame;
-use super::network::Architecture;
+use super::layer::SineLayer;
+use super::network::{Activation, Architecture};
 use super::singular::{Known, TermBasis, Terms};
 use super::taylor::{Order, Outputs, Taylor};
 use crate::formula::Part;
 
+/// What carries the smooth part of a patch's field.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Body {
+    /// All its weights are trained.
+    Network(Architecture),
+    Layer(Arc<SineLayer>),
+}
+
 #[derive(Clone, Debug, PartialEq)]
 pub struct Patch {
     pub frame: Frame,
-    pub network: Architecture,
+    pub body: Body,
     pub terms: TermBasis,
     pub known: Arc<Known>,
 }
 
+impl Body {
+    /// A layer's is that of a network with one hidden layer.
+    fn architecture(&self) -> Architecture {
+        match self {
+            Body::Network(architecture) => *architecture,
+            Body::Layer(layer) => Architecture {
+                dims: layer.dims,
+                outputs: layer.outputs,
+                depth: 1,
+                width: layer.neurons(),
+                activation: Activation::Sin,
+            },
+        }
+    }
+}
+
 impl Patch {
-    pub fn new(
-        frame: Frame,
-        network: Architecture,
-        terms: Arc<[Terms]>,
-        known: Arc<Known>,
-    ) -> Self {
-        Self { frame, network, terms: TermBasis::new(terms, network.outputs), known }
+    pub fn new(frame: Frame, body: Body, terms: Arc<[Terms]>, known: Arc<Known>) -> Self {
+        Self { frame, terms: TermBasis::new(terms, body.architecture().outputs), body, known }
+    }
+
+    pub fn architecture(&self) -> Architecture {
+        self.body.architecture()
     }
 
     /// 2 for a complex field: its real and its imaginary part.
     pub fn outputs(&self) -> usize {
-        self.network.outputs
+        self.terms.outputs
     }
 
     /// Each basis, with the place of its parameters among the patch's.
     pub fn bases(&self) -> [(&dyn Basis, Range<usize>); 2] {
-        let weights = self.network.parameters();
-        [(&self.network, 0..weights), (&self.terms, weights..weights + self.terms.parameters())]
+        let body: &dyn Basis = match &self.body {
+            Body::Network(architecture) => architecture,
+            Body::Layer(layer) => &**layer,
+        };
+        let count = body.parameters();
+        [(body, 0..count), (&self.terms, count..count + self.terms.parameters())]
     }
 
     pub fn parameters(&self) -> usize {

@@ -4,11 +4,13 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use glam::DVec3;
+use rayon::prelude::*;
 
 use super::frame::Frame;
 use super::network::{Architecture, Network};
 use super::patch::Patch;
 use super::taylor::Outputs;
+use super::tree::Tree;
 use crate::formula::Part;
 
 /// An unknown real number. Its parameter is its value over `scale`.
@@ -23,8 +25,9 @@ pub struct Constant {
 pub struct Space {
     /// Those of u, then one for each unknown field.
     patches: Vec<Patch>,
-    /// How many of them are u's.
+    /// Each side of u has one patch, unless a tree shares it out among cells.
     pub sides: usize,
+    pub tree: Option<Tree>,
     pub constants: Vec<Constant>,
     /// Where each patch's parameters start, and then where the constants' do.
     starts: Vec<usize>,
@@ -34,16 +37,57 @@ impl Space {
     pub fn new(patches: Vec<Patch>, sides: usize, constants: Vec<Constant>) -> Self {
         let mut starts = vec![0];
         patches.iter().for_each(|patch| starts.push(starts[starts.len() - 1] + patch.parameters()));
-        Self { patches, sides, constants, starts }
+        Self { patches, sides, tree: None, constants, starts }
+    }
+
+    /// The same with a patch of u for each of the tree's supports.
+    pub fn on_cells(self, tree: Tree) -> Self {
+        Self { tree: Some(tree), ..self }
+    }
+
+    /// How many of the patches are u's.
+    pub fn patches_of_u(&self) -> usize {
+        self.tree.as_ref().map_or(self.sides, |tree| tree.supports.len())
     }
 
     pub fn patches(&self) -> &[Patch] {
         &self.patches
     }
 
-    /// The patch of a field on a side. u is field 0, and an unknown field has one patch for all sides.
+    /// The patch of a field on a side, where there are no cells. u is field 0, and an unknown field
+    /// has one patch for all sides.
     pub fn patch_of(&self, field: usize, side: usize) -> usize {
-        field.checked_sub(1).map_or(side, |unknown| self.sides + unknown)
+        field.checked_sub(1).map_or(side, |unknown| self.patches_of_u() + unknown)
+    }
+
+    /// `evaluate` of each patch of a field, at the points that are its own. `side` gives that of a
+    /// point, if it has one. A point beyond all cells is moved to the nearest.
+    pub fn by_patch<T: Clone + Send + Sync>(
+        &self,
+        field: usize,
+        points: &[DVec3],
+        side: impl Fn(DVec3) -> Option<usize> + Sync,
+        evaluate: impl Fn(usize, &[DVec3]) -> Vec<T> + Sync,
+    ) -> Vec<Option<T>> {
+        let place = |(ix, &point): (usize, &DVec3)| {
+            let (patch, point) = match self.tree.as_ref().filter(|_| field == 0) {
+                Some(tree) => tree.place(side(point)?, point)?,
+                None => (self.patch_of(field, side(point)?), point),
+            };
+            Some((patch, ix, point))
+        };
+        let mut placed: Vec<_> =
+            points.par_iter().with_min_len(256).enumerate().filter_map(place).collect();
+        placed.sort_by_key(|place| place.0);
+        let of_patch = |run: &[(usize, usize, DVec3)]| {
+            evaluate(run[0].0, &run.iter().map(|place| place.2).collect::<Vec<_>>())
+        };
+        let values: Vec<Vec<T>> = placed.par_chunk_by(|a, b| a.0 == b.0).map(of_patch).collect();
+        let mut found = vec![None; points.len()];
+        for (place, value) in placed.iter().zip(values.into_iter().flatten()) {
+            found[place.1] = Some(value);
+        }
+        found
     }
 
     /// The place of a patch's parameters.
@@ -51,9 +95,9 @@ impl Space {
         self.starts[patch]..self.starts[patch + 1]
     }
 
-    /// The place of the weights of a patch's network.
+    /// The place of the parameters of a patch's body.
     pub fn weights(&self, patch: usize) -> Range<usize> {
-        self.starts[patch]..self.starts[patch] + self.patches[patch].network.parameters()
+        self.starts[patch]..self.starts[patch] + self.patches[patch].bases()[0].1.len()
     }
 
     pub fn constant_range(&self) -> Range<usize> {
@@ -67,7 +111,7 @@ impl Space {
 
     /// Of u's networks, that with the most weights.
     pub fn largest(&self) -> Architecture {
-        let all = self.patches[..self.sides].iter().map(|patch| patch.network);
+        let all = self.patches[..self.patches_of_u()].iter().map(Patch::architecture);
         all.max_by_key(Architecture::parameters).expect("there is a side")
     }
 
@@ -106,9 +150,19 @@ impl Solution {
         self.space.patches[patch].taylors(&self.parameters[self.space.range(patch)], points, parts)
     }
 
+    /// The same for a field at points of one side, whichever patches hold them.
+    pub fn taylors_on(&self, field: usize, side: usize, points: &[DVec3], parts: &[Part]) -> Vec<Outputs> {
+        if self.space.tree.is_none() {
+            return self.taylors(self.space.patch_of(field, side), points, parts);
+        }
+        let evaluate = |patch: usize, points: &[DVec3]| self.taylors(patch, points, parts);
+        let found = self.space.by_patch(field, points, |_| Some(side), evaluate);
+        found.into_iter().map(Option::unwrap_or_default).collect()
+    }
+
     pub fn network(&self, patch: usize) -> Network<&[f64]> {
         let weights = &self.parameters[self.space.weights(patch)];
-        Network { architecture: self.space.patches[patch].network, weights }
+        Network { architecture: self.space.patches[patch].architecture(), weights }
     }
 
     pub fn constant(&self, ix: usize) -> f64 {
@@ -150,6 +204,6 @@ impl Solution {
     /// Multiplies the output of a patch's network.
     pub fn scale_network(&mut self, patch: usize, factor: f64) {
         let weights = &mut self.parameters[self.space.weights(patch)];
-        Network { architecture: self.space.patches[patch].network, weights }.scale_output(factor);
+        Network { architecture: self.space.patches[patch].architecture(), weights }.scale_output(factor);
     }
 }

@@ -79,6 +79,10 @@ impl Taylor {
         sum
     }
 
+    pub fn times(self, factor: f64) -> Self {
+        Self { value: factor * self.value, gradient: factor * self.gradient, hessian: factor * self.hessian }
+    }
+
     pub fn add_scaled(&mut self, factor: f64, other: &Taylor) {
         self.value += factor * other.value;
         self.gradient += factor * other.gradient;

@@ -5,7 +5,7 @@ use num_complex::Complex64 as C;
 
 use super::basis::Basis;
 use super::singular::TermBasis;
-use super::{Activation, Architecture, Family, Frame, Order, Outputs, Taylor, Terms};
+use super::{Activation, Architecture, Family, Frame, Order, Outputs, SineLayer, Taylor, Terms};
 use crate::formula::Part;
 
 /// A function at a point, by central differences.
@@ -100,5 +100,14 @@ fn each_family_of_terms_conforms() {
         let axes = [C::new(0.9, 0.2), C::new(-0.1, 0.7)];
         let terms = Terms { center: DVec2::new(-0.2, 0.1), axes, family };
         assert_conforms(&TermBasis::new([terms].into(), 2), 2, true);
+    }
+}
+
+#[test]
+fn sine_layers_conform() {
+    for dims in [2, 3] {
+        let mut layer = SineLayer::lattice(dims, 2, 2.3, dvec3(0.7, 1.1, 0.9));
+        layer.runs[1].growth = dvec3(0.4, -0.8, 0.5 * (dims - 2) as f64);
+        assert_conforms(&layer, dims, true);
     }
 }

@@ -8,23 +8,20 @@ use crate::error::{Error, Result};
 use crate::limits;
 use crate::problem::{NetworkSettings, Problem, Scaling};
 use crate::seed::{self, Purpose, Stream};
-use crate::space::{Activation, Architecture, Frame, Init, Network, Patch, Solution, Space, Terms};
+use crate::space::{Activation, Architecture, Body, Frame, Init, Network, Patch, Solution, Space, Terms};
 
 /// A depth and a width.
 pub type Size = (usize, usize);
 
-/// That of the first network of the default schedule, and of an unknown field's.
-pub const FIRST_SIZE: Size = (2, 16);
+/// That of an unknown field's network, and the most for a small side's.
+const SMALL_SIZE: Size = (2, 16);
 /// Among more than three sides, one with less than this share of the domain is small.
 const SMALL_SHARE: f64 = 0.1;
 /// The parameters that the small sides share.
 const SMALL_BUDGET: usize = 1500;
 
-/// That of the first network to be trained.
 pub(super) fn first_size(problem: &Problem) -> Size {
-    let usual =
-        if problem.training.stages.is_some() { NetworkSettings::USUAL_SIZE } else { FIRST_SIZE };
-    problem.network.size.unwrap_or(usual)
+    problem.network.size.unwrap_or(NetworkSettings::USUAL_SIZE)
 }
 
 /// Dense algebra cannot take all the networks together.
@@ -52,8 +49,6 @@ pub struct Initialiser<'a> {
     pub guess: Solution,
     /// For each side.
     pub terms: Vec<Arc<[Terms]>>,
-    /// Whether poles have been looked for, and any added to the terms.
-    pub sought_poles: bool,
     rng: Stream,
 }
 
@@ -64,7 +59,6 @@ impl<'a> Initialiser<'a> {
             problem,
             guess,
             terms,
-            sought_poles: false,
             rng: seed::stream(seed, Purpose::Weights),
         }
     }
@@ -76,7 +70,7 @@ impl<'a> Initialiser<'a> {
             depth,
             width,
             activation: problem.network.activation.unwrap_or(Activation::Sin),
-            ..patch.network
+            ..patch.architecture()
         };
         let largest = problem.parts.iter().map(|part| part.measure).fold(0.0, f64::max);
         let is_small = |measure: f64| {
@@ -90,10 +84,10 @@ impl<'a> Initialiser<'a> {
         );
         let fits =
             |&width: &usize| count * network(&patches[0], (2, width)).parameters() <= SMALL_BUDGET;
-        let small = (2, (4..=FIRST_SIZE.1).rev().find(fits).unwrap_or(4));
+        let small = (2, (4..=SMALL_SIZE.1).rev().find(fits).unwrap_or(4));
         let sizes =
             problem.parts.iter().map(|part| if is_small(part.measure) { small } else { size });
-        let networks = patches.iter().zip(sizes.chain(std::iter::repeat(FIRST_SIZE)));
+        let networks = patches.iter().zip(sizes.chain(std::iter::repeat(SMALL_SIZE)));
         self.space_of(scales, networks.map(|(patch, size)| network(patch, size)), &self.terms)
     }
 
@@ -113,7 +107,7 @@ impl<'a> Initialiser<'a> {
             terms.extend((stiffness > 2.0 && is_scaled).then(|| Terms::constant(stiffness)));
             Patch::new(
                 self.frame(scales, ix),
-                network,
+                Body::Network(network),
                 terms.into(),
                 guess.patches()[ix].known.clone(),
             )
@@ -130,7 +124,7 @@ impl<'a> Initialiser<'a> {
         let mut solution = Solution::zero(self.space(scales, size));
         solution.adopt_constants(&self.guess);
         for (ix, patch) in solution.space.patches().iter().enumerate() {
-            let network = self.network(scales, ix, patch.network);
+            let network = self.network(scales, ix, patch.architecture());
             solution.parameters[solution.space.weights(ix)].copy_from_slice(&network.weights);
         }
         solution

@@ -30,6 +30,16 @@ pub(super) struct Reached {
 }
 
 impl Trainer<'_> {
+    /// The listed stages, or else Levenberg-Marquardt until it stalls.
+    pub fn run(&mut self, monitor: &mut Monitor) -> Result<(Fit, Stop)> {
+        let usual = [Stage::Lm { steps: POLICY.rounds * POLICY.round }];
+        let stages = self.problem.training.stages.as_deref();
+        let (fit, stop) = self.run_stages(stages.unwrap_or(&usual), monitor)?;
+        let has_ended = stages.is_none() && matches!(stop, Stop::Stalled | Stop::Steps);
+        let is_limited = fit.assessment.error() > POLICY.accepted && fit.assessment.is_unstable();
+        Ok((fit, if has_ended && is_limited { Stop::Unstable } else { stop }))
+    }
+
     pub fn run_stages(&mut self, stages: &[Stage], monitor: &mut Monitor) -> Result<(Fit, Stop)> {
         let Reached { solution, fit, stop } = self.train_stages(stages, monitor)?;
         Ok((fit.map_or_else(|| self.assess(&solution, Trained::OnAll), Ok)?, stop))
@@ -52,7 +62,6 @@ impl Trainer<'_> {
                 let plan = Plan {
                     steps,
                     tolerance: asked.unwrap_or(POLICY.aim),
-                    has_larger: &|_, _| false,
                 };
                 let (fit, stop) =
                     self.descend(&mut Descent { solution, damping: None }, plan, monitor)?;

@@ -14,9 +14,7 @@ mod trainer;
 mod trial;
 mod uncertainty;
 
-pub use initial::{FIRST_SIZE, Size, first_collocation, too_large};
-pub use rounds::{Descent, Plan};
+pub use initial::first_collocation;
 pub use together::adam_together;
 pub use trainer::Trainer;
 pub use trial::trial;
-pub use uncertainty::Linearised;

@@ -1,53 +1,15 @@
-//! Adds what a fit lacks: poles, and points where residuals are large. A network that fits its own
-//! points far better than fresh ones has features between them, such as a peak or a thin layer.
+//! Adds points where residuals are large. A network that fits its own points far better than fresh
+//! ones has features between them, such as a peak or a thin layer.
 
 use std::sync::Arc;
 
 use rand::seq::index::sample_weighted;
 
 use super::rows::Rows;
-use super::trainer::Trainer;
 use crate::adapt::{Fit, POLICY, Residual};
 use crate::collocation::{Counts, Role, System};
 use crate::error::Result;
 use crate::seed::{self, Purpose};
-use crate::space::{Patch, Solution, Space, Terms};
-use crate::{analysis, limits};
-
-/// Gives the solution and all later ones the terms of poles, once. Returns whether it added any.
-/// Only conditions all round, with points of their own, pin them down. Listed stages keep their
-/// parameters.
-pub(super) fn add_poles(trainer: &mut Trainer, solution: &mut Solution) -> Result<bool> {
-    let (problem, initialiser, old) = (trainer.problem, &mut trainer.initialiser, solution.clone());
-    let is_wanted = !problem.is_continuation()
-        && problem.training.stages.is_none()
-        && problem.borders.iter().all(|border| border.points.is_none());
-    if !is_wanted || std::mem::replace(&mut initialiser.sought_poles, true) {
-        return Ok(false);
-    }
-    let poles = analysis::poles_beside(problem, &initialiser.terms);
-    let outputs = old.space.largest().outputs;
-    let count = outputs * Terms::count_all(&poles);
-    if count == 0 || old.space.count() + count > limits::LM_PARAMETERS {
-        return Ok(false);
-    }
-    let (mut patches, mut parameters) = (Vec::new(), Vec::new());
-    for ((ix, patch), poles) in old.space.patches().iter().enumerate().zip(poles) {
-        initialiser.terms[ix] = [&poles[..], &initialiser.terms[ix]].concat().into();
-        let terms = [&poles[..], &patch.terms.families].concat().into();
-        patches.push(Patch::new(patch.frame, patch.network, terms, patch.known.clone()));
-        let (weights, amplitudes) =
-            old.parameters[old.space.range(ix)].split_at(patch.network.parameters());
-        let (each, zeros) = (amplitudes.len() / outputs, vec![0.0; Terms::count_all(&[poles])]);
-        parameters.extend(weights);
-        parameters.extend(
-            (0..outputs).flat_map(|ix| [&zeros, &amplitudes[ix * each..][..each]].concat()),
-        );
-    }
-    *solution =
-        Solution { space: Space::new(patches, old.space.sides, Vec::new()).into(), parameters };
-    trainer.rows.draw_for(&solution.space, Patch::parameters).map(|()| true)
-}
 
 /// Returns whether it added any. The seed and the `round` pick the candidates.
 pub(super) fn add_points(rows: &mut Rows, fit: &Fit, (seed, round): (u64, usize)) -> Result<bool> {

@@ -15,9 +15,6 @@ use crate::lsq::Lm;
 use crate::progress::Monitor;
 use crate::space::Solution;
 
-/// Rounds before poles are added.
-const PLAIN_ROUNDS: usize = 2;
-
 /// What one round hands to the next.
 pub struct Descent {
     pub solution: Solution,
@@ -25,11 +22,9 @@ pub struct Descent {
     pub damping: Option<f64>,
 }
 
-pub struct Plan<'a> {
+pub struct Plan {
     pub steps: usize,
     pub tolerance: f64,
-    /// Whether a larger network would follow a fit.
-    pub has_larger: &'a dyn Fn(&Trainer, &Assessment) -> bool,
 }
 
 /// How the iterations of a round went.
@@ -71,7 +66,6 @@ impl Trainer<'_> {
                 is_stuck: progress.is_stuck && !has_new_points && few.is_none(),
                 is_provisional: (assessment.is_noisy() && self.rows.trust_the_equation())
                     || few.is_some(),
-                has_larger_network: (plan.has_larger)(self, assessment),
                 spent: if is_late {
                     Some(Stop::Time)
                 } else {
@@ -90,12 +84,7 @@ impl Trainer<'_> {
             if let Action::Stop(stop) = action {
                 return Ok((kept, stop));
             }
-            // Most fields need no poles, and are nearly done by now.
-            let is_far = number >= PLAIN_ROUNDS && kept.assessment.error() > 10.0 * plan.tolerance;
             best = Some(kept);
-            if is_far && refine::add_poles(self, &mut descent.solution)? {
-                (best, rounds) = (None, Vec::new());
-            }
         }
         unreachable!("the steps run out")
     }

@@ -5,7 +5,7 @@ use super::rows::Rows;
 use super::squares::Backend;
 use super::uncertainty;
 use crate::adapt::{Assessor, Fit, Neighbours, POLICY};
-use crate::analysis::{Prepared, Scales, initial_guess};
+use crate::analysis::Prepared;
 use crate::backend::device::Gpu;
 use crate::backend::host::column;
 use crate::collocation::System;
@@ -26,12 +26,7 @@ pub struct Trainer<'a> {
 impl<'a> Trainer<'a> {
     pub fn new(prepared: &Prepared<'a>, gpu: &'a Gpu) -> Result<Self> {
         let Prepared { problem, seed, .. } = *prepared;
-        let collocation = prepared.collocation.clone().smeared(problem, gpu)?;
-        let scales = match problem.sources.smeared.is_empty() {
-            true => prepared.scales.clone(),
-            false => Scales::guess(problem, &collocation, &initial_guess(problem)),
-        };
-        let fresh = prepared.fresh.clone().smeared(problem, gpu)?;
+        let (collocation, scales) = prepared.with_smeared_sources(gpu)?;
         Ok(Self {
             problem,
             seed,
@@ -41,7 +36,7 @@ impl<'a> Trainer<'a> {
                 algebra: problem.training.algebra,
             },
             initialiser: Initialiser::new(prepared),
-            assessor: Assessor::new(problem, seed, fresh, Neighbours::new(&collocation, &scales)),
+            assessor: Assessor::new(prepared, gpu, Neighbours::new(&collocation, &scales))?,
             rows: Rows {
                 problem,
                 gpu,

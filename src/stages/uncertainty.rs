@@ -14,8 +14,6 @@ use crate::lsq::{LeastSquares, Normal, Posterior, Samples};
 use crate::space::Field;
 use crate::{limits, seed};
 
-/// They give a standard deviation to about an eighth.
-const SAMPLES: usize = 32;
 /// Below this share of the trace, damping is too weak to hide the rounding of an f32 Jacobian.
 const LEAST_DAMPING: f64 = 1e-14;
 
@@ -47,7 +45,7 @@ impl Networks<'_> {
             return Ok(());
         }
         let sessions = Sessions::new(self.backend, &system, &solution, Purpose::Jacobian)?;
-        let mut squares = NetworkSquares::new(self.backend, &sessions, system, &solution, SAMPLES)?;
+        let mut squares = NetworkSquares::new(self.backend, &sessions, system, &solution, POLICY.samples)?;
         let normal = squares.linearise(&solution.parameters)?;
         let linearised = Linearised {
             system: &squares.system,
@@ -88,7 +86,7 @@ impl Linearised<'_> {
         let posterior = Posterior {
             normal: self.normal,
             right_sides: (self.right_sides)(errors.as_ref())?,
-            variance: errors.squared_norm_l2() / (SAMPLES * errors.nrows()) as f64,
+            variance: errors.squared_norm_l2() / (POLICY.samples * errors.nrows()) as f64,
             prior: self.prior,
             ridge: self.ridge,
             least_damping: self.least_damping,
@@ -114,11 +112,11 @@ impl Linearised<'_> {
     fn row_errors(&self, assessment: &Assessment, seed: u64) -> Mat<f64> {
         let rng = &mut seed::stream(seed, seed::Purpose::RowErrors);
         let unseen = |residual: Residual| (residual.root_mean_square / residual.trained).max(1.0);
-        let mut errors = Mat::zeros(self.residuals.len(), SAMPLES);
+        let mut errors = Mat::zeros(self.residuals.len(), POLICY.samples);
         for block in &self.system.blocks {
             let factor = match block.block.role {
                 Role::Equation => POLICY.smoothness[0] * unseen(assessment.equation),
-                Role::Boundary => POLICY.smoothness[1] * unseen(assessment.boundary),
+                Role::Boundary | Role::Continuity => POLICY.smoothness[1] * unseen(assessment.boundary),
                 Role::Data => self.data_factor,
             };
             for row in block.rows.clone().filter(|&row| self.residuals[row] != 0.0) {

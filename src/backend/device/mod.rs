@@ -5,12 +5,14 @@
 
 mod adam;
 mod gram;
+mod layer;
 mod network;
 mod runtime;
 mod spread;
 
 pub use adam::{Adam, AdamState};
 pub use gram::{Gram, Strip};
+pub use layer::Layers;
 pub use network::{Gradient, Purpose, Session};
 #[cfg(test)]
 pub(crate) use runtime::Fault;

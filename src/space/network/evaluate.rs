@@ -51,23 +51,6 @@ impl<W: Deref<Target = [f64]> + Sync> Network<W> {
         rows.par_chunks(BLOCK).flat_map_iter(block).collect()
     }
 
-    /// What each neuron of the last hidden layer adds to each row, for a weight of 1 to one
-    /// output: a column a row.
-    pub fn features(&self, rows: &[Row], output: usize) -> Mat<f64> {
-        let mut features = Mat::zeros(self.architecture.width, rows.len());
-        let blocks = features.par_col_chunks_mut(BLOCK).zip(rows.par_chunks(BLOCK));
-        blocks.for_each(|(mut features, rows)| {
-            let hidden = self.last_hidden(rows);
-            for neuron in 0..hidden.ncols() {
-                for (ix, row) in rows.iter().enumerate() {
-                    let jet = self.jet(hidden.col_as_slice(neuron), rows.len(), ix);
-                    features[(neuron, ix)] = row.factors[output].dot(&jet);
-                }
-            }
-        });
-        features
-    }
-
     /// The derivatives of one output by the weights, at each point: a row a point.
     pub(super) fn value_jacobian(&self, points: &[DVec3], output: usize) -> Mat<f64> {
         let count = points.len();

@@ -58,24 +58,3 @@ impl Network {
         network
     }
 }
-
-impl Network<&[f64]> {
-    /// The same function in the wider network `start`: the new neurons keep their weights from
-    /// `start`, and nothing old listens to them yet.
-    pub fn widened(&self, mut start: Network) -> Network {
-        for (old, new) in self.architecture.layers().zip(start.architecture.layers()) {
-            for neuron in 0..old.neurons {
-                for input in 0..new.inputs {
-                    let weight = if input < old.inputs {
-                        self.weights[old.weight(neuron, input)]
-                    } else {
-                        0.0
-                    };
-                    start.weights[new.weight(neuron, input)] = weight;
-                }
-                start.weights[new.bias(neuron)] = self.weights[old.bias(neuron)];
-            }
-        }
-        start
-    }
-}

@@ -103,20 +103,6 @@ fn the_hosts_slopes_match_the_reference() {
 }
 
 #[test]
-fn widening_keeps_the_function() {
-    for (network, rows) in cases() {
-        let rng = &mut seed::stream(9, seed::Purpose::Weights);
-        let start =
-            reference::random_network(Architecture { width: 9, ..network.architecture }, rng);
-        let wider = Network { architecture: network.architecture, weights: &network.weights[..] }
-            .widened(start);
-        for (before, after) in network.residuals(&rows).into_iter().zip(wider.residuals(&rows)) {
-            assert_near(after, before, 1e-13);
-        }
-    }
-}
-
-#[test]
 fn the_papers_network_has_1897_parameters() {
     let architecture =
         Architecture { dims: 2, outputs: 1, depth: 4, width: 24, activation: Activation::Sin };

@@ -16,9 +16,9 @@ use crate::space::taylor::{Order, Outputs, Taylor};
 #[derive(Clone, Debug, PartialEq)]
 pub struct TermBasis {
     pub families: Arc<[Terms]>,
-    outputs: usize,
+    pub outputs: usize,
     /// Of the functions of all families.
-    count: usize,
+    pub count: usize,
 }
 
 impl TermBasis {

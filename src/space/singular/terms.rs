@@ -5,7 +5,6 @@
 mod number;
 
 use std::fmt;
-use std::sync::Arc;
 
 use glam::{DVec2, DVec3};
 use num_complex::Complex64 as C;
@@ -67,9 +66,19 @@ impl Terms {
         count
     }
 
-    /// The count of all sides' terms.
-    pub fn count_all(sides: &[Arc<[Terms]>]) -> usize {
-        sides.iter().flat_map(|terms| terms.iter()).map(Terms::count).sum()
+    /// The same, but that a hole has this many orders beyond those that radiate.
+    pub fn with_orders(&self, orders: usize) -> Self {
+        let family = match self.family {
+            Family::Hole { .. } => Family::Hole { orders: orders as u8 },
+            Family::Waves { wavenumber, .. } => Family::waves(wavenumber, orders + (wavenumber as usize).min(orders)),
+            _ => return self.clone(),
+        };
+        Self { family, ..*self }
+    }
+
+    /// The least distance at which |z| is 1. For a hole that is its radius.
+    pub fn unit(&self) -> f64 {
+        self.axes[0].norm().max(self.axes[1].norm()).recip()
     }
 
     pub fn is_pole(&self) -> bool {

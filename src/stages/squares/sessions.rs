@@ -52,7 +52,7 @@ impl<'a> Sessions<'a> {
         purpose: Purpose,
     ) -> Result<Self> {
         let patches = solution.space.patches();
-        let architecture = |patch: usize| patches[patch].network;
+        let architecture = |patch: usize| patches[patch].architecture();
         let (mut chunks, mut counts) = (Vec::new(), vec![0; patches.len()]);
         for (block, rows) in system.blocks.iter().enumerate() {
             let mut longest = usize::MAX;

@@ -162,7 +162,6 @@ impl Gpu {
     }
 
     /// Whether kernels may `enable wgpu_f64`. Only Vulkan offers that.
-    #[expect(dead_code, reason = "no kernel uses f64 yet")]
     pub(crate) fn has_f64(&self) -> bool {
         self.device.features().contains(Features::SHADER_F64)
     }

@@ -3,34 +3,25 @@
 use std::array::from_fn;
 use std::sync::LazyLock;
 
-use faer::{Mat, Side};
 use glam::DVec3;
 use num_complex::Complex64 as C;
 use serde::{Deserialize, Serialize};
+
+use crate::gauss;
 
 const NODES: usize = 10;
 /// A panel is halved for a point within its own length of its middle. Beyond that, its rule is
 /// good to 1e-11. What is left after this many halvings is below rounding.
 const MOST_HALVINGS: u32 = 26;
 
-/// Gauss-Legendre nodes on [0, 1], rising, with their weights (Golub and Welsch, 1969).
-static RULE: LazyLock<[(f64, f64); NODES]> = LazyLock::new(|| {
-    let entry = |row: usize, column: usize| match row == column + 1 {
-        true => row as f64 / ((4 * row * row - 1) as f64).sqrt(),
-        false => 0.0,
-    };
-    let eigen = Mat::from_fn(NODES, NODES, entry).self_adjoint_eigen(Side::Lower);
-    let eigen = eigen.expect("a small symmetric matrix has its eigenvalues");
-    from_fn(|ix| (eigen.S()[ix].midpoint(1.0), eigen.U()[(0, ix)].powi(2)))
-});
-
 /// For each half of a panel and each of its nodes, the weights that interpolate there.
 static HALVES: LazyLock<[[[f64; NODES]; NODES]; 2]> = LazyLock::new(|| {
+    let rule = gauss::rule(NODES);
     let weight = |at: f64, ix: usize| {
         let others = (0..NODES).filter(|&other| other != ix);
-        others.map(|other| (at - RULE[other].0) / (RULE[ix].0 - RULE[other].0)).product()
+        others.map(|other| (at - rule[other].0) / (rule[ix].0 - rule[other].0)).product()
     };
-    from_fn(|half| from_fn(|node| from_fn(|ix| weight((half as f64 + RULE[node].0) / 2.0, ix))))
+    from_fn(|half| from_fn(|node| from_fn(|ix| weight((half as f64 + rule[node].0) / 2.0, ix))))
 });
 
 /// The field `single` G + `double` `moment` . grad G, centred on `point`.
@@ -53,7 +44,7 @@ impl Panel {
         charge: impl Fn(f64) -> Result<Charge, E>,
     ) -> Result<Self, E> {
         let mut charges = [Charge::default(); NODES];
-        for (slot, (node, _)) in charges.iter_mut().zip(*RULE) {
+        for (slot, &(node, _)) in charges.iter_mut().zip(gauss::rule(NODES)) {
             *slot = charge(from + node * (to - from))?.times((to - from).abs());
         }
         Ok(Self(charges))
@@ -82,7 +73,7 @@ impl Panel {
     pub(super) fn visit(&self, point: DVec3, halvings: u32, add: &mut impl FnMut(Charge)) {
         let middle = self.0[NODES / 2 - 1].point.midpoint(self.0[NODES / 2].point);
         if point.distance(middle) >= self.span() {
-            self.0.iter().zip(*RULE).for_each(|(charge, (_, weight))| add(charge.times(weight)));
+            self.0.iter().zip(gauss::rule(NODES)).for_each(|(charge, &(_, weight))| add(charge.times(weight)));
         } else if halvings < MOST_HALVINGS {
             self.halves().iter().for_each(|half| half.visit(point, halvings + 1, add));
         }

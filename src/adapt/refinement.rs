@@ -1,0 +1,283 @@
+//! The tuned constants of cells, and the decision to split them, to widen their layers, or to stop.
+
+use super::policy::Stop;
+
+/// Where there is a pair, the first is for the plane and the second for space.
+pub struct CellPolicy {
+    /// The radius of the lattice at each level. One cell may reach all levels.
+    pub radii: [&'static [f64]; 2],
+    /// The level at which one cell starts, many start, and many with short waves start; and the
+    /// highest of many.
+    pub lone_level: [usize; 2],
+    pub first_level: [usize; 2],
+    pub wave_level: [usize; 2],
+    pub last_level: [usize; 2],
+    /// The lattice's spacing at radius 0 and its growth with the radius, and the most that it gets.
+    pub spacing: [[f64; 2]; 2],
+    pub widest_spacing: f64,
+    /// The lattice reaches this many times as far as the equation's waves.
+    pub wave_margin: f64,
+    /// The share of the lattice's reach at which rows are measured.
+    pub typical_wave: f64,
+
+    /// Gauss nodes along an axis for each unit of the radius, and the most in a volume.
+    pub nodes_per_radius: f64,
+    pub most_nodes: [usize; 2],
+    /// The share of those that a trace gets.
+    pub trace_nodes: f64,
+    /// The nodes of a piece at which fields are compared.
+    pub glimpse: usize,
+
+    /// The factor on a group's mean, and the most that a contrast multiplies it by.
+    pub mean_weight: f64,
+    pub most_boost: f64,
+    /// A group that holds values counts as if it had at least this share of its full measure.
+    pub least_share: f64,
+    /// The ridges of a lone cell's amplitudes, of those of many, and of the constants.
+    pub ridges: [f64; 2],
+    pub constant_ridge: f64,
+    /// See `Blocks::unshared`.
+    pub unshared: f64,
+    /// The factor on each row of the data among many cells: clean, and noisy.
+    pub data_weight: [f64; 2],
+
+    /// A singular term joins the pieces within this share of their size, up to so many functions on
+    /// each. A hole has up to so many orders.
+    pub term_reach: f64,
+    pub most_terms: usize,
+    pub orders_per_node: f64,
+    pub term_nodes: f64,
+    pub term_room: f64,
+    pub hole_spacings: f64,
+
+    /// The first tree cuts at turns of over this many radians. Its cells span at most so many spots,
+    /// widths of a smeared delta, radii of a ball, and decay lengths of a boundary layer; and it stops
+    /// past so many cells.
+    pub sharp_turn: f64,
+    pub spot_widths: f64,
+    pub smeared_widths: f64,
+    pub curved_radii: f64,
+    pub layer_widths: f64,
+    pub first_cells: usize,
+    pub grading: f64,
+    pub singular_power: f64,
+    /// The radians of a wave from a cell's centre to its face, for each unit of the radius.
+    pub radians: f64,
+
+    pub newton_steps: usize,
+    pub most_halvings: usize,
+
+    /// A residual counts by its cell's share of the domain to this power.
+    pub reach: [f64; 2],
+    /// A cell is split if its indicator is this share of the largest, and along each axis that is this
+    /// share as rough as the roughest.
+    pub marked: f64,
+    pub rough: [f64; 2],
+    /// The order of the derivatives that show that.
+    pub rough_order: [i32; 2],
+    /// What a level is expected to divide the indicator by, and the least that makes it worth going on.
+    pub expected_gain: [f64; 2],
+    pub good_gain: [f64; 2],
+    /// The error for each unit of the indicator, until a comparison shows it. That holds until the
+    /// indicator has fallen by the factor `stale`.
+    pub usual_effectivity: f64,
+    pub stale: [f64; 2],
+    /// With no `tolerance`, a round may take this many operations for an error at the aim, and more
+    /// as the root of the error.
+    pub operations: [f64; 2],
+    pub most_rounds: usize,
+}
+
+fn env(name: &str, default: f64) -> f64 {
+    std::env::var(name).map_or(default, |it| it.parse().unwrap())
+}
+
+pub fn cells() -> CellPolicy { CellPolicy {
+    radii: [&[3.2, 4.3, 5.1, 6.1, 7.3, 8.6, 10.1, 13.0], &[1.8, 2.3, 3.05, 3.5, 4.15, 4.7, 5.5]],
+    lone_level: [3, 1],
+    first_level: [env("L0", 1.0) as usize, env("L0", 1.0) as usize],
+    wave_level: [env("LWAVE", 4.0) as usize, env("LWAVE", 3.0) as usize],
+    last_level: [6, 5],
+    spacing: [[env("S0", 0.2), env("S1", 0.075)], [env("S0", 0.43), env("S1", 0.075)]],
+    widest_spacing: 1.85,
+    wave_margin: env("WM", 1.2),
+    typical_wave: 0.6,
+    nodes_per_radius: env("NPR", 2.3),
+    most_nodes: [64, 16],
+    trace_nodes: env("TN", 0.8),
+    glimpse: 40,
+    mean_weight: env("MW", 100.0),
+    most_boost: 1e4,
+    least_share: 1e-4,
+    ridges: [1e-14, env("RIDGE", 1e-10)],
+    constant_ridge: 1e-12,
+    unshared: env("UN", 10.0),
+    data_weight: [0.1, 0.01],
+    term_reach: env("TR", 0.75),
+    most_terms: env("MT", 120.0) as usize,
+    orders_per_node: env("OPN", 0.7),
+    term_nodes: env("TERMN", 0.3),
+    term_room: env("ROOM", 3.0),
+    hole_spacings: env("HS", 1.5),
+    sharp_turn: 0.35,
+    spot_widths: env("SW", 2.0),
+    smeared_widths: env("SMW", 2.0),
+    curved_radii: 2.0,
+    layer_widths: env("LW", 8.0),
+    first_cells: 4000,
+    grading: env("GRADE", 4.0),
+    singular_power: 0.9,
+    radians: env("RAD", 1.1),
+    newton_steps: 25,
+    most_halvings: 8,
+    reach: [env("REACH", 0.2), env("REACH", 0.35)],
+    marked: env("MARK", 0.03),
+    rough: [env("ROUGH", 0.1), env("ROUGH", 0.3)],
+    rough_order: [env("ORD", 6.0) as i32, env("ORD", 4.0) as i32],
+    expected_gain: [env("EG", 15.0), env("EG", 4.0)],
+    good_gain: [env("GG", 8.0), env("GG", 3.0)],
+    usual_effectivity: env("UE", 0.05),
+    stale: [3.0, 1e4],
+    operations: [env("OPS", 1e11), env("OPS", 2e10)],
+    most_rounds: 60,
+}}
+
+/// What makes the next round's space.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Move {
+    /// Raises the level of the layers by so many, on the same tree.
+    Widen(usize),
+    /// Solves at the level below, only to compare.
+    Check,
+    /// The first tree, in the place of one cell.
+    Plant,
+    /// Splits cells until their indicators would together be the `target`, and solves at this level.
+    Split { target: f64, level: usize },
+}
+
+/// What a round on cells found. Sizes are in the units of u.
+#[derive(Clone, Copy, Debug)]
+pub struct CellRound {
+    /// `None` for the one cell that is tried first.
+    pub made_by: Option<Move>,
+    pub level: usize,
+    pub cells: usize,
+    /// The norm of the cells' indicators, and the root mean square of the residuals.
+    pub indicator: f64,
+    pub residual: f64,
+    pub comparison: Option<Comparison>,
+    /// What errors are shares of.
+    pub yardstick: f64,
+    /// An error that no refinement lowers, and that makes a smaller one pointless.
+    pub floor: Option<(f64, Stop)>,
+    /// The share of the domain whose cells would be split.
+    pub marked: f64,
+    pub operations: f64,
+}
+
+/// A round beside one with narrower layers on the same tree.
+#[derive(Clone, Copy, Debug)]
+pub struct Comparison {
+    /// How many levels lower that is, its indicator, and the root mean square of the fields' difference.
+    pub levels: usize,
+    pub indicator: f64,
+    pub change: f64,
+}
+
+#[derive(Clone, Copy)]
+struct Calibration {
+    /// The error for each unit of the indicator, and what a level divides that by.
+    effectivity: f64,
+    gain: f64,
+    /// Whether the space has changed so little since that a run may end on it.
+    is_current: bool,
+}
+
+pub struct Goal {
+    pub dims: usize,
+    pub tolerance: f64,
+    /// Whether the scenario states that, so that cost is no reason to stop.
+    pub is_stated: bool,
+    /// Why no more refinement is possible, if none is.
+    pub ended: Option<Stop>,
+}
+
+impl CellPolicy {
+    /// By the last comparison. The wider layers changed the field by the error that they removed.
+    fn calibration(&self, rounds: &[CellRound]) -> Option<Calibration> {
+        let since = rounds.iter().rposition(|it| it.made_by == Some(Move::Plant)).unwrap_or(0);
+        let (round, narrower) = rounds[since..].iter().rev().find_map(|it| Some((it, it.comparison?)))?;
+        let (removed, last) = ((narrower.indicator - round.indicator).max(0.2 * narrower.indicator), &rounds[rounds.len() - 1]);
+        let is_near = |factor: f64| round.indicator <= factor * last.indicator && last.cells as f64 <= factor.cbrt() * round.cells as f64;
+        is_near(self.stale[1]).then(|| Calibration {
+            effectivity: if removed > 0.0 { narrower.change / removed } else { 0.0 },
+            gain: (narrower.indicator / round.indicator).powf(1.0 / narrower.levels as f64),
+            is_current: is_near(self.stale[0]) && round.level == last.level,
+        })
+    }
+
+    /// The root mean square of the last round's error.
+    pub fn estimate(&self, rounds: &[CellRound]) -> f64 {
+        let (last, calibration) = (&rounds[rounds.len() - 1], self.calibration(rounds));
+        (calibration.map_or(1.0, |it| it.effectivity) * last.indicator).max(0.03 * last.residual)
+    }
+
+    pub fn next(&self, rounds: &[CellRound], goal: &Goal) -> Result<Move, Stop> {
+        let (last, space, calibration) = (&rounds[rounds.len() - 1], goal.dims - 2, self.calibration(rounds));
+        let (floor, floored) = last.floor.unwrap_or((0.0, Stop::Stalled));
+        let aim = goal.tolerance * last.yardstick;
+        let error = calibration.map_or(self.usual_effectivity * last.indicator, |_| self.estimate(rounds));
+        let (excess, gain) = (error / aim.max(floor), calibration.map_or(self.expected_gain[space], |it| it.gain));
+        let met = if error <= aim { Stop::Tolerance(goal.tolerance) } else { floored };
+        if last.indicator == 0.0 {
+            return Err(if last.yardstick == 0.0 { Stop::Zero } else { met });
+        } else if rounds.iter().all(|it| it.made_by != Some(Move::Plant)) {
+            let pays = last.level + 1 < self.radii[space].len() && gain >= self.good_gain[space] && last.indicator < 0.1 * last.yardstick;
+            return match calibration.is_some() && excess <= 1.0 {
+                _ if goal.ended.is_some() => Err(goal.ended.unwrap_or(met)),
+                true if !(pays && last.operations < 1e8) => Err(met),
+                _ => Ok(if pays { Move::Widen(1) } else { Move::Plant }),
+            };
+        }
+        let splits = rounds.iter().rev().take_while(|it| matches!(it.made_by, Some(Move::Split { .. }))).count();
+        let has_stalled = splits >= 5 && (0.7 * rounds[rounds.len() - 6].indicator..0.1 * last.yardstick).contains(&last.indicator);
+        let end = |stop: Stop| if calibration.is_some_and(|it| it.is_current) { Err(stop) } else { Ok(Move::Check) };
+        if excess <= 1.0 {
+            return end(met);
+        } else if let Some(stop) = goal.ended.or((has_stalled || rounds.len() >= self.most_rounds).then_some(Stop::Stalled)) {
+            return end(stop);
+        }
+        let is_slow = rounds.len() < 2 || rounds[rounds.len() - 2].indicator < 10.0 * last.indicator;
+        let allowed = if is_slow && !goal.is_stated { self.operations[space] * excess.sqrt() } else { f64::INFINITY };
+        let radii = self.radii[space];
+        let growth = |levels: usize| (radii[last.level + levels] / radii[last.level]).powi(3 * goal.dims as i32 - 2);
+        let room = (1..=2).filter(|&it| last.level + it <= self.last_level[space] && growth(it) * last.operations <= allowed).count();
+        let is_smooth = last.marked > 0.5 && last.indicator < 0.3 * last.yardstick && gain >= self.good_gain[space];
+        let finishing = (1..=room).find(|&levels| gain.powi(levels as i32) >= excess);
+        // Cells are split while their layers are narrow, and widened once for the last digits.
+        let is_narrow = last.level == self.first_level[space];
+        if let Some(levels) = finishing.filter(|_| is_narrow || last.marked > 0.1).or((is_smooth && room > 0).then_some(room)) {
+            return Ok(Move::Widen(levels));
+        } else if 3.0 * last.operations > allowed {
+            return end(Stop::Enough);
+        }
+        let level = match last.made_by {
+            Some(Move::Widen(levels)) if gain < self.good_gain[space].sqrt() && excess > 10.0 => last.level - levels,
+            _ => last.level,
+        };
+        Ok(Move::Split { target: 0.5 * last.indicator / excess * if is_narrow { gain.max(1.0).powi(2) } else { 1.0 }, level })
+    }
+
+    /// How often to split each cell, to bring the norm of the `indicators` to the target.
+    pub fn splits(&self, indicators: &[f64], target: f64) -> Vec<usize> {
+        let mut sorted = indicators.to_vec();
+        sorted.sort_by(f64::total_cmp);
+        let (largest, mut sum) = (sorted[sorted.len() - 1], 0f64);
+        let too_many = |indicator: &f64| {
+            sum = sum.hypot(*indicator);
+            sum > target
+        };
+        let least = sorted.into_iter().find(too_many).unwrap_or(largest).max(self.marked * largest);
+        indicators.iter().map(|&indicator| usize::from(indicator >= least)).collect()
+    }
+}

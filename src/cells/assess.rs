@@ -1,0 +1,143 @@
+//! What a solve on cells has found, as a [`Fit`].
+
+use std::sync::Arc;
+
+use num_complex::Complex64 as C;
+use rayon::prelude::*;
+
+use super::discretisation::Discretisation;
+use super::evaluate;
+use super::newton::Step;
+use super::rows::{Around, Emphasis, Rows};
+use super::setting::Setting;
+use crate::adapt::{Assessment, Assessor, Fit, POLICY, Residual, Worst};
+use crate::collocation::{Collocation, Role};
+use crate::error::Result;
+use crate::space::{Field, Solution};
+
+/// A solve, with its field at the glimpse of each piece.
+pub struct Solved {
+    pub discretisation: Discretisation,
+    pub step: Step,
+    values: Vec<Vec<C>>,
+}
+
+impl Solved {
+    pub fn new(discretisation: Discretisation, step: Step) -> Self {
+        let values = glimpses(&discretisation, &step.solution);
+        Self { discretisation, step, values }
+    }
+
+    /// Each piece's share of the domain.
+    pub fn shares(&self) -> Vec<f64> {
+        let interiors = self.discretisation.interiors();
+        let whole: f64 = interiors.iter().map(|interior| interior.measure).sum();
+        interiors.iter().map(|interior| interior.measure / whole).collect()
+    }
+
+    /// The mean over each piece of a function of the number of the piece and of the node.
+    fn means(&self, of: impl Fn(usize, usize) -> f64) -> Vec<f64> {
+        let mean = |(ix, interior): (usize, &&super::local::Interior)| {
+            let weights = interior.glimpse.weights.iter().enumerate();
+            weights.map(|(node, weight)| weight * of(ix, node)).sum::<f64>() / interior.measure.max(f64::MIN_POSITIVE)
+        };
+        self.discretisation.interiors().iter().enumerate().map(mean).collect()
+    }
+
+    /// The mean over the domain of a number for each piece.
+    pub fn mean(&self, each: impl IntoIterator<Item = f64>) -> f64 {
+        each.into_iter().zip(self.shares()).map(|(number, share)| number * share).sum()
+    }
+
+    /// The root mean square of its difference from another field on each piece. Both have one tree.
+    pub fn changes(&self, other: &Solution) -> Vec<f64> {
+        let others = glimpses(&self.discretisation, other);
+        let squares = self.means(|ix, node| (self.values[ix][node] - others[ix][node]).norm_sqr());
+        squares.into_iter().map(f64::sqrt).collect()
+    }
+
+    /// The root mean square of each piece's rows, in the units of u.
+    pub fn residuals(&self, setting: &Setting) -> Vec<f64> {
+        self.step.squares.iter().map(|square| setting.scales.unit * square.sqrt()).collect()
+    }
+
+    /// Those residuals, each weighted by what it may do to the whole field. That falls more slowly
+    /// than a piece's size, since a corner or a source reaches beyond its cell.
+    pub fn indicators(&self, setting: &Setting) -> Vec<f64> {
+        let power = POLICY.cells.reach[setting.problem.dims - 2];
+        let whole = self.discretisation.partition.bounds().measure();
+        let cells = self.discretisation.partition.cells();
+        let shares = cells.iter().flat_map(|cell| cell.pieces.iter().map(|_| cell.bounds.measure() / whole));
+        self.residuals(setting).into_iter().zip(shares).map(|(residual, share)| residual * share.powf(power)).collect()
+    }
+
+    /// All but the uncertainty and the place of the worst residual.
+    pub fn assessment(&self, setting: &Setting, assessor: &Assessor) -> Assessment {
+        let (solution, unit) = (&self.step.solution, setting.scales.unit);
+        let size = |offset: C| self.mean(self.means(|ix, node| (self.values[ix][node] - offset).norm_sqr())).sqrt();
+        let [re, im] = [|it: C| it.re, |it: C| it.im].map(|part| self.mean(self.means(|ix, node| part(self.values[ix][node]))));
+        let both = (setting.outputs() as f64).sqrt();
+        let misfits = setting.data.iter().flat_map(|block| {
+            let residuals = block.residuals(solution).into_iter().zip(&block.shares);
+            residuals.map(|(residual, share)| both * residual * share.sqrt() / unit)
+        });
+        let (misfits, squares): (Vec<f64>, _) = (misfits.collect(), self.step.squares.iter().copied());
+        let (root_mean_square, mean) = (self.mean(squares.clone()).sqrt(), self.mean(squares.map(f64::sqrt)));
+        Assessment {
+            loss: self.step.loss,
+            unit,
+            equation: Residual { root_mean_square, mean, trained: root_mean_square },
+            misfit: assessor.neighbours.split(&misfits),
+            data_rows: misfits.len(),
+            size: size(C::ZERO),
+            variation: size(setting.scales.patches[0].frame.offset.into()),
+            fluctuation: size(C::new(re, im)),
+            blur: assessor.blur,
+            constant_deviations: self.step.constant_deviations.clone(),
+            ..Assessment::default()
+        }
+    }
+
+    pub fn field(&self, setting: &Setting) -> Field {
+        let field = Field::new(setting.problem.sides.clone(), self.step.solution.clone());
+        Field { posterior: self.step.posterior.clone(), ..field }
+    }
+
+    /// `deviations` are [`Field::deviations`].
+    pub fn fit(&self, setting: &Setting, mut assessment: Assessment, deviations: Vec<f64>) -> Result<Fit> {
+        let (solution, mut groups) = (&self.step.solution, self.discretisation.groups());
+        groups.retain(|(_, group)| matches!(group.block.role, Role::Equation | Role::Boundary));
+        let values = evaluate::values(setting, solution, &groups)?;
+        let each = groups.par_iter().zip(&values);
+        let mut residuals: Vec<Vec<f64>> = each.map(|(it, values)| it.1.block.residuals_at(values)).collect();
+
+        let (indicators, interiors) = (self.indicators(setting), self.discretisation.interiors());
+        let worst = (0..indicators.len()).max_by(|&a, &b| indicators[a].total_cmp(&indicators[b]));
+        let around = Around { setting, emphasis: Emphasis { equation: 1.0, data: 1.0, mean: 0.0 }, solution };
+        let there = (0..groups.len()).filter(|&ix| worst.is_some_and(|it| groups[ix].0.contains(&it)));
+        let rows = there.flat_map(|ix| {
+            let ((patches, group), residuals) = (groups[ix], &residuals[ix]);
+            let weights = Rows::new(around, group, patches.map(|it| interiors[it]), &values[ix]).weights.rows;
+            (0..weights.len()).map(move |row| ((weights[row] * residuals[row]).abs(), &group.block, row))
+        });
+        if let Some((_, block, row)) = rows.max_by(|a, b| a.0.total_cmp(&b.0)) {
+            assessment.worst = Worst { name: block.name.clone(), point: block.points[row], is_in_spot: false };
+        }
+
+        let data = setting.collocation.with_role(Role::Data);
+        residuals.extend(data.clone().map(|block| block.residuals(solution)));
+        let blocks = groups.iter().map(|it| Arc::new(it.1.block.clone())).chain(data.cloned());
+        let mut collocation: Collocation = setting.collocation.clone();
+        collocation.blocks = blocks.collect();
+        Ok(Fit { field: Field { deviations, ..self.field(setting) }, collocation, residuals, assessment })
+    }
+}
+
+fn glimpses(discretisation: &Discretisation, solution: &Solution) -> Vec<Vec<C>> {
+    let interiors = discretisation.interiors();
+    let values = interiors.par_iter().enumerate().map(|(ix, interior)| {
+        let taylors = solution.taylors(ix, &interior.glimpse.points(), &[]);
+        taylors.into_iter().map(|[re, im]| C::new(re.value, im.value)).collect()
+    });
+    values.collect()
+}

@@ -1,0 +1,148 @@
+//! The linear solve on one cell: all rows in one dense matrix, and the ridge by their evidence.
+
+use faer::{Mat, MatRef};
+use rayon::prelude::*;
+
+use super::discretisation::Discretisation;
+use super::elements::Values;
+use super::evaluate;
+use super::newton::{Linear, Step, constant_changes};
+use super::rows::{Around, Rows, parameter};
+use crate::adapt::POLICY;
+use crate::collocation::Role;
+use crate::error::Result;
+use crate::lsq::{Dense, normal_draws};
+use crate::seed::{self, Purpose};
+
+pub struct One {
+    /// Whether the unknown constants may change.
+    pub moves_constants: bool,
+    /// Whether more than the evidence is wanted.
+    pub is_final: bool,
+}
+
+/// The columns of the matrix: those of each output of each patch, or of one output for all.
+struct Columns {
+    starts: Vec<usize>,
+    /// The outputs that have the same matrix, and so differ only in their right sides.
+    copies: usize,
+}
+
+impl Columns {
+    /// The real and the imaginary part are twins if no row holds both, and their rows are alike.
+    fn new(discretisation: &Discretisation, rows: &[([usize; 2], Rows)]) -> Self {
+        let key = |output: usize| {
+            let own = rows.iter().filter(|it| it.1.terms.iter().all(|term| term.output == output));
+            let (mut key, count) = (Vec::new(), own.clone().count());
+            own.for_each(|it| it.1.describe(output, &mut key));
+            (count, key)
+        };
+        let patches = discretisation.zero.space.patches();
+        let are_twins = patches[0].outputs() == 2 && 2 * key(0).0 == rows.len() && key(0) == key(1);
+        let (copies, mut starts) = (1 + usize::from(are_twins), vec![0]);
+        patches.iter().for_each(|patch| starts.push(starts[starts.len() - 1] + patch.parameters() / copies));
+        Self { starts, copies }
+    }
+
+    fn count(&self) -> usize {
+        self.starts[self.starts.len() - 1]
+    }
+}
+
+impl Linear for One {
+    fn solve(&self, discretisation: &Discretisation, around: Around, values: Values) -> Result<Option<Step>> {
+        let (interiors, groups) = (discretisation.interiors(), discretisation.groups());
+        let linearise = |(ix, &(patches, group)): (usize, &([usize; 2], _))| {
+            let values = values.get(ix).map_or(&[][..], Vec::as_slice);
+            (patches, Rows::new(around, group, patches.map(|it| interiors[it]), values))
+        };
+        let rows: Vec<([usize; 2], Rows)> = groups.par_iter().enumerate().map(linearise).collect();
+        let columns = Columns::new(discretisation, &rows);
+        let (count, copies) = (columns.count(), columns.copies);
+        if count > crate::limits::DENSE_NEURONS {
+            return Ok(None);
+        }
+        let each = if self.moves_constants { rows[0].1.right.ncols() } else { 1 };
+        let twins: Vec<Vec<_>> = (0..copies).map(|copy| rows.iter().filter(|it| copies == 1 || it.1.terms[0].output == copy).collect()).collect();
+
+        // Data are the observations, and all other rows part of the prior. Without data the conditions are.
+        let observed = if around.setting.data.is_empty() { Role::Boundary } else { Role::Data };
+        let mut dense = Dense::new(count, copies * each, &around.setting.gpu.deadline);
+        for is_observed in [false, true] {
+            for (ix, (patches, rows)) in twins[0].iter().enumerate().filter(|it| (it.1.1.block.role == observed) == is_observed) {
+                let probes: Vec<_> = rows.probes().collect();
+                let mut stack = Mat::zeros(rows.weights.count(), count + copies * each);
+                for (term, neurons) in rows.terms.iter().zip(around.setting.layers.rows(&probes)?) {
+                    let matrix = rows.matrix(term, neurons);
+                    let left = columns.starts[patches[term.end]] + term.output * matrix.ncols();
+                    stack.subcols_mut(left, matrix.ncols()).copy_from(matrix);
+                }
+                for (copy, twin) in twins.iter().enumerate() {
+                    stack.subcols_mut(count + copy * each, each).copy_from(twin[ix].1.right.subcols(0, each));
+                }
+                dense.add(stack)?;
+            }
+            if !is_observed {
+                dense.take_as_prior()?;
+            }
+        }
+        let Some(modes) = dense.modes()? else { return Ok(None) };
+        let of_copy = |all: MatRef<f64>, copy: usize| {
+            Mat::from_fn(all.nrows(), rows[0].1.right.ncols(), |i, j| if j < each { all[(i, copy * each + j)] } else { 0.0 })
+        };
+        let unchanged = Mat::from_fn(rows[0].1.right.ncols(), 1, |i, _| f64::from(i == 0));
+        let combined = |changes: &Mat<f64>| Mat::from_fn(copies * each, copies * changes.ncols(), |i, j| {
+            if i / each == j % copies { changes[(i % each, j / copies)] } else { 0.0 }
+        });
+        let mut evidence = modes.spectrum(combined(&unchanged).as_ref()).choose();
+        let residuals = modes.residuals(evidence.ridge);
+        let residuals: Vec<Mat<f64>> = (0..copies).map(|copy| of_copy(residuals.as_ref(), copy)).collect();
+        let (changes, constants) = constant_changes(residuals.iter().map(Mat::as_ref), around.solution);
+        if each > 1 {
+            evidence = crate::lsq::ridge::Choice { ridge: evidence.ridge, ..modes.spectrum(combined(&changes).as_ref()).choose() };
+        }
+        let loss: f64 = residuals.iter().map(|it| (it * &changes).squared_norm_l2()).sum();
+        let amplitudes = modes.solve(evidence.ridge);
+
+        let space = &discretisation.zero.space;
+        let expand = |found: Mat<f64>, changes: &Mat<f64>| {
+            let mut parameters = Mat::zeros(space.count(), changes.ncols());
+            for (ix, patch) in space.patches().iter().enumerate() {
+                let width = patch.parameters() / patch.outputs();
+                for (output, column) in (0..patch.outputs()).flat_map(|output| (0..width).map(move |it| (output, it))) {
+                    let (row, copy) = if copies == 1 { (output * width + column, 0) } else { (column, output) };
+                    let own = |sample: usize| found[(columns.starts[ix] + row, sample * copies + copy)];
+                    let place = space.range(ix).start + parameter(patch, output, column);
+                    (0..changes.ncols()).for_each(|sample| parameters[(place, sample)] = own(sample));
+                }
+            }
+            parameters.get_mut(space.constant_range(), ..).copy_from(changes.subrows(1, changes.nrows() - 1));
+            parameters
+        };
+        let posterior = self.is_final.then(|| {
+            let rng = &mut seed::stream(around.setting.seed, Purpose::PriorDraws);
+            let moved = f64::from(each > 1) * constants.draws(rng);
+            let draws = normal_draws(count, copies * POLICY.samples, rng) * (copies as f64).sqrt();
+            evidence.deviation * expand(modes.samples(evidence.ridge, draws) + &amplitudes * combined(&moved), &moved)
+        });
+        let found = expand(&amplitudes * combined(&changes), &changes);
+        let deviations = constants.deviations(evidence.deviation, around.solution);
+        let solution = Step::solution(discretisation, around.solution, found.col_as_slice(0));
+        let (mut squares, own) = (vec![0.0; interiors.len()], groups.iter().take_while(|it| it.1.block.role != Role::Data).count());
+        let own = if self.is_final { &groups[..own] } else { &[] };
+        for ((patches, rows), values) in rows.iter().zip(evaluate::values(around.setting, &solution, own)?) {
+            let factor = if rows.block.role == Role::Equation { around.emphasis.equation } else { 1.0 };
+            squares[patches[0]] += rows.weights.loss(&rows.block.residuals_at(&values)) / (factor * factor);
+        }
+        Ok(Some(Step {
+            solution,
+            squares,
+            weights: rows.into_iter().map(|it| it.1.weights).collect(),
+            constant_deviations: if each > 1 { deviations } else { Vec::new() },
+            evidence: Some(evidence),
+            operations: 0.0,
+            loss,
+            posterior,
+        }))
+    }
+}

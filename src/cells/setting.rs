@@ -1,0 +1,108 @@
+//! What all the rounds of a run on cells share.
+
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex};
+
+use glam::DVec3;
+
+use super::layers;
+use crate::adapt::POLICY;
+use crate::analysis::{Prepared, Scales};
+use crate::backend::device::{Gpu, Layers};
+use crate::collocation::{Block, BlockRows, Collocation, Role, System};
+use crate::error::Result;
+use crate::problem::Problem;
+use crate::space::{Family, SineLayer, Solution, Terms};
+
+pub struct Setting<'a> {
+    pub problem: &'a Problem,
+    pub seed: u64,
+    pub gpu: &'a Gpu,
+    pub layers: Layers<'a>,
+    pub scales: Scales,
+    /// u's known parts alone, with the best values of the unknown constants so far.
+    pub guess: Solution,
+    /// Those of each side, each with the distance within which it is the only singular one.
+    pub terms: Vec<Vec<(Terms, f64)>>,
+    /// Whether each side's equation is Laplace's in some axes, which its terms solve.
+    pub is_harmonic: Vec<bool>,
+    /// The first look's points, which show the waves. Their data are those to fit.
+    pub collocation: Collocation,
+    /// Those data. The square of each row's factor is its share.
+    pub data: Vec<Block>,
+    lattices: Mutex<HashMap<[u64; 4], Arc<SineLayer>>>,
+}
+
+impl<'a> Setting<'a> {
+    pub fn new(prepared: &'a Prepared, gpu: &'a Gpu) -> Result<Self> {
+        let Prepared { problem, seed, .. } = *prepared;
+        let (collocation, scales) = prepared.with_smeared_sources(gpu)?;
+        let mut guess = prepared.initial.clone();
+        (0..guess.space.sides).for_each(|side| *guess.frame_mut(side) = scales.patches[side].frame);
+        let mut setting = Self {
+            layers: Layers::new(gpu, problem.dims)?,
+            terms: prepared.terms.iter().map(|terms| with_room(terms)).collect(),
+            is_harmonic: problem.parts.iter().map(|it| problem.uniform_operator(it).is_some_and(|it| it.square == 0.0.into())).collect(),
+            collocation: collocation.clone(),
+            data: Vec::new(),
+            lattices: Mutex::default(),
+            problem,
+            seed,
+            gpu,
+            scales,
+            guess,
+        };
+        setting.set_data(collocation);
+        Ok(setting)
+    }
+
+    /// Takes these points in the place of its own.
+    pub fn set_data(&mut self, collocation: Collocation) {
+        let measured = collocation.only(|block| block.role == Role::Data);
+        let system = System::new(&measured, &self.guess, Some(&self.scales.row_scaling(1.0)));
+        let block = |rows: &BlockRows| {
+            let mut block = Block::clone(&rows.block);
+            block.shares = rows.scales.iter().map(|it| (it * self.scales.unit / rows.weight).powi(2)).collect();
+            block
+        };
+        (self.data, self.collocation) = (system.blocks.iter().map(block).collect(), collocation);
+    }
+
+    pub fn outputs(&self) -> usize {
+        1 + usize::from(self.problem.is_complex())
+    }
+
+    /// Takes the constants of a solution as the best known, with the waves that they give.
+    pub fn adopt_constants(&mut self, solution: &Solution) {
+        if !solution.space.constants.is_empty() {
+            self.guess.adopt_constants(solution);
+            self.scales.find_waves(&self.collocation, &self.guess);
+        }
+    }
+
+    pub fn lattice(&self, radius: f64, spacing: DVec3) -> Arc<SineLayer> {
+        let mut lattices = self.lattices.lock().expect("making a lattice does not panic");
+        let new = || SineLayer::lattice(self.problem.dims, self.outputs(), radius, spacing).into();
+        lattices.entry(spacing.extend(radius).to_array().map(f64::to_bits)).or_insert_with(new).clone()
+    }
+
+    /// See [`layers::waves`].
+    pub fn waves(&self, side: usize, growth: f64) -> Option<SineLayer> {
+        let corner = self.problem.parts[side].bounds.extent() / 2.0 / self.scales.patches[side].frame.half;
+        layers::waves(self.scales.waves[side]?, corner, self.outputs(), growth)
+    }
+}
+
+/// A piece that spans two sharp corners, the end of a branch cut or many times a hole would have too
+/// few nodes there to hold their terms in check.
+fn with_room(all: &[Terms]) -> Vec<(Terms, f64)> {
+    let room = |terms: &Terms| {
+        let others = all.iter().filter(|other| matches!(other.family, Family::Corner { .. }));
+        let distances = others.map(|other| other.center.distance(terms.center)).filter(|&it| it > 0.0);
+        match terms.family {
+            Family::Corner { bend, .. } => distances.fold(terms.unit() / bend, f64::min),
+            _ => POLICY.cells.term_room * terms.unit(),
+        }
+    };
+    all.iter().map(|terms| (terms.clone(), room(terms))).collect()
+}

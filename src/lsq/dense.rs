@@ -1,0 +1,143 @@
+//! Dense linear least squares in its singular vectors, for any ridge.
+
+use faer::{Mat, MatRef, Side};
+
+use super::qr::absorb;
+use super::reduction::triangular;
+use super::ridge::Spectrum;
+use crate::backend::host::{Band, SMALL, add_gram, parallelism};
+use crate::deadline::Deadline;
+use crate::error::Result;
+
+/// With more columns the normal equations take the place of QR. They are four times as fast, and
+/// give half the digits.
+const MOST_FOR_QR: usize = 1200;
+/// Below these shares of the largest, a singular value is rounding: after QR, and after the normal
+/// equations.
+const ROUNDING: [f64; 2] = [1e-15, 3e-8];
+
+/// The rows [A F] so far.
+pub struct Dense {
+    columns: usize,
+    /// Their R, or the lower half of their Gram matrix.
+    sum: Mat<f64>,
+    rows: usize,
+    /// The squares of the singular values of those rows that belong to the prior.
+    prior: Vec<f64>,
+    deadline: Deadline,
+}
+
+/// A = U S V'.
+pub struct Modes {
+    values: Vec<f64>,
+    vectors: Mat<f64>,
+    /// U'F, and a matrix whose columns have the inner products of the rest of F.
+    loads: Mat<f64>,
+    unmet: Mat<f64>,
+    rows: usize,
+    prior: Vec<f64>,
+    rounding: f64,
+}
+
+impl Dense {
+    pub fn new(columns: usize, right_sides: usize, deadline: &Deadline) -> Self {
+        let sum = Mat::zeros(columns + right_sides, columns + right_sides);
+        Self { columns, sum, rows: 0, prior: Vec::new(), deadline: deadline.clone() }
+    }
+
+    fn is_gram(&self) -> bool {
+        self.columns > MOST_FOR_QR
+    }
+
+    pub fn add(&mut self, mut rows: Mat<f64>) -> Result<()> {
+        self.rows += rows.nrows();
+        match self.is_gram() {
+            true => add_gram(&mut self.sum, &[Band { first: 0, entries: rows.transpose() }]),
+            false => absorb(self.sum.as_mut(), rows.as_mut(), parallelism(2 * self.columns)),
+        }
+        self.deadline.check()
+    }
+
+    /// Work that cannot look at the clock.
+    fn wait_for<T: Send + 'static>(&self, work: impl FnOnce(Mat<f64>) -> T + Send + 'static) -> Result<T> {
+        let matrix = self.sum.get(..self.columns, ..self.columns).to_owned();
+        if self.columns < SMALL { Ok(work(matrix)) } else { self.deadline.wait_for(|| work(matrix)) }
+    }
+
+    /// Makes the rows so far part of the prior, so that the evidence is that of the later ones alone.
+    pub fn take_as_prior(&mut self) -> Result<()> {
+        let is_gram = self.is_gram();
+        if std::mem::take(&mut self.rows) > 0 {
+            self.prior = self.wait_for(move |matrix| match is_gram {
+                true => matrix.self_adjoint_eigenvalues(Side::Lower).unwrap_or_default(),
+                false => matrix.singular_values().unwrap_or_default().iter().map(|it| it * it).collect(),
+            })?;
+        }
+        Ok(())
+    }
+
+    /// `None` if the rows are not finite.
+    pub fn modes(self) -> Result<Option<Modes>> {
+        let (count, rounding) = (self.columns, ROUNDING[usize::from(self.is_gram())]);
+        let (_, met, crossed, rest) = self.sum.split_at(count, count);
+        if !self.sum.is_all_finite() {
+            return Ok(None);
+        }
+        let (values, vectors, loads, unmet);
+        if self.is_gram() {
+            let Ok(eigen) = self.wait_for(|gram| gram.self_adjoint_eigen(Side::Lower))? else { return Ok(None) };
+            let least = rounding * rounding * eigen.S()[count - 1];
+            values = Vec::from_iter(eigen.S().column_vector().iter().map(|&it| if it > least { it.sqrt() } else { 0.0 }));
+            let products = (crossed * eigen.U()).transpose().to_owned();
+            loads = Mat::from_fn(count, rest.ncols(), |i, j| if values[i] > 0.0 { products[(i, j)] / values[i] } else { 0.0 });
+            (vectors, unmet) = (eigen.U().to_owned(), root(rest, loads.as_ref(), rounding));
+        } else {
+            let Ok(svd) = self.wait_for(|factor| factor.svd())? else { return Ok(None) };
+            (values, vectors) = (svd.S().column_vector().iter().copied().collect(), svd.V().to_owned());
+            (loads, unmet) = (svd.U().transpose() * met, triangular(rest));
+        }
+        Ok(Some(Modes { values, vectors, loads, unmet, rows: self.rows, prior: self.prior, rounding }))
+    }
+}
+
+/// A square root of F'F less what the `loads` explain of it, which is known only to `rounding`.
+fn root(whole: MatRef<f64>, loads: MatRef<f64>, rounding: f64) -> Mat<f64> {
+    let Ok(eigen) = (whole - loads.transpose() * loads).self_adjoint_eigen(Side::Lower) else { return whole.to_owned() };
+    let size = |ix: usize| eigen.S()[ix].abs().sqrt().max(rounding * whole.norm_max().sqrt());
+    Mat::from_fn(whole.nrows(), whole.ncols(), |i, j| size(i) * eigen.U()[(j, i)])
+}
+
+impl Modes {
+    /// For these combinations of the right sides, which share one ridge.
+    pub fn spectrum(&self, combinations: MatRef<f64>) -> Spectrum<'_> {
+        let (loads, largest) = (&self.loads * combinations, self.values.iter().fold(0f64, |a, &b| a.max(b)));
+        let modes = self.values.iter().zip(loads.row_iter()).map(|(value, load)| (value * value, load.squared_norm_l2()));
+        Spectrum {
+            modes: modes.collect(),
+            prior: &self.prior,
+            unmet: (&self.unmet * combinations).squared_norm_l2(),
+            copies: combinations.ncols(),
+            rows: self.rows,
+            ridges: [self.rounding * largest, 10.0 * largest].map(|it| (it * it).max(1e-200)),
+        }
+    }
+
+    fn scaled(&self, columns: &Mat<f64>, factor: impl Fn(f64) -> f64) -> Mat<f64> {
+        Mat::from_fn(columns.nrows(), columns.ncols(), |i, j| factor(self.values[i]) * columns[(i, j)])
+    }
+
+    /// The x of least |A x - f|^2 + ridge |x|^2 for each right side.
+    pub fn solve(&self, ridge: f64) -> Mat<f64> {
+        &self.vectors * self.scaled(&self.loads, |value| value / (value * value + ridge))
+    }
+
+    /// A matrix whose columns have the inner products of those objectives' residuals.
+    pub fn residuals(&self, ridge: f64) -> Mat<f64> {
+        faer::concat![[self.scaled(&self.loads, |value| (ridge / (value * value + ridge)).sqrt())], [self.unmet]]
+    }
+
+    /// Samples of the posterior for rows whose errors have a standard deviation of 1, from normal `draws`.
+    pub fn samples(&self, ridge: f64, draws: Mat<f64>) -> Mat<f64> {
+        &self.vectors * self.scaled(&draws, |value| (value * value + ridge).sqrt().recip())
+    }
+}

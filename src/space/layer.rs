@@ -1,0 +1,202 @@
+//! A sine network whose hidden layer is frozen, so that it is linear in its parameters.
+//!
+//! A pair of neurons is the real and the imaginary part of z = exp(κ . ξ - |g|₁), with κ = g + i w,
+//! at the frame's coordinates ξ. A derivative multiplies z by a component of κ. The wave vectors
+//! come in runs at equal steps, so that each z follows from the last by one rotation.
+
+use faer::Mat;
+use glam::{DMat3, DVec3};
+use num_complex::Complex64 as C;
+use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
+
+use super::basis::Basis;
+use super::frame::Frame;
+use super::taylor::{Order, Outputs, Taylor};
+use crate::formula::Part;
+
+/// `count` pairs of neurons. The first has this wave vector w, and all have this g.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Run {
+    pub wave: DVec3,
+    pub growth: DVec3,
+    pub count: u16,
+}
+
+/// Each output has an amplitude for each neuron: the pairs in order, and then the affine ones.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct SineLayer {
+    pub dims: usize,
+    pub outputs: usize,
+    pub runs: Vec<Run>,
+    /// What is added to the x of w from one pair of a run to the next.
+    pub step: f64,
+    /// Whether 1 and each coordinate are neurons too.
+    pub is_affine: bool,
+}
+
+/// A linear operator at each of some points, to apply to one output of a layer.
+#[derive(Clone, Copy)]
+pub struct Probe<'a> {
+    pub layer: &'a SineLayer,
+    pub frame: &'a Frame,
+    pub points: &'a [DVec3],
+    pub operators: &'a [Taylor],
+}
+
+impl SineLayer {
+    /// The wave vectors `spacing` * n, for one of each pair of integer vectors n and -n within
+    /// this radius. On [-1, 1]^d it is a Fourier extension (Huybrechs, 2010).
+    pub fn lattice(dims: usize, outputs: usize, radius: f64, spacing: DVec3) -> Self {
+        let (reach, mut runs) = (radius as i32, Vec::new());
+        for z in 0..=if dims == 3 { reach } else { 0 } {
+            for y in if z == 0 { 0 } else { -reach }..=reach {
+                let room = radius * radius - f64::from(y * y + z * z);
+                if room >= 0.0 {
+                    let last = room.sqrt() as i32;
+                    let first = if (y, z) == (0, 0) { 1 } else { -last };
+                    let wave = spacing * DVec3::from([first, y, z].map(f64::from));
+                    runs.push(Run { wave, growth: DVec3::ZERO, count: (last - first + 1) as u16 });
+                }
+            }
+        }
+        Self { dims, outputs, runs, step: spacing.x, is_affine: true }
+    }
+
+    pub fn neurons(&self) -> usize {
+        let pairs: usize = self.runs.iter().map(|run| usize::from(run.count)).sum();
+        2 * pairs + if self.is_affine { 1 + self.dims } else { 0 }
+    }
+
+    /// The wave vector of each pair.
+    pub fn waves(&self) -> impl Iterator<Item = DVec3> {
+        self.runs.iter().flat_map(|run| {
+            (0..run.count).map(|ix| run.wave + f64::from(ix) * self.step * DVec3::X)
+        })
+    }
+
+    /// The first z of a run.
+    fn first(run: &Run, at: DVec3) -> C {
+        match run.growth == DVec3::ZERO {
+            true => C::cis(run.wave.dot(at)),
+            false => C::new(run.growth.dot(at) - run.growth.abs().element_sum(), run.wave.dot(at)).exp(),
+        }
+    }
+
+    /// What an operator makes of each neuron at a point, all in the frame's coordinates.
+    fn row(&self, at: DVec3, operator: &Taylor, mut emit: impl FnMut(f64)) {
+        let (Taylor { value, gradient, hessian }, turn) = (*operator, C::cis(self.step * at.x));
+        for run in &self.runs {
+            let (Run { mut wave, growth, count }, mut z) = (*run, Self::first(run, at));
+            let (real, drift) = (
+                value + growth.dot(gradient + hessian * growth),
+                gradient + 2.0 * (hessian * growth),
+            );
+            for _ in 0..count {
+                let entry = C::new(real - wave.dot(hessian * wave), drift.dot(wave)) * z;
+                emit(entry.re);
+                emit(entry.im);
+                (z, wave.x) = (z * turn, wave.x + self.step);
+            }
+        }
+        if self.is_affine {
+            emit(value);
+            (0..self.dims).for_each(|axis| emit(value * at[axis] + gradient[axis]));
+        }
+    }
+
+    /// One output at a point, in the frame's coordinates. Within a run it needs only the sums of
+    /// j^m a_j z_j for m = 0, 1, 2, where a_j is the complex amplitude of pair j.
+    fn taylor(&self, at: DVec3, mut amplitudes: &[f64], order: Order) -> Taylor {
+        let (turn, mut sum) = (C::cis(self.step * at.x), Taylor::ZERO);
+        for run in &self.runs {
+            let own = amplitudes.split_off(..2 * usize::from(run.count)).unwrap_or_default();
+            let pairs = own.as_chunks().0.iter().map(|&[cosine, sine]| C::new(cosine, -sine));
+            let mut z = Self::first(run, at);
+            if order == Order::Value {
+                sum.value += (z * pairs.rev().fold(C::ZERO, |sum, pair| sum * turn + pair)).re;
+                continue;
+            }
+            let mut moments = [C::ZERO; 3];
+            for (ix, pair) in pairs.enumerate() {
+                let (term, shift) = (pair * z, ix as f64 * self.step);
+                moments = [moments[0] + term, moments[1] + shift * term, moments[2] + shift * shift * term];
+                z *= turn;
+            }
+            let along = |moment: C| moment.re * run.growth - moment.im * run.wave;
+            let (whole, shifted) = (moments[0], C::I * moments[1]);
+            sum.value += whole.re;
+            sum.gradient += along(whole) + shifted.re * DVec3::X;
+            let column = |axis: usize| {
+                let kappa = C::new(run.growth[axis], run.wave[axis]);
+                let own = along(kappa * whole) + (kappa * shifted).re * DVec3::X;
+                if axis == 0 { own + along(shifted) - moments[2].re * DVec3::X } else { own }
+            };
+            sum.hessian += DMat3::from_cols(column(0), column(1), column(2));
+        }
+        if let [constant, linear @ ..] = amplitudes {
+            let gradient: DVec3 = linear.iter().zip(DVec3::AXES).map(|(&a, axis)| a * axis).sum();
+            sum.value += constant + gradient.dot(at);
+            sum.gradient += gradient;
+        }
+        sum
+    }
+}
+
+impl Probe<'_> {
+    /// A row's point and operator in the frame's coordinates and units.
+    pub fn local(&self, row: usize) -> (DVec3, Taylor) {
+        (self.frame.to_local(self.points[row]), self.frame.stretched(&self.operators[row]))
+    }
+
+    /// What each operator makes of each neuron: a row a point.
+    pub fn rows(&self) -> Mat<f64> {
+        let mut rows = Mat::zeros(self.points.len(), self.layer.neurons());
+        for (ix, row) in rows.row_iter_mut().enumerate() {
+            let ((at, operator), mut entries) = (self.local(ix), row.iter_mut());
+            self.layer.row(at, &operator, |entry| *entries.next().expect("it has room") = entry);
+        }
+        rows
+    }
+
+    /// What each operator makes of the output that has these amplitudes.
+    pub fn values(&self, amplitudes: &[f64]) -> Vec<f64> {
+        let value = |(at, operator): (DVec3, Taylor)| {
+            operator.apply(&self.layer.taylor(at, amplitudes, Order::Full))
+        };
+        (0..self.points.len()).map(|row| value(self.local(row))).collect()
+    }
+}
+
+impl Basis for SineLayer {
+    fn parameters(&self) -> usize {
+        self.outputs * self.neurons()
+    }
+
+    fn add_to(
+        &self,
+        frame: &Frame,
+        amplitudes: &[f64],
+        points: &[DVec3],
+        parts: &[Part],
+        sums: &mut [Outputs],
+    ) {
+        let (order, neurons) = (Order::of(parts), self.neurons());
+        sums.par_iter_mut().zip(points).with_min_len(256).for_each(|(sums, &point)| {
+            for (sum, amplitudes) in sums.iter_mut().zip(amplitudes.chunks(neurons)) {
+                let local = self.taylor(frame.to_local(point), amplitudes, order);
+                sum.add_scaled(1.0, &frame.stretched(&local));
+            }
+        });
+    }
+
+    fn rows(&self, frame: &Frame, points: &[DVec3], operators: &[Outputs], _: Order) -> Option<Mat<f64>> {
+        let (mut rows, neurons) = (Mat::zeros(self.parameters(), points.len()), self.neurons());
+        for output in 0..self.outputs {
+            let operators: Vec<Taylor> = operators.iter().map(|it| it[output]).collect();
+            let own = Probe { layer: self, frame, points, operators: &operators }.rows();
+            rows.subrows_mut(output * neurons, neurons).copy_from(own.transpose());
+        }
+        Some(rows)
+    }
+}
