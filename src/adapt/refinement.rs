@@ -111,7 +111,7 @@ pub fn cells() -> CellPolicy { CellPolicy {
     least_share: 1e-4,
     ridges: [1e-14, env("RIDGE", 1e-10)],
     constant_ridge: 1e-12,
-    unshared: env("UN", 10.0),
+    unshared: env("UN", 5.0),
     data_weight: [0.1, 0.01],
     term_reach: env("TR", 0.75),
     most_terms: env("MT", 120.0) as usize,

@@ -1,25 +1,21 @@
 //! The Cholesky factor of the normal equations of blocks that are linked in pairs, by the
-//! multifrontal method (Liu, 1992) in an order of nested dissection (George, 1973).
+//! multifrontal method (Liu, 1992).
 
-use std::cmp::Reverse;
 use std::collections::HashMap;
 use std::ops::Range;
+use std::sync::Mutex;
 
 use faer::linalg::matmul::matmul;
 use faer::linalg::matmul::triangular::{self, BlockStructure};
 use faer::linalg::triangular_solve::{solve_lower_triangular_in_place, solve_upper_triangular_in_place};
 use faer::reborrow::{Reborrow, ReborrowMut};
 use faer::{Accum, Mat, MatMut, MatRef, Par};
+use rayon::prelude::*;
 
+use super::ordering::{Cost, Dissection, Front, Graph};
 use crate::backend::host::{cholesky, parallelism, product};
 use crate::deadline::Deadline;
 use crate::error::{Error, Result};
-
-/// A run of blocks, and the two into which few links part it.
-pub struct Dissection {
-    pub blocks: Range<usize>,
-    pub halves: Option<Box<[Dissection; 2]>>,
-}
 
 /// Rows that hold a few blocks. The columns are those of one block after another.
 #[derive(Clone, Copy)]
@@ -34,27 +30,11 @@ pub struct Sparse<'a> {
     pub links: Vec<Link<'a>>,
 }
 
-/// The blocks that are eliminated at one node of the dissection.
-struct Front {
-    /// Its pivots, and then the later blocks that they touch, in the order of elimination.
-    blocks: Vec<usize>,
-    pivots: usize,
-    /// The links whose first block to be eliminated is among the pivots.
-    links: Vec<usize>,
-    earlier: Vec<Front>,
-    /// Its columns of the factor.
-    lower: Mat<f64>,
-}
-
-/// What a factor costs.
-#[derive(Clone, Copy, Debug, Default)]
-pub struct Cost {
-    pub operations: f64,
-    pub bytes: f64,
-}
-
 pub struct Fronts {
-    root: Front,
+    graph: Graph,
+    fronts: Vec<Front>,
+    /// Each front's columns of the factor.
+    lowers: Vec<Mat<f64>>,
     /// Where each block's unknowns start, and where the last one's end.
     starts: Vec<usize>,
 }
@@ -62,9 +42,9 @@ pub struct Fronts {
 impl Fronts {
     /// The order of elimination. Nothing large is allocated until [`Fronts::factor`].
     pub fn plan(sparse: &Sparse, dissection: &Dissection) -> Self {
-        let mut planner = Planner { sparse, depths: vec![None; sparse.diagonals.len()] };
-        let root = planner.front(dissection, (0..sparse.links.len()).collect(), 0);
-        Self { root, starts: starts(sparse.diagonals.iter().map(|diagonal| diagonal.len())) }
+        let sizes = sparse.diagonals.iter().map(|diagonal| diagonal.len());
+        let graph = Graph::new(sizes.clone().collect(), sparse.links.iter().map(|link| link.blocks));
+        Self { fronts: graph.cheapest_fronts(dissection), graph, lowers: Vec::new(), starts: starts(sizes) }
     }
 
     pub fn range(&self, block: usize) -> Range<usize> {
@@ -76,30 +56,65 @@ impl Fronts {
     }
 
     pub fn cost(&self) -> Cost {
-        let (mut cost, mut largest) = (Cost::default(), 0f64);
-        for front in self.root.in_order() {
-            let size = |blocks: &[usize]| blocks.iter().map(|&it| self.range(it).len() as f64).sum();
-            let (own, all): (f64, f64) = (size(&front.blocks[..front.pivots]), size(&front.blocks));
-            cost.operations += (all.powi(3) - (all - own).powi(3)) / 3.0;
-            cost.bytes += 8.0 * own * all;
-            largest = largest.max(all - own);
+        self.graph.cost(&self.fronts)
+    }
+
+    /// For each front, the links whose first block to be eliminated is among its pivots.
+    fn links(&self, sparse: &Sparse) -> Vec<Vec<usize>> {
+        let (mut homes, mut links) = (vec![0; self.graph.sizes.len()], vec![Vec::new(); self.fronts.len()]);
+        for (ix, front) in self.fronts.iter().enumerate() {
+            front.blocks[..front.pivots].iter().for_each(|&block| homes[block] = ix);
         }
-        // Each thread holds the updates of a few levels.
-        Cost { bytes: cost.bytes + 4.0 * 8.0 * largest * largest, ..cost }
+        for (ix, link) in sparse.links.iter().enumerate() {
+            links[link.blocks.iter().map(|&block| homes[block]).min().unwrap_or(0)].push(ix);
+        }
+        links
     }
 
     /// Factors J'J. Where rounding makes a front indefinite, its diagonal is raised, so the factor
-    /// is only a preconditioner.
+    /// is only a preconditioner. A thread starts at a leaf, and goes on to each front whose last
+    /// update it brings, so few updates are held at a time.
     pub fn factor(&mut self, sparse: &Sparse, deadline: &Deadline) -> Result<()> {
-        self.root.factor(sparse, deadline).map(drop)
+        let (fronts, links) = (&self.fronts, self.links(sparse));
+        let (mut later, mut leaves) = (vec![None; fronts.len()], Vec::new());
+        fronts.iter().enumerate().for_each(|(ix, it)| it.earlier.iter().for_each(|&earlier| later[earlier] = Some(ix)));
+        let mut open: Vec<usize> = (0..fronts.len()).filter(|&ix| later[ix].is_none()).collect();
+        while let Some(ix) = open.pop() {
+            leaves.extend(fronts[ix].earlier.is_empty().then_some(ix));
+            open.extend(&fronts[ix].earlier);
+        }
+        let updates: Vec<Mutex<Vec<(usize, Mat<f64>)>>> = fronts.iter().map(|_| Mutex::default()).collect();
+        let climb = |&leaf: &usize| {
+            let (mut done, mut next) = (Vec::new(), Some((leaf, Vec::new())));
+            while let Some((ix, mut taken)) = next.take() {
+                deadline.check()?;
+                taken.sort_by_key(|update: &(usize, _)| update.0);
+                let border = |earlier: usize| &fronts[earlier].blocks[fronts[earlier].pivots..];
+                let taken = taken.into_iter().map(|(earlier, update)| (border(earlier), update));
+                let own = links[ix].iter().map(|&it| sparse.links[it]);
+                let own = own.map(|Link { blocks, matrix }| (blocks, product(matrix.transpose(), matrix)));
+                let (lower, update) = eliminate(sparse, &fronts[ix], taken.chain(own))?;
+                done.push((ix, lower));
+                if let Some(later) = later[ix] {
+                    let mut all = updates[later].lock().expect("nothing panics under this lock");
+                    all.push((ix, update));
+                    next = (all.len() == fronts[later].earlier.len()).then(|| (later, std::mem::take(&mut *all)));
+                }
+            }
+            Ok(done)
+        };
+        let mut lowers: Vec<_> = leaves.par_iter().map(climb).collect::<Result<Vec<_>>>()?.into_iter().flatten().collect();
+        lowers.sort_by_key(|lower| lower.0);
+        self.lowers = lowers.into_iter().map(|lower| lower.1).collect();
+        Ok(())
     }
 
     /// Multiplies by the inverse of the factor L.
     pub fn forward(&self, mut columns: MatMut<f64>) {
-        for front in self.root.in_order() {
-            let (mut local, count) = (self.gather(front, columns.rb()), front.lower.ncols());
+        for (front, lower) in self.fronts.iter().zip(&self.lowers) {
+            let (mut local, count) = (self.rows_of(&front.blocks, columns.rb()), lower.ncols());
             let ((mut own, rest), (corner, below)) =
-                (local.split_at_row_mut(count), front.lower.split_at_row(count));
+                (local.split_at_row_mut(count), lower.split_at_row(count));
             solve_lower_triangular_in_place(corner, own.rb_mut(), Par::Seq);
             matmul(rest, Accum::Add, below, own, -1.0, Par::Seq);
             self.scatter(&front.blocks, local.as_ref(), columns.rb_mut());
@@ -108,18 +123,14 @@ impl Fronts {
 
     /// Multiplies by the inverse of L'.
     pub fn backward(&self, mut columns: MatMut<f64>) {
-        for front in self.root.in_order().into_iter().rev() {
-            let (mut local, count) = (self.gather(front, columns.rb()), front.lower.ncols());
+        for (front, lower) in self.fronts.iter().zip(&self.lowers).rev() {
+            let (mut local, count) = (self.rows_of(&front.blocks, columns.rb()), lower.ncols());
             let ((mut own, rest), (corner, below)) =
-                (local.split_at_row_mut(count), front.lower.split_at_row(count));
+                (local.split_at_row_mut(count), lower.split_at_row(count));
             matmul(own.rb_mut(), Accum::Add, below.transpose(), rest, -1.0, Par::Seq);
             solve_upper_triangular_in_place(corner.transpose(), own, Par::Seq);
             self.scatter(&front.blocks[..front.pivots], local.as_ref(), columns.rb_mut());
         }
-    }
-
-    fn gather(&self, front: &Front, columns: MatRef<f64>) -> Mat<f64> {
-        self.rows_of(&front.blocks, columns)
     }
 
     /// The rows of some blocks, one after another.
@@ -141,64 +152,6 @@ fn starts(sizes: impl Iterator<Item = usize>) -> Vec<usize> {
     let mut starts = vec![0];
     sizes.for_each(|size| starts.push(starts[starts.len() - 1] + size));
     starts
-}
-
-struct Planner<'a> {
-    sparse: &'a Sparse<'a>,
-    /// The depth of the front that eliminates each block, once that is settled.
-    depths: Vec<Option<usize>>,
-}
-
-impl Planner<'_> {
-    fn open(&self, link: usize) -> impl Iterator<Item = usize> {
-        self.sparse.links[link].blocks.iter().copied().filter(|&it| self.depths[it].is_none())
-    }
-
-    /// `links` are those whose open blocks all lie in the dissection's.
-    fn front(&mut self, dissection: &Dissection, links: Vec<usize>, depth: usize) -> Front {
-        let pivots: Vec<usize> = match &dissection.halves {
-            Some(halves) => self.separator(&links, halves[1].blocks.start, depth),
-            None => dissection.blocks.clone().filter(|&it| self.depths[it].is_none()).collect(),
-        };
-        pivots.iter().for_each(|&block| self.depths[block] = Some(depth));
-        let closed = links.iter().copied().filter(|&it| self.open(it).next().is_none()).collect();
-        let mut front = Front { pivots: pivots.len(), blocks: pivots, links: closed, earlier: Vec::new(), lower: Mat::new() };
-        for half in dissection.halves.iter().flat_map(|halves| halves.iter()) {
-            let is_within = |&link: &usize| self.open(link).any(|it| half.blocks.contains(&it));
-            let links = links.iter().copied().filter(is_within).collect();
-            front.earlier.push(self.front(half, links, depth + 1));
-        }
-        let linked = front.links.iter().flat_map(|&link| self.sparse.links[link].blocks);
-        front.blocks.extend(linked.chain(front.earlier.iter().flat_map(|it| &it.blocks[it.pivots..])));
-        front.blocks.sort_by_key(|&block| (Reverse(self.depths[block]), block));
-        front.blocks.dedup();
-        front
-    }
-
-    /// Blocks that together take one end of each link across the `middle`. Of a link's two ends it
-    /// takes the one with more such links, so a large block stands for its many small neighbours.
-    fn separator(&mut self, links: &[usize], middle: usize, depth: usize) -> Vec<usize> {
-        let ends = |planner: &Self, link: usize| -> (Vec<usize>, Vec<usize>) {
-            planner.open(link).partition(|&block| block < middle)
-        };
-        let mut degrees = HashMap::<usize, usize>::new();
-        let crossing: Vec<usize> = (links.iter().copied())
-            .filter(|&link| self.open(link).any(|it| it < middle) && self.open(link).any(|it| it >= middle))
-            .collect();
-        for block in crossing.iter().flat_map(|&link| self.open(link)) {
-            *degrees.entry(block).or_default() += 1;
-        }
-        let mut separator = Vec::new();
-        for &link in &crossing {
-            let (lower, upper) = ends(self, link);
-            let degree = |end: &[usize]| end.iter().map(|it| degrees[it]).max().unwrap_or(usize::MAX);
-            for block in if degree(&upper) > degree(&lower) { upper } else { lower } {
-                self.depths[block] = Some(depth);
-                separator.push(block);
-            }
-        }
-        separator
-    }
 }
 
 /// The lower half of a front's matrix, in two parts: the pivots' columns, and the rest.
@@ -240,55 +193,29 @@ impl Assembly<'_> {
     }
 }
 
-impl Front {
-    fn in_order(&self) -> Vec<&Front> {
-        let (mut order, mut open) = (Vec::new(), vec![self]);
-        while let Some(front) = open.pop() {
-            order.push(front);
-            open.extend(&front.earlier);
-        }
-        order.reverse();
-        order
-    }
+/// A front's columns of the factor, and what its pivots leave on its later blocks. `parts` are the
+/// symmetric matrices that it sums, each on its blocks.
+fn eliminate<'a>(sparse: &Sparse, front: &Front, parts: impl Iterator<Item = (&'a [usize], Mat<f64>)>) -> Result<(Mat<f64>, Mat<f64>)> {
+    let starts = starts(front.blocks.iter().map(|&block| sparse.diagonals[block].len()));
+    let (own, all) = (starts[front.pivots], starts[front.blocks.len()]);
+    let mut assembly = Assembly {
+        sparse,
+        places: front.blocks.iter().copied().zip(starts).collect(),
+        lower: Mat::zeros(all, own),
+        update: Mat::zeros(all - own, all - own),
+    };
+    parts.for_each(|(blocks, matrix)| assembly.add(blocks, matrix.as_ref()));
+    let Assembly { mut lower, mut update, .. } = assembly;
+    let diagonal = front.blocks[..front.pivots].iter().flat_map(|&block| sparse.diagonals[block]);
+    diagonal.enumerate().for_each(|(ix, entry)| lower[(ix, ix)] += entry * entry);
 
-    /// Returns what its pivots and all earlier ones leave on the later blocks.
-    fn factor(&mut self, sparse: &Sparse, deadline: &Deadline) -> Result<Mat<f64>> {
-        let updates = match &mut self.earlier[..] {
-            [a, b] => Vec::from(<[_; 2]>::from(rayon::join(
-                || a.factor(sparse, deadline),
-                || b.factor(sparse, deadline),
-            ))),
-            _ => Vec::new(),
-        };
-        deadline.check()?;
-        let starts = starts(self.blocks.iter().map(|&block| sparse.diagonals[block].len()));
-        let (own, all) = (starts[self.pivots], starts[self.blocks.len()]);
-        let mut assembly = Assembly {
-            sparse,
-            places: self.blocks.iter().copied().zip(starts).collect(),
-            lower: Mat::zeros(all, own),
-            update: Mat::zeros(all - own, all - own),
-        };
-        for (earlier, update) in self.earlier.iter().zip(updates) {
-            assembly.add(&earlier.blocks[earlier.pivots..], update?.as_ref());
-        }
-        for Link { blocks, matrix } in self.links.iter().map(|&link| sparse.links[link]) {
-            assembly.add(blocks, product(matrix.transpose(), matrix).as_ref());
-        }
-        let Assembly { mut lower, mut update, .. } = assembly;
-        let diagonal = self.blocks[..self.pivots].iter().flat_map(|&block| sparse.diagonals[block]);
-        diagonal.enumerate().for_each(|(ix, entry)| lower[(ix, ix)] += entry * entry);
-
-        let (mut corner, mut below) = lower.split_at_row_mut(own);
-        corner.copy_from(shifted_cholesky(corner.rb())?);
-        let par = parallelism(all);
-        solve_lower_triangular_in_place(corner.rb(), below.rb_mut().transpose_mut(), par);
-        let (half, whole) = (BlockStructure::TriangularLower, BlockStructure::Rectangular);
-        let below = below.rb();
-        triangular::matmul(&mut update, half, Accum::Add, below, whole, below.transpose(), whole, -1.0, par);
-        self.lower = lower;
-        Ok(update)
-    }
+    let (mut corner, mut below) = lower.split_at_row_mut(own);
+    corner.copy_from(shifted_cholesky(corner.rb())?);
+    let par = parallelism(all);
+    solve_lower_triangular_in_place(corner.rb(), below.rb_mut().transpose_mut(), par);
+    let (half, whole, below) = (BlockStructure::TriangularLower, BlockStructure::Rectangular, below.rb());
+    triangular::matmul(&mut update, half, Accum::Add, below, whole, below.transpose(), whole, -1.0, par);
+    Ok((lower, update))
 }
 
 /// The factor of a matrix whose entries are of size 1 or more, with the least shift that has one.
