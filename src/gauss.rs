@@ -47,11 +47,17 @@ impl Nodes {
     pub fn between(self, [from, to]: [f64; 2]) -> impl Iterator<Item = (f64, f64)> {
         let panels = self.count.div_ceil(MOST);
         let nodes = (0..panels).flat_map(move |panel| {
-            let place = move |&(at, weight): &(f64, f64)| ((panel as f64 + at) / panels as f64, weight / panels as f64);
+            let place = move |&(at, weight): &(f64, f64)| {
+                ((panel as f64 + at) / panels as f64, weight / panels as f64)
+            };
             rule(self.count.div_ceil(panels)).iter().map(place)
         });
         nodes.map(move |(s, weight)| {
-            let (t, speed) = if self.is_crowded { (s * s * (3.0 - 2.0 * s), 6.0 * s * (1.0 - s)) } else { (s, 1.0) };
+            let (t, speed) = if self.is_crowded {
+                (s * s * (3.0 - 2.0 * s), 6.0 * s * (1.0 - s))
+            } else {
+                (s, 1.0)
+            };
             (from + t * (to - from), weight * speed * (to - from))
         })
     }
@@ -67,7 +73,8 @@ fn crowded_nodes_integrate_a_root() {
 fn n_nodes_integrate_the_power_2n_minus_1() {
     for count in [1, 2, 7, 64, 65, 300] {
         let power = 2 * count.min(20) as i32 - 1;
-        let sum: f64 = Nodes::from(count).between([0.0, 2.0]).map(|(x, weight)| weight * x.powi(power)).sum();
+        let sum: f64 =
+            Nodes::from(count).between([0.0, 2.0]).map(|(x, weight)| weight * x.powi(power)).sum();
         assert!((sum * f64::from(power + 1) / 2f64.powi(power + 1) - 1.0).abs() < 1e-13, "{count}");
     }
 }

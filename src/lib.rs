@@ -14,9 +14,9 @@
 mod adapt;
 mod analysis;
 mod backend;
+mod cells;
 #[doc(hidden)]
 pub mod cli;
-mod cells;
 mod collocation;
 mod cores;
 mod deadline;

@@ -30,6 +30,16 @@ pub struct Worst {
     pub is_in_spot: bool,
 }
 
+/// The integral of a conservation law, in the units of the equation.
+#[derive(Clone, Debug)]
+pub struct Balance {
+    pub sources: f64,
+    /// What leaves through each `boundary` entry, and what each interface takes up.
+    pub outflows: Vec<(String, f64)>,
+    /// The difference of the two, as a share of all that flows.
+    pub imbalance: f64,
+}
+
 #[derive(Clone, Debug, Default)]
 pub struct Assessment {
     /// The loss that training saw.
@@ -54,6 +64,7 @@ pub struct Assessment {
     pub blur: f64,
     /// One standard deviation of each unknown constant, where that is known.
     pub constant_deviations: Vec<f64>,
+    pub balance: Option<Balance>,
 }
 
 impl Assessment {

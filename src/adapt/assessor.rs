@@ -7,9 +7,9 @@ use super::assessment::{Assessment, Residual, Worst};
 use super::noise::Neighbours;
 use crate::analysis::{Prepared, Scales};
 use crate::backend::device::Gpu;
-use crate::error::Result;
 use crate::backend::host::{column, root_mean_square};
 use crate::collocation::{BlockRows, Collocation, Role, RowScaling, Sizes, System};
+use crate::error::Result;
 use crate::geometry::Sampler;
 use crate::problem::Problem;
 use crate::seed::{self, Purpose};
@@ -56,7 +56,10 @@ impl<'a> Assessor<'a> {
         let probes =
             problem.domain.sample(Sampler::Sobol, PROBES, &mut seed::stream(seed, Purpose::Probes));
         let squares: f64 = prepared.blurs.iter().map(|it| it.squared_norm(problem.dims)).sum();
-        let (fresh, blur) = (prepared.fresh.clone().smeared(problem, gpu)?, (squares / problem.domain.measure).sqrt());
+        let (fresh, blur) = (
+            prepared.fresh.clone().smeared(problem, gpu)?,
+            (squares / problem.domain.measure).sqrt(),
+        );
         Ok(Self { problem, fresh, probes, neighbours, blur })
     }
 

@@ -9,7 +9,7 @@ mod refinement;
 mod trouble;
 mod verdict;
 
-pub use assessment::{Assessment, Residual, Worst};
+pub use assessment::{Assessment, Balance, Residual, Worst};
 pub use assessor::{Assessor, Fit};
 pub use noise::Neighbours;
 pub use policy::{Action, POLICY, Round, Stop};

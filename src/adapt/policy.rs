@@ -3,7 +3,7 @@
 use std::fmt;
 
 use super::assessment::Assessment;
-use super::refinement::CellPolicy;
+use super::refinement::{CELLS, CellPolicy};
 use crate::lsq::Pace;
 
 pub struct Policy {
@@ -67,8 +67,8 @@ pub struct Policy {
     pub loose: f64,
 }
 
-pub static POLICY: std::sync::LazyLock<Policy> = std::sync::LazyLock::new(|| Policy {
-    cells: super::refinement::cells(),
+pub const POLICY: Policy = Policy {
+    cells: CELLS,
     samples: 32,
     aim: 1e-6,
     accepted: 1e-4,
@@ -94,7 +94,7 @@ pub static POLICY: std::sync::LazyLock<Policy> = std::sync::LazyLock::new(|| Pol
     large_error: [1e-2, 1e-6],
     resonant: [1e-3, 1e4],
     loose: 0.3,
-});
+};
 
 /// What a round of training achieved.
 #[derive(Clone, Debug, Default)]

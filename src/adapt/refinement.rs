@@ -42,42 +42,53 @@ pub struct CellPolicy {
     pub data_weight: [f64; 2],
 
     /// A singular term joins the pieces within this share of their size, up to so many functions on
-    /// each. A hole has up to so many orders.
-    pub term_reach: f64,
+    /// each, if they are at most `term_room` times as large as the room round its centre.
+    pub term_reach: [f64; 2],
     pub most_terms: usize,
-    pub orders_per_node: f64,
-    pub term_nodes: f64,
     pub term_room: f64,
-    pub hole_spacings: f64,
+    /// For each Gauss node along an axis: the orders of a hole, and the degree along an edge.
+    pub orders_per_node: f64,
+    pub edge_degree: f64,
+    /// The nodes that a line gains for each term; in space, for the root of their count.
+    pub term_nodes: [f64; 2],
 
-    /// The first tree cuts at turns of over this many radians. Its cells span at most so many spots,
-    /// widths of a smeared delta, radii of a ball, and decay lengths of a boundary layer; and it stops
-    /// past so many cells.
+    /// The first tree cuts at turns of over this many radians.
     pub sharp_turn: f64,
+    /// Its cells span at most so many spots, widths of a smeared delta, radii of a ball, distances
+    /// between crowded holes, and decay lengths of a boundary layer.
     pub spot_widths: f64,
     pub smeared_widths: f64,
     pub curved_radii: f64,
+    pub hole_spacings: f64,
     pub layer_widths: f64,
-    pub first_cells: usize,
+    /// Away from such a detail they may grow by this many times the distance.
     pub grading: f64,
+    /// They are small enough for the terms of each corner whose lowest power is below this.
     pub singular_power: f64,
     /// The radians of a wave from a cell's centre to its face, for each unit of the radius.
     pub radians: f64,
+    /// It stops past so many cells.
+    pub first_cells: usize,
 
+    /// Gauss-Newton's steps in a round, and the halvings of one step.
     pub newton_steps: usize,
     pub most_halvings: usize,
 
     /// A residual counts by its cell's share of the domain to this power.
     pub reach: [f64; 2],
-    /// A cell is split if its indicator is this share of the largest, and along each axis that is this
-    /// share as rough as the roughest.
-    pub marked: f64,
+    /// A cell is split if its indicator is this share of the largest. Once those cells fill the share
+    /// `widespread` of the domain, wider layers are tried in the place of splits.
+    pub marked: [f64; 2],
+    pub widespread: [f64; 2],
+    /// It is split along each axis that is this share as rough as the roughest.
     pub rough: [f64; 2],
     /// The order of the derivatives that show that.
     pub rough_order: [i32; 2],
     /// What a level is expected to divide the indicator by, and the least that makes it worth going on.
     pub expected_gain: [f64; 2],
     pub good_gain: [f64; 2],
+    /// A widening that gains less for each level is taken back.
+    pub poor_gain: f64,
     /// The error for each unit of the indicator, until a comparison shows it. That holds until the
     /// indicator has fallen by the factor `stale`.
     pub usual_effectivity: f64,
@@ -85,62 +96,64 @@ pub struct CellPolicy {
     /// With no `tolerance`, a round may take this many operations for an error at the aim, and more
     /// as the root of the error.
     pub operations: [f64; 2],
+    /// The factor on that after a round that gained a digit.
+    pub haste: [f64; 2],
     pub most_rounds: usize,
 }
 
-fn env(name: &str, default: f64) -> f64 {
-    std::env::var(name).map_or(default, |it| it.parse().unwrap())
-}
-
-pub fn cells() -> CellPolicy { CellPolicy {
+pub(super) const CELLS: CellPolicy = CellPolicy {
     radii: [&[3.2, 4.3, 5.1, 6.1, 7.3, 8.6, 10.1, 13.0], &[1.8, 2.3, 3.05, 3.5, 4.15, 4.7, 5.5]],
     lone_level: [3, 1],
-    first_level: [env("L0", 1.0) as usize, env("L0", 1.0) as usize],
-    wave_level: [env("LWAVE", 4.0) as usize, env("LWAVE", 3.0) as usize],
+    first_level: [1, 1],
+    wave_level: [4, 3],
     last_level: [6, 5],
-    spacing: [[env("S0", 0.2), env("S1", 0.075)], [env("S0", 0.43), env("S1", 0.075)]],
+    spacing: [[0.2, 0.075], [0.43, 0.075]],
     widest_spacing: 1.85,
-    wave_margin: env("WM", 1.2),
+    wave_margin: 1.2,
     typical_wave: 0.6,
-    nodes_per_radius: env("NPR", 2.3),
+    nodes_per_radius: 2.3,
     most_nodes: [64, 16],
-    trace_nodes: env("TN", 0.8),
+    trace_nodes: 0.8,
     glimpse: 40,
-    mean_weight: env("MW", 100.0),
+    mean_weight: 100.0,
     most_boost: 1e4,
     least_share: 1e-4,
-    ridges: [1e-14, env("RIDGE", 1e-10)],
+    ridges: [1e-14, 1e-10],
     constant_ridge: 1e-12,
-    unshared: env("UN", 5.0),
+    unshared: 5.0,
     data_weight: [0.1, 0.01],
-    term_reach: env("TR", 0.75),
-    most_terms: env("MT", 120.0) as usize,
-    orders_per_node: env("OPN", 0.7),
-    term_nodes: env("TERMN", 0.3),
-    term_room: env("ROOM", 3.0),
-    hole_spacings: env("HS", 1.5),
+    term_reach: [0.75, 4.0],
+    most_terms: 120,
+    orders_per_node: 0.7,
+    term_nodes: [0.3, 0.4],
+    edge_degree: 0.5,
+    term_room: 3.0,
+    hole_spacings: 1.5,
     sharp_turn: 0.35,
-    spot_widths: env("SW", 2.0),
-    smeared_widths: env("SMW", 2.0),
+    spot_widths: 2.0,
+    smeared_widths: 2.0,
     curved_radii: 2.0,
-    layer_widths: env("LW", 8.0),
+    layer_widths: 8.0,
     first_cells: 4000,
-    grading: env("GRADE", 4.0),
+    grading: 4.0,
     singular_power: 0.9,
-    radians: env("RAD", 1.1),
+    radians: 1.1,
     newton_steps: 25,
     most_halvings: 8,
-    reach: [env("REACH", 0.2), env("REACH", 0.35)],
-    marked: env("MARK", 0.03),
-    rough: [env("ROUGH", 0.1), env("ROUGH", 0.3)],
-    rough_order: [env("ORD", 6.0) as i32, env("ORD", 4.0) as i32],
-    expected_gain: [env("EG", 15.0), env("EG", 4.0)],
-    good_gain: [env("GG", 8.0), env("GG", 3.0)],
-    usual_effectivity: env("UE", 0.05),
+    reach: [0.2, 0.35],
+    marked: [0.03, 0.2],
+    widespread: [0.5, 0.0],
+    rough: [0.1, 0.3],
+    rough_order: [6, 4],
+    expected_gain: [15.0, 4.0],
+    good_gain: [8.0, 3.0],
+    poor_gain: 2.8,
+    usual_effectivity: 0.05,
     stale: [3.0, 1e4],
-    operations: [env("OPS", 1e11), env("OPS", 2e10)],
+    operations: [1e11, 2e10],
+    haste: [f64::INFINITY, 2.0],
     most_rounds: 60,
-}}
+};
 
 /// What makes the next round's space.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -206,9 +219,16 @@ impl CellPolicy {
     /// By the last comparison. The wider layers changed the field by the error that they removed.
     fn calibration(&self, rounds: &[CellRound]) -> Option<Calibration> {
         let since = rounds.iter().rposition(|it| it.made_by == Some(Move::Plant)).unwrap_or(0);
-        let (round, narrower) = rounds[since..].iter().rev().find_map(|it| Some((it, it.comparison?)))?;
-        let (removed, last) = ((narrower.indicator - round.indicator).max(0.2 * narrower.indicator), &rounds[rounds.len() - 1]);
-        let is_near = |factor: f64| round.indicator <= factor * last.indicator && last.cells as f64 <= factor.cbrt() * round.cells as f64;
+        let (round, narrower) =
+            rounds[since..].iter().rev().find_map(|it| Some((it, it.comparison?)))?;
+        let (removed, last) = (
+            (narrower.indicator - round.indicator).max(0.2 * narrower.indicator),
+            &rounds[rounds.len() - 1],
+        );
+        let is_near = |factor: f64| {
+            round.indicator <= factor * last.indicator
+                && last.cells as f64 <= factor.cbrt() * round.cells as f64
+        };
         is_near(self.stale[1]).then(|| Calibration {
             effectivity: if removed > 0.0 { narrower.change / removed } else { 0.0 },
             gain: (narrower.indicator / round.indicator).powf(1.0 / narrower.levels as f64),
@@ -223,53 +243,92 @@ impl CellPolicy {
     }
 
     pub fn next(&self, rounds: &[CellRound], goal: &Goal) -> Result<Move, Stop> {
-        let (last, space, calibration) = (&rounds[rounds.len() - 1], goal.dims - 2, self.calibration(rounds));
+        let (last, space, calibration) =
+            (&rounds[rounds.len() - 1], goal.dims - 2, self.calibration(rounds));
         let (floor, floored) = last.floor.unwrap_or((0.0, Stop::Stalled));
         let aim = goal.tolerance * last.yardstick;
-        let error = calibration.map_or(self.usual_effectivity * last.indicator, |_| self.estimate(rounds));
-        let (excess, gain) = (error / aim.max(floor), calibration.map_or(self.expected_gain[space], |it| it.gain));
+        let error =
+            calibration.map_or(self.usual_effectivity * last.indicator, |_| self.estimate(rounds));
+        let (excess, gain) =
+            (error / aim.max(floor), calibration.map_or(self.expected_gain[space], |it| it.gain));
         let met = if error <= aim { Stop::Tolerance(goal.tolerance) } else { floored };
         if last.indicator == 0.0 {
             return Err(if last.yardstick == 0.0 { Stop::Zero } else { met });
         } else if rounds.iter().all(|it| it.made_by != Some(Move::Plant)) {
-            let pays = last.level + 1 < self.radii[space].len() && gain >= self.good_gain[space] && last.indicator < 0.1 * last.yardstick;
+            let pays = last.level + 1 < self.radii[space].len()
+                && gain >= self.good_gain[space]
+                && last.indicator < 0.1 * last.yardstick;
             return match calibration.is_some() && excess <= 1.0 {
                 _ if goal.ended.is_some() => Err(goal.ended.unwrap_or(met)),
                 true if !(pays && last.operations < 1e8) => Err(met),
                 _ => Ok(if pays { Move::Widen(1) } else { Move::Plant }),
             };
         }
-        let splits = rounds.iter().rev().take_while(|it| matches!(it.made_by, Some(Move::Split { .. }))).count();
-        let has_stalled = splits >= 5 && (0.7 * rounds[rounds.len() - 6].indicator..0.1 * last.yardstick).contains(&last.indicator);
-        let end = |stop: Stop| if calibration.is_some_and(|it| it.is_current) { Err(stop) } else { Ok(Move::Check) };
+        let splits = rounds
+            .iter()
+            .rev()
+            .take_while(|it| matches!(it.made_by, Some(Move::Split { .. })))
+            .count();
+        let has_stalled = splits >= 5
+            && (0.7 * rounds[rounds.len() - 6].indicator..0.1 * last.yardstick)
+                .contains(&last.indicator);
+        let end = |stop: Stop| {
+            if calibration.is_some_and(|it| it.is_current) { Err(stop) } else { Ok(Move::Check) }
+        };
         if excess <= 1.0 {
             return end(met);
-        } else if let Some(stop) = goal.ended.or((has_stalled || rounds.len() >= self.most_rounds).then_some(Stop::Stalled)) {
+        } else if let Some(stop) = goal
+            .ended
+            .or((has_stalled || rounds.len() >= self.most_rounds).then_some(Stop::Stalled))
+        {
             return end(stop);
         }
-        let is_slow = rounds.len() < 2 || rounds[rounds.len() - 2].indicator < 10.0 * last.indicator;
-        let allowed = if is_slow && !goal.is_stated { self.operations[space] * excess.sqrt() } else { f64::INFINITY };
+        let is_slow =
+            rounds.len() < 2 || rounds[rounds.len() - 2].indicator < 10.0 * last.indicator;
+        let haste = if is_slow { 1.0 } else { self.haste[space] };
+        let allowed = if goal.is_stated {
+            f64::INFINITY
+        } else {
+            haste * self.operations[space] * excess.sqrt()
+        };
         let radii = self.radii[space];
-        let growth = |levels: usize| (radii[last.level + levels] / radii[last.level]).powi(3 * goal.dims as i32 - 2);
-        let room = (1..=2).filter(|&it| last.level + it <= self.last_level[space] && growth(it) * last.operations <= allowed).count();
-        let is_smooth = last.marked > 0.5 && last.indicator < 0.3 * last.yardstick && gain >= self.good_gain[space];
+        let growth = |levels: usize| {
+            (radii[last.level + levels] / radii[last.level]).powi(3 * goal.dims as i32 - 2)
+        };
+        let room = (1..=2)
+            .filter(|&it| {
+                last.level + it <= self.last_level[space] && growth(it) * last.operations <= allowed
+            })
+            .count();
+        let is_smooth = last.marked >= self.widespread[space]
+            && last.indicator < 0.3 * last.yardstick
+            && gain >= self.good_gain[space];
         let finishing = (1..=room).find(|&levels| gain.powi(levels as i32) >= excess);
         // Cells are split while their layers are narrow, and widened once for the last digits.
         let is_narrow = last.level == self.first_level[space];
-        if let Some(levels) = finishing.filter(|_| is_narrow || last.marked > 0.1).or((is_smooth && room > 0).then_some(room)) {
+        if let Some(levels) = finishing
+            .filter(|_| is_narrow || last.marked > 0.1)
+            .or((is_smooth && room > 0).then_some(room))
+        {
             return Ok(Move::Widen(levels));
         } else if 3.0 * last.operations > allowed {
             return end(Stop::Enough);
         }
         let level = match last.made_by {
-            Some(Move::Widen(levels)) if gain < self.good_gain[space].sqrt() && excess > 10.0 => last.level - levels,
+            Some(Move::Widen(levels)) if gain < self.poor_gain && excess > 10.0 => {
+                last.level - levels
+            }
             _ => last.level,
         };
-        Ok(Move::Split { target: 0.5 * last.indicator / excess * if is_narrow { gain.max(1.0).powi(2) } else { 1.0 }, level })
+        Ok(Move::Split {
+            target: 0.5 * last.indicator / excess
+                * if is_narrow { gain.max(1.0).powi(2) } else { 1.0 },
+            level,
+        })
     }
 
     /// How often to split each cell, to bring the norm of the `indicators` to the target.
-    pub fn splits(&self, indicators: &[f64], target: f64) -> Vec<usize> {
+    pub fn splits(&self, indicators: &[f64], target: f64, dims: usize) -> Vec<usize> {
         let mut sorted = indicators.to_vec();
         sorted.sort_by(f64::total_cmp);
         let (largest, mut sum) = (sorted[sorted.len() - 1], 0f64);
@@ -277,7 +336,64 @@ impl CellPolicy {
             sum = sum.hypot(*indicator);
             sum > target
         };
-        let least = sorted.into_iter().find(too_many).unwrap_or(largest).max(self.marked * largest);
+        let least = sorted
+            .into_iter()
+            .find(too_many)
+            .unwrap_or(largest)
+            .max(self.marked[dims - 2] * largest);
         indicators.iter().map(|&indicator| usize::from(indicator >= least)).collect()
+    }
+}
+
+#[test]
+fn cells_are_refined_as_this_table_says() {
+    use Move::{Check, Plant, Split, Widen};
+    let round = |made_by: Option<Move>, level: usize, indicator: f64, marked: f64| CellRound {
+        made_by,
+        level,
+        cells: if made_by.is_some() { 100 } else { 1 },
+        indicator,
+        residual: indicator,
+        comparison: None,
+        yardstick: 1.0,
+        floor: None,
+        marked,
+        operations: 1e9,
+    };
+    let planted = |indicator: f64, marked: f64| round(Some(Plant), 1, indicator, marked);
+    let widened = |before: f64, indicator: f64| CellRound {
+        comparison: Some(Comparison { levels: 2, indicator: before, change: 0.1 * before }),
+        ..round(Some(Widen(2)), 3, indicator, 0.01)
+    };
+    let split = |level| Ok(Split { target: 0.0, level });
+    let table = [
+        (vec![round(None, 3, 1e-3, 1.0)], Ok(Widen(1))),
+        (vec![round(None, 3, 0.5, 1.0)], Ok(Plant)),
+        (vec![planted(0.0, 0.0)], Err(Stop::Tolerance(1e-6))),
+        (vec![planted(1e-6, 0.1)], Ok(Check)),
+        (vec![planted(0.1, 0.1)], split(1)),
+        (vec![planted(0.1, 0.9)], Ok(Widen(2))),
+        (vec![planted(1e-4, 0.1)], Ok(Widen(1))),
+        (vec![planted(1e-3, 0.1), widened(1e-3, 5e-6)], Err(Stop::Tolerance(1e-6))),
+        (vec![planted(0.1, 0.9), widened(0.1, 1e-3)], split(3)),
+        (vec![planted(0.1, 0.9), widened(0.1, 0.05)], split(1)),
+        (
+            vec![planted(0.1, 0.9), CellRound { operations: 1e14, ..widened(0.1, 0.05) }],
+            Err(Stop::Enough),
+        ),
+        (
+            vec![
+                planted(0.1, 0.9),
+                CellRound { floor: Some((0.01, Stop::Noise)), ..widened(0.1, 1e-3) },
+            ],
+            Err(Stop::Noise),
+        ),
+    ];
+    for (row, (rounds, expected)) in table.into_iter().enumerate() {
+        let found =
+            CELLS.next(&rounds, &Goal { dims: 2, tolerance: 1e-6, is_stated: false, ended: None });
+        let found =
+            found.and_then(|it| if let Split { level, .. } = it { split(level) } else { Ok(it) });
+        assert_eq!(found, expected, "row {row}");
     }
 }

@@ -81,7 +81,7 @@ impl Case<'_> {
             return None;
         }
         let mut found = vec![format!(
-            "the equation's residual at fresh points is {} of the field",
+            "the equation's residual is {} of the field",
             percent(equation.mean / size)
         )];
         found.extend(
@@ -97,7 +97,8 @@ impl Case<'_> {
     fn large_error(&self) -> Option<String> {
         let Assessment { deviation, fluctuation, size, blur, .. } = *self.assessment;
         // Cells know their error, so a level that they add to the stated values counts as variation.
-        let fluctuation = if self.problem.network.is_trained { fluctuation } else { self.assessment.yardstick() };
+        let fluctuation =
+            if self.problem.network.is_trained { fluctuation } else { self.assessment.yardstick() };
         let limit = (POLICY.large_error[0] * fluctuation).max(POLICY.large_error[1] * size);
         let is_large = (deviation? > limit && blur == 0.0) || self.is_resonant();
         let share = percent(deviation? / fluctuation);
@@ -124,12 +125,23 @@ impl Case<'_> {
                 "allow more time",
             ),
             Stop::Diverged => Trouble::new("training diverged", "lower the `rate`"),
-            _ if worst.is_in_spot || small.any(|spot| spot.bounds.reaches(worst.point, 0.0)) => {
+            Stop::Memory => Trouble::new(
+                "the cells reached their limit of memory before the field fitted",
+                "make the domain smaller beside its waves and details, as by a symmetry",
+            ),
+            Stop::Enough if problem.data.is_empty() => Trouble::new(
+                "more cells would take far longer than a run does unasked",
+                "set `training.tolerance`",
+            ),
+            _ if problem.network.is_trained
+                && (worst.is_in_spot
+                    || small.any(|spot| spot.bounds.reaches(worst.point, 0.0))) =>
+            {
                 Trouble::new(
                     format!(
                         "`{name}` has a feature at {place} that is too small for the network to follow"
                     ),
-                    "widen it, or state it sharply: a small source in `point_sources`, and a step or a region's outline in `interfaces`",
+                    "leave out `network` and the other settings of a trained one, so that cells solve it",
                 )
             }
             Stop::Steps if problem.training.stages.is_some() => Trouble::new(
@@ -146,12 +158,12 @@ impl Case<'_> {
             ),
             _ => Trouble::new(
                 format!("no field was found that meets `{name}` near {place}"),
-                match problem.network.size {
-                    Some(_) => {
+                match problem.network.is_trained {
+                    true => {
                         "see that the statements agree there; if they do, make `network` larger, or leave it out"
                     }
-                    None => {
-                        "see that the statements agree there; if they do, set `network: (depth: 4, width: 32)`"
+                    false => {
+                        "see that the statements agree there, and that the problem has a solution"
                     }
                 },
             ),

@@ -11,8 +11,8 @@ use crate::collocation::{Block, Collocation, Counts, Role, Thinning};
 use crate::error::Result;
 use crate::limits;
 use crate::problem::{Problem, Smeared};
-use crate::site::Site;
 use crate::seed::Purpose;
+use crate::site::Site;
 use crate::space::{Blur, Solution, Terms};
 
 /// Points inside for the first look, and for assessing fits: in all, and at least on each side.

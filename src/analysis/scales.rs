@@ -122,7 +122,8 @@ impl Source {
         let sizes = |&point: &DVec3| {
             let here = source(point).filter(|here| here.is_finite())?;
             let slope = |axis: usize| {
-                let moved = (axis < problem.dims).then(|| source(point + STEP * frame.half * DVec3::AXES[axis]));
+                let moved = (axis < problem.dims)
+                    .then(|| source(point + STEP * frame.half * DVec3::AXES[axis]));
                 moved.flatten().map_or(0.0, |moved| (moved - here).norm() / STEP)
             };
             Some((here.norm(), DVec3::from([0, 1, 2].map(slope))))
@@ -139,6 +140,9 @@ impl Source {
         let carrying = norm(&|it| (it.1 / slope).length_squared()).powi(-2);
         let waves = DVec3::from([0, 1, 2].map(|axis| norm(&|it| it.1[axis]) / size));
         let fills = carrying > FILLING * found.len() as f64;
-        Self { frequency: (slope / size).min(HIGHEST_FREQUENCY), waves: if fills { waves } else { DVec3::ZERO } }
+        Self {
+            frequency: (slope / size).min(HIGHEST_FREQUENCY),
+            waves: if fills { waves } else { DVec3::ZERO },
+        }
     }
 }

@@ -70,7 +70,7 @@ impl<'a> Side<'a> {
         let distance = |site: &Site| along(axes, (site.point - center).truncate()).norm();
         let length = self.rim.iter().map(distance).reduce(pick)?;
         let axes = axes.map(|axis| axis / length);
-        Some(Terms { center: center.truncate(), axes, family: family(length) })
+        Some(Terms { center, axes, family: family(length) })
     }
 
     /// The fields that are singular at a point outside, up to this order.

@@ -3,9 +3,11 @@
 use std::f64::consts::TAU;
 
 use glam::{DVec2, DVec3};
+use num_complex::Complex64 as C;
 
 use super::corners::{self, Junction, Sector, along};
 use super::side::Side;
+use crate::geometry::{Solid, sphere_points};
 use crate::problem::Problem;
 use crate::site::Site;
 use crate::space::{Charges, Family, Terms};
@@ -24,11 +26,39 @@ pub fn terms(problem: &Problem, unit: f64) -> Vec<Vec<Terms>> {
     let sides = Side::all(problem);
     let mut terms = vec![Vec::new(); problem.parts.len()];
     if !sides.is_empty() {
-        let families =
-            [at_corners(problem, &sides, unit), at_holes(problem, &sides), at_sources(problem, &sides)];
+        let families = [
+            at_corners(problem, &sides, unit),
+            at_holes(problem, &sides),
+            at_sources(problem, &sides),
+        ];
         families.into_iter().flatten().for_each(|(side, family)| terms[side].push(family));
     }
+    at_balls(problem).into_iter().for_each(|(side, family)| terms[side].push(family));
     terms
+}
+
+/// On cells in space, a side gets the multipoles of each ball that it lies round.
+fn at_balls(problem: &Problem) -> Families {
+    let mut families = Vec::new();
+    let has_any = problem.dims == 3 && problem.network.terms && !problem.network.is_trained;
+    for (side, part) in problem.parts.iter().enumerate().filter(|_| has_any) {
+        let square = problem.uniform_operator(part).map_or(0.0, |it| it.square.re);
+        for solid in part.shape.solids() {
+            let &Solid::Ball { center, radius } = solid else { continue };
+            let reaches = |share: f64| {
+                sphere_points(32).any(|way| part.shape.contains(center + share * radius * way))
+            };
+            let family = Family::Ball { wavenumber: square.max(0.0).sqrt() * radius, orders: 2 };
+            let terms = (side, Terms { center, axes: [C::ONE / radius, C::I / radius], family });
+            if reaches(1.001)
+                && ![0.0, 0.5, 0.999].into_iter().any(reaches)
+                && !families.contains(&terms)
+            {
+                families.push(terms);
+            }
+        }
+    }
+    families
 }
 
 /// Families of terms, each with the number of its side.
@@ -113,7 +143,7 @@ impl Side<'_> {
         };
         let size = self.rim.iter().map(w).fold(0.0, f64::max);
         Some(Terms {
-            center: junction.point.truncate(),
+            center: junction.point,
             axes: axes.map(|axis| axis / size),
             family: Family::Corner {
                 bend: size / end,

@@ -38,11 +38,13 @@ pub fn dot(first: &[f64], second: &[f64]) -> f64 {
     let ((a, a_rest), (b, b_rest)) = (first.as_chunks::<16>(), second.as_chunks::<16>());
     let mut sums = [0.0; 16];
     for (a, b) in a.iter().zip(b) {
-        sums = std::array::from_fn(|lane| sums[lane] + a[lane] * b[lane]);
+        for lane in 0..16 {
+            sums[lane] += a[lane] * b[lane];
+        }
     }
-    let four: [f64; 4] = std::array::from_fn(|ix| (sums[ix] + sums[ix + 4]) + (sums[ix + 8] + sums[ix + 12]));
+    let four = |ix: usize| (sums[ix] + sums[ix + 4]) + (sums[ix + 8] + sums[ix + 12]);
     let rest: f64 = a_rest.iter().zip(b_rest).map(|(a, b)| a * b).sum();
-    (four[0] + four[2]) + (four[1] + four[3]) + rest
+    (four(0) + four(2)) + (four(1) + four(3)) + rest
 }
 
 #[inline(always)]

@@ -39,7 +39,8 @@ impl Solved {
     fn means(&self, of: impl Fn(usize, usize) -> f64) -> Vec<f64> {
         let mean = |(ix, interior): (usize, &&super::local::Interior)| {
             let weights = interior.glimpse.weights.iter().enumerate();
-            weights.map(|(node, weight)| weight * of(ix, node)).sum::<f64>() / interior.measure.max(f64::MIN_POSITIVE)
+            weights.map(|(node, weight)| weight * of(ix, node)).sum::<f64>()
+                / interior.measure.max(f64::MIN_POSITIVE)
         };
         self.discretisation.interiors().iter().enumerate().map(mean).collect()
     }
@@ -67,22 +68,32 @@ impl Solved {
         let power = POLICY.cells.reach[setting.problem.dims - 2];
         let whole = self.discretisation.partition.bounds().measure();
         let cells = self.discretisation.partition.cells();
-        let shares = cells.iter().flat_map(|cell| cell.pieces.iter().map(|_| cell.bounds.measure() / whole));
-        self.residuals(setting).into_iter().zip(shares).map(|(residual, share)| residual * share.powf(power)).collect()
+        let shares =
+            cells.iter().flat_map(|cell| cell.pieces.iter().map(|_| cell.bounds.measure() / whole));
+        self.residuals(setting)
+            .into_iter()
+            .zip(shares)
+            .map(|(residual, share)| residual * share.powf(power))
+            .collect()
     }
 
     /// All but the uncertainty and the place of the worst residual.
     pub fn assessment(&self, setting: &Setting, assessor: &Assessor) -> Assessment {
         let (solution, unit) = (&self.step.solution, setting.scales.unit);
-        let size = |offset: C| self.mean(self.means(|ix, node| (self.values[ix][node] - offset).norm_sqr())).sqrt();
-        let [re, im] = [|it: C| it.re, |it: C| it.im].map(|part| self.mean(self.means(|ix, node| part(self.values[ix][node]))));
+        let size = |offset: C| {
+            self.mean(self.means(|ix, node| (self.values[ix][node] - offset).norm_sqr())).sqrt()
+        };
+        let [re, im] = [|it: C| it.re, |it: C| it.im]
+            .map(|part| self.mean(self.means(|ix, node| part(self.values[ix][node]))));
         let both = (setting.outputs() as f64).sqrt();
         let misfits = setting.data.iter().flat_map(|block| {
             let residuals = block.residuals(solution).into_iter().zip(&block.shares);
             residuals.map(|(residual, share)| both * residual * share.sqrt() / unit)
         });
-        let (misfits, squares): (Vec<f64>, _) = (misfits.collect(), self.step.squares.iter().copied());
-        let (root_mean_square, mean) = (self.mean(squares.clone()).sqrt(), self.mean(squares.map(f64::sqrt)));
+        let (misfits, squares): (Vec<f64>, _) =
+            (misfits.collect(), self.step.squares.iter().copied());
+        let (root_mean_square, mean) =
+            (self.mean(squares.clone()).sqrt(), self.mean(squares.map(f64::sqrt)));
         Assessment {
             loss: self.step.loss,
             unit,
@@ -104,24 +115,38 @@ impl Solved {
     }
 
     /// `deviations` are [`Field::deviations`].
-    pub fn fit(&self, setting: &Setting, mut assessment: Assessment, deviations: Vec<f64>) -> Result<Fit> {
+    pub fn fit(
+        &self,
+        setting: &Setting,
+        mut assessment: Assessment,
+        deviations: Vec<f64>,
+    ) -> Result<Fit> {
         let (solution, mut groups) = (&self.step.solution, self.discretisation.groups());
         groups.retain(|(_, group)| matches!(group.block.role, Role::Equation | Role::Boundary));
         let values = evaluate::values(setting, solution, &groups)?;
         let each = groups.par_iter().zip(&values);
-        let mut residuals: Vec<Vec<f64>> = each.map(|(it, values)| it.1.block.residuals_at(values)).collect();
+        let mut residuals: Vec<Vec<f64>> =
+            each.map(|(it, values)| it.1.block.residuals_at(values)).collect();
 
         let (indicators, interiors) = (self.indicators(setting), self.discretisation.interiors());
         let worst = (0..indicators.len()).max_by(|&a, &b| indicators[a].total_cmp(&indicators[b]));
-        let around = Around { setting, emphasis: Emphasis { equation: 1.0, data: 1.0, mean: 0.0 }, solution };
-        let there = (0..groups.len()).filter(|&ix| worst.is_some_and(|it| groups[ix].0.contains(&it)));
+        let around = Around {
+            setting,
+            emphasis: Emphasis { equation: 1.0, data: 1.0, mean: 0.0 },
+            solution,
+        };
+        let there =
+            (0..groups.len()).filter(|&ix| worst.is_some_and(|it| groups[ix].0.contains(&it)));
         let rows = there.flat_map(|ix| {
             let ((patches, group), residuals) = (groups[ix], &residuals[ix]);
-            let weights = Rows::new(around, group, patches.map(|it| interiors[it]), &values[ix]).weights.rows;
-            (0..weights.len()).map(move |row| ((weights[row] * residuals[row]).abs(), &group.block, row))
+            let weights =
+                Rows::new(around, group, patches.map(|it| interiors[it]), &values[ix]).weights.rows;
+            (0..weights.len())
+                .map(move |row| ((weights[row] * residuals[row]).abs(), &group.block, row))
         });
         if let Some((_, block, row)) = rows.max_by(|a, b| a.0.total_cmp(&b.0)) {
-            assessment.worst = Worst { name: block.name.clone(), point: block.points[row], is_in_spot: false };
+            assessment.worst =
+                Worst { name: block.name.clone(), point: block.points[row], is_in_spot: false };
         }
 
         let data = setting.collocation.with_role(Role::Data);
@@ -129,7 +154,12 @@ impl Solved {
         let blocks = groups.iter().map(|it| Arc::new(it.1.block.clone())).chain(data.cloned());
         let mut collocation: Collocation = setting.collocation.clone();
         collocation.blocks = blocks.collect();
-        Ok(Fit { field: Field { deviations, ..self.field(setting) }, collocation, residuals, assessment })
+        Ok(Fit {
+            field: Field { deviations, ..self.field(setting) },
+            collocation,
+            residuals,
+            assessment,
+        })
     }
 }
 

@@ -79,7 +79,12 @@ pub struct Piece {
 
 impl Cell {
     /// The cell round the whole domain. `outlines` are those of the borders in the plane.
-    pub fn root(problem: &Problem, outlines: Vec<Outline>, mut planes: Vec<Plane>, details: Vec<Detail>) -> Self {
+    pub fn root(
+        problem: &Problem,
+        outlines: Vec<Outline>,
+        mut planes: Vec<Plane>,
+        details: Vec<Detail>,
+    ) -> Self {
         let (rough, found) = (problem.domain.shape.rough_bounds(), problem.domain.bounds);
         // A curved outline's bounds are those of some points on it.
         let bounds = found.grown(1e-4 * found.size()).intersection(rough);
@@ -98,7 +103,11 @@ impl Cell {
             pieces: Vec::new(),
         };
         let bounds = whole.domain.tight_bounds(bounds, 0.0);
-        whole.part(problem, bounds, outlines.iter().map(|it| it.monotone(bounds)).enumerate().collect())
+        whole.part(
+            problem,
+            bounds,
+            outlines.iter().map(|it| it.monotone(bounds)).enumerate().collect(),
+        )
     }
 
     pub fn halves(&self, problem: &Problem, axis: usize, at: f64) -> [Self; 2] {
@@ -122,8 +131,10 @@ impl Cell {
         let sides = self.sides.iter().filter(is_here);
         let sides: Vec<_> = sides.map(|(side, shape)| (*side, shape.restricted(near))).collect();
         let cuts = |plane: &&Plane| {
-            let room = bounds.grown(-(3.0 * slack).max(self.gap * f64::from(plane.bounds.size() == 0.0)));
-            plane.bounds.meets(bounds, slack.max(4.0 * self.gap)) && (room.min[plane.axis]..room.max[plane.axis]).contains(&plane.at())
+            let room =
+                bounds.grown(-(3.0 * slack).max(self.gap * f64::from(plane.bounds.size() == 0.0)));
+            plane.bounds.meets(bounds, slack.max(4.0 * self.gap))
+                && (room.min[plane.axis]..room.max[plane.axis]).contains(&plane.at())
         };
         let needs = |detail: &&Detail| bounds.extent().cmpgt(detail.allowed(bounds)).any();
         let mut cell = Self {
@@ -142,9 +153,13 @@ impl Cell {
 
     fn add_pieces(&mut self, side: usize, shape: Shape, banks: Vec<HalfSpace>) {
         let is_whole = shape.overlap(self.bounds.grown(-self.slack)) == Overlap::Inside;
-        let bounds = if is_whole { self.bounds } else { shape.tight_bounds(self.bounds, self.slack) };
+        let bounds =
+            if is_whole { self.bounds } else { shape.tight_bounds(self.bounds, self.slack) };
         let may_part = !is_whole && bounds.dims() == 2 && banks.len() < MOST_BANKS;
-        if let Some(bank) = may_part.then(|| shape.bank(bounds, self.slack.max(1e-4 * bounds.size().min(4e4 * self.gap)))).flatten() {
+        if let Some(bank) = may_part
+            .then(|| shape.bank(bounds, self.slack.max(1e-4 * bounds.size().min(4e4 * self.gap))))
+            .flatten()
+        {
             for bank in [bank, bank.opposite()] {
                 let half = Shape::Intersection(vec![shape.clone(), bank.shape(self.bounds)]);
                 self.add_pieces(side, half, [&banks[..], &[bank]].concat());
@@ -172,14 +187,25 @@ impl Cell {
         } else if bounds.dims() == 2 {
             let [first, second] = [0, 1].map(|axis| self.breaks(bounds, axis));
             let (axis, breaks) = if second.1 < first.1 { (1, second.0) } else { (0, first.0) };
-            return Rule::along(bounds.broken_lines(axis, count, &breaks).into_iter(), count, chords);
+            return Rule::along(
+                bounds.broken_lines(axis, count, &breaks).into_iter(),
+                count,
+                chords,
+            );
         }
         // Lines should cross the walls, and not run beside them.
         let crossed = |&axis: &usize| {
             let lines = bounds.lines(axis, GLIMPSE).map(|(line, _)| chords(line));
-            lines.filter(|it| !it.is_empty()).map(|it| 1 + usize::from(it != [[0.0, 1.0]])).sum::<usize>()
+            lines
+                .filter(|it| !it.is_empty())
+                .map(|it| 1 + usize::from(it != [[0.0, 1.0]]))
+                .sum::<usize>()
         };
-        Rule::along(bounds.lines((0..3).rev().max_by_key(crossed).unwrap_or(0), count), count, chords)
+        Rule::along(
+            bounds.lines((0..3).rev().max_by_key(crossed).unwrap_or(0), count),
+            count,
+            chords,
+        )
     }
 
     /// In the plane: where across the lines along an axis their chords change in a kink, and how
@@ -193,7 +219,8 @@ impl Cell {
                 || !self.bounds.grown(-self.slack).reaches(site.point, 0.0)
                 || (ends.len() <= 2 * MOST_BREAKS && site.normal[other].abs() > 1e-6)
         };
-        let kinks = ends.iter().filter(|site| bounds.reaches(site.point, self.slack)).filter(is_kink);
+        let kinks =
+            ends.iter().filter(|site| bounds.reaches(site.point, self.slack)).filter(is_kink);
         let mut breaks: Vec<f64> = kinks.clone().map(|site| site.point[other]).collect();
         breaks.retain(|at| (bounds.min[other] + margin..bounds.max[other] - margin).contains(at));
         breaks.sort_by(f64::total_cmp);
@@ -212,7 +239,13 @@ impl Cell {
 
     /// Quadrature on the part of a face, a flat box, that has the `lower` shape just below it and
     /// the `upper` just above. The normals point up.
-    pub fn face(&self, window: Bounds, axis: usize, [lower, upper]: [&Shape; 2], count: Nodes) -> Rule {
+    pub fn face(
+        &self,
+        window: Bounds,
+        axis: usize,
+        [lower, upper]: [&Shape; 2],
+        count: Nodes,
+    ) -> Rule {
         let (normal, dims) = (DVec3::AXES[axis], self.bounds.dims());
         if (0..dims).any(|other| other != axis && window.extent()[other] <= self.slack) {
             return Rule::default();
@@ -244,7 +277,8 @@ impl Cell {
     pub fn open_faces(&self, piece: &Piece, count: Nodes) -> Vec<Rule> {
         let ends = (0..self.bounds.dims()).flat_map(|axis| [(axis, 0), (axis, 1)]);
         let face = |(axis, end): (usize, usize)| {
-            let window = piece.support.bounds.slice(axis, [self.bounds.min, self.bounds.max][end][axis]);
+            let window =
+                piece.support.bounds.slice(axis, [self.bounds.min, self.bounds.max][end][axis]);
             let shapes = [[&self.domain, &piece.shape], [&piece.shape, &self.domain]];
             self.face(window, axis, shapes[end], count)
         };
@@ -259,10 +293,18 @@ impl Cell {
     }
 
     /// Quadrature on each border that a piece lies behind, within a `window` of the cell.
-    pub fn borders(&self, problem: &Problem, piece: &Piece, window: Bounds, count: Nodes) -> Vec<(usize, Rule)> {
-        let (Support { side, bounds, .. }, mut rules) = (&piece.support, Vec::<(usize, Rule)>::new());
+    pub fn borders(
+        &self,
+        problem: &Problem,
+        piece: &Piece,
+        window: Bounds,
+        count: Nodes,
+    ) -> Vec<(usize, Rule)> {
+        let (Support { side, bounds, .. }, mut rules) =
+            (&piece.support, Vec::<(usize, Rule)>::new());
         if bounds.dims() == 3 {
-            let whole = Rule::on_surface(&piece.shape, window.intersection(*bounds), count, self.slack);
+            let whole =
+                Rule::on_surface(&piece.shape, window.intersection(*bounds), count, self.slack);
             for (site, weight) in whole.nodes() {
                 let Some(border) = problem.border_at(site, *side) else { continue };
                 match rules.iter_mut().find(|rule| rule.0 == border) {
@@ -272,9 +314,12 @@ impl Cell {
             }
             return rules;
         }
-        for (border, outline) in self.outlines.iter().filter(|it| problem.borders[it.0].sides[0] == *side) {
+        for (border, outline) in
+            self.outlines.iter().filter(|it| problem.borders[it.0].sides[0] == *side)
+        {
             let mut outline = outline.clone();
-            for axis in (0..2).filter(|&axis| window != self.bounds && window.extent()[axis] > 0.0) {
+            for axis in (0..2).filter(|&axis| window != self.bounds && window.extent()[axis] > 0.0)
+            {
                 [_, outline] = outline.halves(axis, window.min[axis], 0.0);
                 [outline, _] = outline.halves(axis, window.max[axis], 0.0);
             }
@@ -298,11 +343,17 @@ fn align(problem: &Problem, planes: &mut [Plane]) -> f64 {
         let ends = boxes.iter().flat_map(|it| [it.min[axis], it.max[axis]]);
         let mut walls: Vec<f64> = walls.into_iter().map(|wall| wall.at()).chain(ends).collect();
         walls.sort_by(f64::total_cmp);
-        let gaps = walls.array_windows().map(|[a, b]| b - a).filter(|&gap| gap <= COINCIDENT[0] * rounding);
+        let gaps = walls
+            .array_windows()
+            .map(|[a, b]| b - a)
+            .filter(|&gap| gap <= COINCIDENT[0] * rounding);
         widest = gaps.fold(widest, f64::max);
         for corner in corners {
             let (at, next) = (corner.at(), walls.partition_point(|&wall| wall < corner.at()));
-            let near = walls[next.saturating_sub(1)..].iter().take(2).filter(|&wall| (wall - at).abs() < 8.0 * rounding);
+            let near = walls[next.saturating_sub(1)..]
+                .iter()
+                .take(2)
+                .filter(|&wall| (wall - at).abs() < 8.0 * rounding);
             let nearest = near.min_by(|a, b| (*a - at).abs().total_cmp(&(*b - at).abs()));
             corner.bounds = corner.bounds.slice(axis, nearest.copied().unwrap_or(at));
         }

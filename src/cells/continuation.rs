@@ -37,44 +37,73 @@ pub struct Trial {
 impl Setting<'_> {
     /// Whether each side has waves that solve the equation, which has no source that they would lack.
     pub fn has_exact_waves(&self) -> bool {
-        let (equation, mut zero) = (self.collocation.only(|it| it.role == Role::Equation), self.guess.clone());
+        let (equation, mut zero) =
+            (self.collocation.only(|it| it.role == Role::Equation), self.guess.clone());
         (0..zero.space.sides).for_each(|side| zero.frame_mut(side).offset = 0.0);
         (0..zero.space.sides).all(|side| self.waves(side, 0.0).is_some()) && {
             let system = System::new(&equation, &zero, Some(&self.scales.row_scaling(1.0)));
-            system.unweighted(Role::Equation, &system.residuals(&zero)).iter().all(|source| source.abs() < 1e-7)
+            system
+                .unweighted(Role::Equation, &system.residuals(&zero))
+                .iter()
+                .all(|source| source.abs() < 1e-7)
         }
     }
 
     /// The radius of the least lattice that spans the waves and the source with room to spare.
     pub fn first_radius(&self) -> f64 {
-        let fastest = self.scales.source_frequencies.iter().fold(self.scales.wavenumber(), |a, &b| a.max(b));
+        let fastest =
+            self.scales.source_frequencies.iter().fold(self.scales.wavenumber(), |a, &b| a.max(b));
         let (first, dims) = (FIRST_RADIUS[self.problem.dims - 2], self.problem.dims);
         let reach = |radius: f64| radius * layers::spacing(dims, radius, glam::DVec3::ZERO).x;
         let radii = (0..).map(|step| first * 1.05f64.powi(step));
-        radii.take(200).find(|&radius| reach(radius) >= POLICY.cells.wave_margin * fastest).unwrap_or(f64::INFINITY)
+        radii
+            .take(200)
+            .find(|&radius| reach(radius) >= POLICY.cells.wave_margin * fastest)
+            .unwrap_or(f64::INFINITY)
     }
 
     /// `None` if the layers would be too large.
-    pub fn discretise(&self, root: &Partition, layering: Layering) -> Result<Option<Discretisation>> {
+    pub fn discretise(
+        &self,
+        root: &Partition,
+        layering: Layering,
+    ) -> Result<Option<Discretisation>> {
         let (dims, pieces) = (self.problem.dims, root.cells()[0].pieces.len());
         let nodes = match layering {
             Layering::Lattice(radius) => {
                 let neurons = || SineLayer::lattice(dims, 1, radius, glam::DVec3::ONE).neurons();
-                (radius < 100.0 && pieces * neurons() <= MOST_NEURONS).then(|| layers::nodes(radius))
+                (radius < 100.0 && pieces * neurons() <= MOST_NEURONS)
+                    .then(|| layers::nodes(radius))
             }
             Layering::Waves(growth) => {
-                let neurons = (0..self.problem.parts.len()).map(|side| Some(self.waves(side, growth)?.neurons()));
-                let most = neurons.collect::<Option<Vec<_>>>().and_then(|all| all.into_iter().max());
+                let neurons = (0..self.problem.parts.len())
+                    .map(|side| Some(self.waves(side, growth)?.neurons()));
+                let most =
+                    neurons.collect::<Option<Vec<_>>>().and_then(|all| all.into_iter().max());
                 most.map(|most| (0.7 * most as f64).powf(1.0 / (dims - 1) as f64) as usize)
             }
         };
-        nodes.map(|nodes| Discretisation::new(Builder { setting: self, layering, nodes }, root.clone(), None)).transpose()
+        nodes
+            .map(|nodes| {
+                Discretisation::new(Builder { setting: self, layering, nodes }, root.clone(), None)
+            })
+            .transpose()
     }
 
-    pub fn newton<'a>(&'a self, discretisation: &'a Discretisation, linear: &'a One, equation: f64) -> Newton<'a> {
+    pub fn newton<'a>(
+        &'a self,
+        discretisation: &'a Discretisation,
+        linear: &'a One,
+        equation: f64,
+    ) -> Newton<'a> {
         let rows: usize = self.data.iter().map(|block| block.points.len()).sum();
         let data = (self.outputs() as f64 / rows.max(1) as f64).sqrt();
-        Newton { setting: self, discretisation, linear, emphasis: Emphasis { equation, data, mean: 0.0 } }
+        Newton {
+            setting: self,
+            discretisation,
+            linear,
+            emphasis: Emphasis { equation, data, mean: 0.0 },
+        }
     }
 }
 
@@ -101,21 +130,39 @@ impl Continuation<'_, '_> {
     pub fn run(&mut self, monitor: &mut Monitor) -> Result<Option<Fit>> {
         let (problem, mut best) = (self.setting.problem, None);
         // Plane waves are built for one k, so unknown constants stay fixed with them; only the scan changes them.
-        if self.deviations.len() == self.setting.guess.space.constants.len() && self.setting.has_exact_waves() {
-            let trials = GROWTHS.map(|growth| Trial { layering: Layering::Waves(growth), equation: 1.0 });
+        if self.deviations.len() == self.setting.guess.space.constants.len()
+            && self.setting.has_exact_waves()
+        {
+            let trials =
+                GROWTHS.map(|growth| Trial { layering: Layering::Waves(growth), equation: 1.0 });
             self.climb(trials, &mut best, monitor)?;
         }
         let waves = best.as_ref().map(|it: &Candidate| it.assessment.clone());
         if !waves.as_ref().is_some_and(|it| it.is_noisy() || it.relative_score() < POLICY.aim) {
             let (first, factor) = (self.setting.first_radius(), WIDENING[problem.dims - 2]);
-            let lattice = |step, equation| Trial { layering: Layering::Lattice(first * factor.powi(step)), equation };
+            let lattice = |step, equation| Trial {
+                layering: Layering::Lattice(first * factor.powi(step)),
+                equation,
+            };
             let mut lattices = None;
-            let last = self.climb((0..).map(|step| lattice(step, EQUATION_WEIGHTS[0])), &mut lattices, monitor)?;
+            let last = self.climb(
+                (0..).map(|step| lattice(step, EQUATION_WEIGHTS[0])),
+                &mut lattices,
+                monitor,
+            )?;
             if lattices.as_ref().is_some_and(|it| it.assessment.is_noisy()) {
-                self.climb((last..).map(|step| lattice(step, EQUATION_WEIGHTS[1])), &mut lattices, monitor)?;
+                self.climb(
+                    (last..).map(|step| lattice(step, EQUATION_WEIGHTS[1])),
+                    &mut lattices,
+                    monitor,
+                )?;
             }
             best = match (best, lattices) {
-                (Some(best), Some(other)) if gain(&best.solved.step, &other.solved.step) < DECISIVE => Some(best),
+                (Some(best), Some(other))
+                    if gain(&best.solved.step, &other.solved.step) < DECISIVE =>
+                {
+                    Some(best)
+                }
                 (best, other) => other.or(best),
             };
         }
@@ -124,10 +171,18 @@ impl Continuation<'_, '_> {
         // In a convex domain waves can form every solution, so what they leave and the lattice
         // cannot remove either is the data's own error.
         let is_complete = problem.borders.is_empty() && problem.domain.is_convex();
-        let flawed = waves.filter(|it| is_complete && !it.is_noisy() && assessment.relative_score() > 1e-4 && assessment.score() > 0.03 * it.score());
+        let flawed = waves.filter(|it| {
+            is_complete
+                && !it.is_noisy()
+                && assessment.relative_score() > 1e-4
+                && assessment.score() > 0.03 * it.score()
+        });
         if let Some(waves) = flawed {
-            if let Some((own, least)) = assessment.deviation.zip(waves.deviation).filter(|it| it.0 < it.1) {
-                solved.step.posterior = solved.step.posterior.map(|samples| samples * (least / own));
+            if let Some((own, least)) =
+                assessment.deviation.zip(waves.deviation).filter(|it| it.0 < it.1)
+            {
+                solved.step.posterior =
+                    solved.step.posterior.map(|samples| samples * (least / own));
                 assessment.deviation = Some(least);
             }
             (assessment.flawed_data, assessment.misfit) = (true, waves.misfit);
@@ -139,14 +194,26 @@ impl Continuation<'_, '_> {
     }
 
     /// Tries one after another while each beats the `best`. Returns the number of the last that did.
-    fn climb(&mut self, trials: impl IntoIterator<Item = Trial>, best: &mut Option<Candidate>, monitor: &mut Monitor) -> Result<i32> {
+    fn climb(
+        &mut self,
+        trials: impl IntoIterator<Item = Trial>,
+        best: &mut Option<Candidate>,
+        monitor: &mut Monitor,
+    ) -> Result<i32> {
         let mut last = 0;
         for (trial, number) in trials.into_iter().zip(0..) {
-            let start = best.as_ref().map_or(&self.setting.guess, |it| &it.solved.step.solution).clone();
-            let Some(found) = unless_overdue(self.solve(trial, &start, monitor))?.flatten() else { break };
-            let gained = best.as_ref().map_or(f64::INFINITY, |best| gain(&best.solved.step, &found.solved.step));
-            let (score, before) = (found.assessment.relative_score(), best.as_ref().map(|it| it.assessment.relative_score()));
-            if std::env::var("DBG").is_ok() { eprintln!("{trial:?} n {} gain {gained:.0} score {score:.1e} error {:.1e} misfit {:.1e}/{:.1e} {:?}", found.solved.step.solution.parameters.len(), found.assessment.error(), found.assessment.misfit.white, found.assessment.misfit.shared, found.solved.step.evidence); }
+            let start =
+                best.as_ref().map_or(&self.setting.guess, |it| &it.solved.step.solution).clone();
+            let Some(found) = unless_overdue(self.solve(trial, &start, monitor))?.flatten() else {
+                break;
+            };
+            let gained = best
+                .as_ref()
+                .map_or(f64::INFINITY, |best| gain(&best.solved.step, &found.solved.step));
+            let (score, before) = (
+                found.assessment.relative_score(),
+                best.as_ref().map(|it| it.assessment.relative_score()),
+            );
             if gained < DECISIVE {
                 break;
             }
@@ -161,18 +228,35 @@ impl Continuation<'_, '_> {
         Ok(last)
     }
 
-    fn solve(&self, Trial { layering, equation }: Trial, start: &Solution, monitor: &mut Monitor) -> Result<Option<Candidate>> {
+    fn solve(
+        &self,
+        Trial { layering, equation }: Trial,
+        start: &Solution,
+        monitor: &mut Monitor,
+    ) -> Result<Option<Candidate>> {
         let setting = &*self.setting;
-        let Some(discretisation) = setting.discretise(self.root, layering)? else { return Ok(None) };
+        let Some(discretisation) = setting.discretise(self.root, layering)? else {
+            return Ok(None);
+        };
         let is_lattice = matches!(layering, Layering::Lattice(_));
-        monitor.begin_or_continue(if is_lattice { "cells" } else { "plane waves" }, &discretisation.zero.space, setting.layers.place());
+        monitor.begin_or_continue(
+            if is_lattice { "cells" } else { "plane waves" },
+            &discretisation.zero.space,
+            setting.layers.place(),
+        );
         let linear = One { moves_constants: is_lattice, is_final: true };
-        let Some(mut step) = setting.newton(&discretisation, &linear, equation).run(start, monitor)? else { return Ok(None) };
+        let Some(mut step) =
+            setting.newton(&discretisation, &linear, equation).run(start, monitor)?
+        else {
+            return Ok(None);
+        };
         let (evidence, posterior) = (step.evidence, step.posterior.take());
         let mut solved = Solved::new(discretisation, step);
         let mut assessment = solved.assessment(setting, self.assessor);
         // A misfit that is no noise does not average out over the rows.
-        let spread = evidence.filter(|_| !assessment.is_noisy()).map_or(1.0, |it| (it.rows / it.determined.max(1.0)).sqrt());
+        let spread = evidence
+            .filter(|_| !assessment.is_noisy())
+            .map_or(1.0, |it| (it.rows / it.determined.max(1.0)).sqrt());
         solved.step.posterior = posterior.map(|samples| spread * samples);
         assessment.deviation = self.assessor.deviation(&solved.field(setting), 0);
         Ok(Some(Candidate { solved, assessment }))

@@ -42,19 +42,27 @@ impl Discretisation {
         let address = |local: &Local| Arc::as_ptr(&local.cell).addr();
         if let Some(Self { locals, facings, .. }) = earlier {
             kept.extend(locals.iter().map(|local| (address(local), local)));
-            kept_joints.extend(facings.iter().map(|it| (it.cells.map(|ix| address(&locals[ix])), &it.joints)));
+            kept_joints.extend(
+                facings.iter().map(|it| (it.cells.map(|ix| address(&locals[ix])), &it.joints)),
+            );
         }
         let is_kept = |cell: &Arc<super::cell::Cell>| kept.contains_key(&Arc::as_ptr(cell).addr());
-        let built: Vec<Checked<Local>> =
-            cells.par_iter().filter(|cell| !is_kept(cell)).map(|cell| builder.local(cell)).collect();
+        let built: Vec<Checked<Local>> = cells
+            .par_iter()
+            .filter(|cell| !is_kept(cell))
+            .map(|cell| builder.local(cell))
+            .collect();
         let mut built = built.into_iter().collect::<Checked<Vec<_>>>().map_err(refuse)?;
         add_smeared(builder, &mut built)?;
         let mut built = built.into_iter().map(Arc::new);
-        let local = |cell: &&Arc<super::cell::Cell>| kept.get(&Arc::as_ptr(cell).addr()).map(|&it| it.clone()).or_else(|| built.next());
+        let local = |cell: &&Arc<super::cell::Cell>| {
+            kept.get(&Arc::as_ptr(cell).addr()).map(|&it| it.clone()).or_else(|| built.next())
+        };
         let locals: Vec<Arc<Local>> = cells.iter().filter_map(local).collect();
 
         let facing = |contact: &Contact| {
-            let (cells, both) = (contact.cells.map(|it| it.0), contact.cells.map(|it| &*locals[it.0]));
+            let (cells, both) =
+                (contact.cells.map(|it| it.0), contact.cells.map(|it| &*locals[it.0]));
             let joints = match kept_joints.get(&both.map(address)) {
                 Some(&joints) => joints.clone(),
                 None => builder.joints(contact, both)?.into(),
@@ -69,7 +77,11 @@ impl Discretisation {
         let firsts = tree.cells().into_iter().map(|(_, patches)| patches.start).collect();
         let data = data_joints(builder, &tree);
         let patches = locals.iter().flat_map(|local| &local.interiors).map(|it| it.patch.clone());
-        let space = Space::new(patches.collect(), setting.problem.parts.len(), setting.guess.space.constants.clone());
+        let space = Space::new(
+            patches.collect(),
+            setting.problem.parts.len(),
+            setting.guess.space.constants.clone(),
+        );
         let mut zero = Solution::zero(space.on_cells(tree));
         zero.adopt_constants(&setting.guess);
         Ok(Self { partition, zero, locals, firsts, facings, data })
@@ -97,17 +109,23 @@ impl Discretisation {
         });
         let between = self.facings.iter().flat_map(|Facing { cells, joints }| {
             joints.iter().map(|(is_turned, joint)| {
-                let patch = |end: usize| self.firsts[cells[end ^ usize::from(*is_turned)]] + joint.pieces[end];
+                let patch = |end: usize| {
+                    self.firsts[cells[end ^ usize::from(*is_turned)]] + joint.pieces[end]
+                };
                 ([patch(0), patch(1)], joint)
             })
         });
-        within.chain(between).chain(self.data.iter().map(|(patch, joint)| ([*patch; 2], joint))).collect()
+        within
+            .chain(between)
+            .chain(self.data.iter().map(|(patch, joint)| ([*patch; 2], joint)))
+            .collect()
     }
 
     /// Those of the interiors and then those of the joints, each with its patches.
     pub fn groups(&self) -> Vec<([usize; 2], &Group)> {
         let own = self.interiors().into_iter().enumerate().map(|(ix, it)| ([ix; 2], &it.groups));
-        let all = own.chain(self.joints().into_iter().map(|(patches, joint)| (patches, &joint.groups)));
+        let all =
+            own.chain(self.joints().into_iter().map(|(patches, joint)| (patches, &joint.groups)));
         all.flat_map(|(patches, groups)| groups.iter().map(move |group| (patches, group))).collect()
     }
 
@@ -116,7 +134,9 @@ impl Discretisation {
         fn of(partition: &Partition, next: &mut usize, starts: &[usize]) -> Dissection {
             let first = starts[*next];
             let halves = match partition {
-                Partition::Cut { halves, .. } => Some(Box::new(halves.each_ref().map(|it| of(it, next, starts)))),
+                Partition::Cut { halves, .. } => {
+                    Some(Box::new(halves.each_ref().map(|it| of(it, next, starts))))
+                }
                 Partition::Cell(cell) => {
                     *next += cell.pieces.len();
                     None
@@ -149,11 +169,13 @@ fn add_smeared(builder: Builder, locals: &mut [Local]) -> Result<()> {
     let (sources, gpu) = (&builder.setting.problem.sources, builder.setting.gpu);
     let groups = locals.iter_mut().flat_map(|it| &mut it.interiors).flat_map(|it| &mut it.groups);
     let blocks = groups.map(|group| &mut group.block);
-    let mut blocks: Vec<_> = blocks.filter(|it| it.role == Role::Equation && !sources.smeared.is_empty()).collect();
+    let mut blocks: Vec<_> =
+        blocks.filter(|it| it.role == Role::Equation && !sources.smeared.is_empty()).collect();
     let points: Vec<_> = blocks.iter().flat_map(|block| block.points.iter().copied()).collect();
     let mut values = gpu.spread(sources.smears(), &points)?.into_iter();
     for block in &mut blocks {
-        block.targets = values.by_ref().take(block.points.len()).map(|it| [it.re, it.im][block.part]).collect();
+        block.targets =
+            values.by_ref().take(block.points.len()).map(|it| [it.re, it.im][block.part]).collect();
     }
     Ok(())
 }
@@ -162,7 +184,8 @@ fn data_joints(builder: Builder, tree: &Tree) -> Vec<(usize, Joint)> {
     let mut groups = std::collections::BTreeMap::<usize, Vec<Group>>::new();
     for block in &builder.setting.data {
         let place = |(row, &point)| Some((tree.place(block.sides[0], point)?.0, row));
-        let mut placed: Vec<(usize, usize)> = block.points.iter().enumerate().filter_map(place).collect();
+        let mut placed: Vec<(usize, usize)> =
+            block.points.iter().enumerate().filter_map(place).collect();
         placed.sort_unstable();
         for run in placed.chunk_by(|a, b| a.0 == b.0).flat_map(|run| run.chunks(DATA_ROWS)) {
             let block = block.subset(&run.iter().map(|it| it.1).collect::<Vec<_>>());

@@ -36,9 +36,18 @@ pub type Links = Vec<LinkRows>;
 /// Groups with the values of their variables, a list a group. A statement that does not vary needs none.
 pub type Values<'a> = &'a [Vec<f64>];
 
-fn linearise<'a>(around: Around, groups: &'a [Group], ends: [&'a Interior; 2], values: Values) -> Vec<Rows<'a>> {
+fn linearise<'a>(
+    around: Around,
+    groups: &'a [Group],
+    ends: [&'a Interior; 2],
+    values: Values,
+) -> Vec<Rows<'a>> {
     let values = |ix: usize| values.get(ix).map_or(&[][..], Vec::as_slice);
-    groups.iter().enumerate().map(|(ix, group)| Rows::new(around, group, ends, values(ix))).collect()
+    groups
+        .iter()
+        .enumerate()
+        .map(|(ix, group)| Rows::new(around, group, ends, values(ix)))
+        .collect()
 }
 
 /// The matrix of each term of each of some rows, by one pass through the kernels. `take` gets those
@@ -53,17 +62,31 @@ pub fn with_matrices<'a, I: Sync, T: Send>(
     while !rest.is_empty() {
         around.setting.gpu.deadline.check()?;
         let (mut probes, mut counts, mut entries) = (Vec::new(), Vec::new(), 0);
-        while counts.len() < rest.len() && (entries < ENTRIES || counts.len() % rayon::current_num_threads() > 0) {
+        while counts.len() < rest.len()
+            && (entries < ENTRIES || counts.len() % rayon::current_num_threads() > 0)
+        {
             let before = probes.len();
             probes.extend(rows(&rest[counts.len()]).into_iter().flat_map(Rows::probes));
-            entries += probes[before..].iter().map(|it| it.points.len() * it.layer.neurons()).sum::<usize>();
+            entries += probes[before..]
+                .iter()
+                .map(|it| it.points.len() * it.layer.neurons())
+                .sum::<usize>();
             counts.push(probes.len() - before);
         }
-        let (batch, mut found) = (rest.split_off(..counts.len()).unwrap_or_default(), around.setting.layers.rows(&probes)?.into_iter());
-        let shares: Vec<Vec<Mat<f64>>> = counts.iter().map(|&count| found.by_ref().take(count).collect()).collect();
+        let (batch, mut found) = (
+            rest.split_off(..counts.len()).unwrap_or_default(),
+            around.setting.layers.rows(&probes)?.into_iter(),
+        );
+        let shares: Vec<Vec<Mat<f64>>> =
+            counts.iter().map(|&count| found.by_ref().take(count).collect()).collect();
         results.par_extend(batch.par_iter().zip(shares).with_max_len(1).map(|(item, share)| {
-            let terms = rows(item).into_iter().flat_map(|rows| rows.terms.iter().map(move |term| (rows, term)));
-            take(item, &mut terms.zip(share).map(|((rows, term), neurons)| rows.matrix(term, neurons)))
+            let terms = rows(item)
+                .into_iter()
+                .flat_map(|rows| rows.terms.iter().map(move |term| (rows, term)));
+            take(
+                item,
+                &mut terms.zip(share).map(|((rows, term), neurons)| rows.matrix(term, neurons)),
+            )
         }));
     }
     Ok(results)
@@ -81,7 +104,12 @@ struct Unreduced<'a> {
     key: Vec<i64>,
 }
 
-fn unreduced<'a>(around: Around, piece: usize, interior: &'a Interior, values: Values) -> (Vec<Unreduced<'a>>, Vec<Weights>) {
+fn unreduced<'a>(
+    around: Around,
+    piece: usize,
+    interior: &'a Interior,
+    values: Values,
+) -> (Vec<Unreduced<'a>>, Vec<Weights>) {
     let mut own = linearise(around, &interior.groups, [interior; 2], values);
     let plain = Around { emphasis: Emphasis { mean: 0.0, ..around.emphasis }, ..around };
     let mut traces = linearise(plain, &interior.traces, [interior; 2], &[]);
@@ -91,8 +119,8 @@ fn unreduced<'a>(around: Around, piece: usize, interior: &'a Interior, values: V
     let each = if own.iter().any(|rows| rows.terms.len() > 1) { count } else { 1 };
     let element = |first: usize| {
         let outputs = first..first + each;
-        let [own, traces]: [Vec<Rows>; 2] =
-            [&mut own, &mut traces].map(|all| all.extract_if(.., |it| outputs.contains(&it.terms[0].output)).collect());
+        let [own, traces]: [Vec<Rows>; 2] = [&mut own, &mut traces]
+            .map(|all| all.extract_if(.., |it| outputs.contains(&it.terms[0].output)).collect());
         let mut key = vec![own.len() as i64];
         own.iter().chain(&traces).for_each(|rows| rows.describe(first, &mut key));
         Unreduced { piece, interior, outputs, own, traces, key }
@@ -101,7 +129,12 @@ fn unreduced<'a>(around: Around, piece: usize, interior: &'a Interior, values: V
 }
 
 /// The rows of some groups, one under another, with `extra` columns of zeros.
-fn stack(element: &Unreduced, rows: &[Rows], extra: usize, matrices: &mut dyn Iterator<Item = Mat<f64>>) -> Mat<f64> {
+fn stack(
+    element: &Unreduced,
+    rows: &[Rows],
+    extra: usize,
+    matrices: &mut dyn Iterator<Item = Mat<f64>>,
+) -> Mat<f64> {
     let width = element.interior.patch.parameters() / element.interior.patch.outputs();
     let height = rows.iter().map(|rows| rows.weights.count()).sum();
     let (mut stack, mut top) = (Mat::zeros(height, element.outputs.len() * width + extra), 0);
@@ -116,21 +149,29 @@ fn stack(element: &Unreduced, rows: &[Rows], extra: usize, matrices: &mut dyn It
 }
 
 /// Elements with the same matrices are one factorisation with many right sides.
-fn reduce_alike(alike: &[&Unreduced], ridge: f64, right_sides: usize, matrices: &mut dyn Iterator<Item = Mat<f64>>) -> Vec<Reduction> {
+fn reduce_alike(
+    alike: &[&Unreduced],
+    ridge: f64,
+    right_sides: usize,
+    matrices: &mut dyn Iterator<Item = Mat<f64>>,
+) -> Vec<Reduction> {
     let first = alike[0];
     let mut rows = stack(first, &first.own, alike.len() * right_sides, matrices);
     let traces = stack(first, &first.traces, 0, matrices).transpose().to_owned();
     for (ix, element) in alike.iter().enumerate() {
         let mut top = 0;
         for Rows { right, .. } in &element.own {
-            rows.submatrix_mut(top, traces.nrows() + ix * right_sides, right.nrows(), right_sides).copy_from(right);
+            rows.submatrix_mut(top, traces.nrows() + ix * right_sides, right.nrows(), right_sides)
+                .copy_from(right);
             top += right.nrows();
         }
     }
     // A singular term has its size on the whole side, and may be tiny here.
     let (width, terms) = (traces.nrows() / first.outputs.len(), first.interior.patch.terms.count);
     let size = |ix: usize| match ix % width + terms >= width {
-        true => (rows.col(ix).norm_l2() / POLICY.cells.mean_weight).hypot(traces.row(ix).norm_l2()).max(1e-100),
+        true => (rows.col(ix).norm_l2() / POLICY.cells.mean_weight)
+            .hypot(traces.row(ix).norm_l2())
+            .max(1e-100),
         false => 1.0,
     };
     let ridges: Vec<f64> = (0..traces.nrows()).map(|ix| ridge * size(ix)).collect();
@@ -138,12 +179,20 @@ fn reduce_alike(alike: &[&Unreduced], ridge: f64, right_sides: usize, matrices: 
 }
 
 /// The elements of each piece, and the weights of its groups.
-pub fn reduce(around: Around, ridge: f64, pieces: &[(&Interior, Values)]) -> Result<Vec<(Vec<Element>, Vec<Weights>)>> {
+pub fn reduce(
+    around: Around,
+    ridge: f64,
+    pieces: &[(&Interior, Values)],
+) -> Result<Vec<(Vec<Element>, Vec<Weights>)>> {
     let (mut all, right_sides) = (Vec::new(), 1 + around.solution.space.constants.len());
     for pieces in pieces.chunks(PIECES) {
-        let each = pieces.par_iter().enumerate().map(|(ix, &(interior, values))| unreduced(around, ix, interior, values));
+        let each = pieces
+            .par_iter()
+            .enumerate()
+            .map(|(ix, &(interior, values))| unreduced(around, ix, interior, values));
         let (elements, weights): (Vec<Vec<Unreduced>>, Vec<Vec<Weights>>) = each.unzip();
-        let (mut kinds, mut alike) = (HashMap::<&[i64], usize>::default(), Vec::<Vec<&Unreduced>>::new());
+        let (mut kinds, mut alike) =
+            (HashMap::<&[i64], usize>::default(), Vec::<Vec<&Unreduced>>::new());
         for element in elements.iter().flatten() {
             let kind = *kinds.entry(&element.key).or_insert(alike.len());
             alike.resize_with(alike.len().max(kind + 1), Vec::new);
@@ -155,7 +204,8 @@ pub fn reduce(around: Around, ridge: f64, pieces: &[(&Interior, Values)]) -> Res
             |alike| alike[0].own.iter().chain(&alike[0].traces).collect(),
             |alike, matrices| reduce_alike(alike, ridge, right_sides, matrices),
         )?;
-        let mut reduced: Vec<(Vec<Element>, _)> = weights.into_iter().map(|it| (Vec::new(), it)).collect();
+        let mut reduced: Vec<(Vec<Element>, _)> =
+            weights.into_iter().map(|it| (Vec::new(), it)).collect();
         for (element, reduction) in alike.iter().flatten().zip(reductions.into_iter().flatten()) {
             reduced[element.piece].0.push(Element { outputs: element.outputs.clone(), reduction });
         }
@@ -176,7 +226,9 @@ pub struct Joined<'a> {
 pub fn link(around: Around, joints: &[Joined]) -> Result<Vec<(Links, Vec<Weights>)>> {
     let mut all = Vec::new();
     for joints in joints.chunks(4 * PIECES) {
-        let each = joints.par_iter().map(|it| (it, linearise(around, &it.joint.groups, it.ends.map(|end| end.0), it.values)));
+        let each = joints.par_iter().map(|it| {
+            (it, linearise(around, &it.joint.groups, it.ends.map(|end| end.0), it.values))
+        });
         let rows: Vec<(&Joined, Vec<Rows>)> = each.collect();
         all.extend(with_matrices(
             around,
@@ -194,10 +246,14 @@ pub fn link(around: Around, joints: &[Joined]) -> Result<Vec<(Links, Vec<Weights
 fn links(joined: &Joined, rows: &[Rows], matrices: &mut dyn Iterator<Item = Mat<f64>>) -> Links {
     let mut links = Links::new();
     for rows in rows {
-        let number = |end: usize, output: usize| joined.ends[end].1.partition_point(|it| it.outputs.end <= output);
-        let mut elements: Vec<_> = rows.terms.iter().map(|it| (it.end, number(it.end, it.output))).collect();
+        let number = |end: usize, output: usize| {
+            joined.ends[end].1.partition_point(|it| it.outputs.end <= output)
+        };
+        let mut elements: Vec<_> =
+            rows.terms.iter().map(|it| (it.end, number(it.end, it.output))).collect();
         elements.dedup();
-        let shared = |&(end, ix): &(usize, usize)| joined.ends[end].1[ix].reduction.shared.weights.len();
+        let shared =
+            |&(end, ix): &(usize, usize)| joined.ends[end].1[ix].reduction.shared.weights.len();
         let ix = links.iter().position(|link| link.elements == elements).unwrap_or_else(|| {
             let matrix = Mat::zeros(0, elements.iter().map(shared).sum());
             links.push(LinkRows { elements, matrix, right: Mat::zeros(0, rows.right.ncols()) });
@@ -206,7 +262,8 @@ fn links(joined: &Joined, rows: &[Rows], matrices: &mut dyn Iterator<Item = Mat<
         let (link, added) = (&mut links[ix], rows.weights.count());
         let top = link.matrix.nrows();
         link.matrix.resize_with(top + added, link.matrix.ncols(), |_, _| 0.0);
-        link.right.resize_with(top + added, rows.right.ncols(), |row, ix| rows.right[(row - top, ix)]);
+        link.right
+            .resize_with(top + added, rows.right.ncols(), |row, ix| rows.right[(row - top, ix)]);
         for (term, matrix) in rows.terms.iter().zip(&mut *matrices) {
             let own = (term.end, number(term.end, term.output));
             let Element { outputs, reduction } = &joined.ends[own.0].1[own.1];

@@ -36,7 +36,13 @@ pub fn root(problem: &Problem, terms: &[Vec<(Terms, f64)>]) -> Cell {
         }
     }
     for smear in problem.sources.smears() {
-        let reach = |&(marker, _): &(DVec3, C)| problem.domain.bounds.grown(1.0).intersection(Bounds::around([marker]).widened(2.0 * smear.h));
+        let reach = |&(marker, _): &(DVec3, C)| {
+            problem
+                .domain
+                .bounds
+                .grown(1.0)
+                .intersection(Bounds::around([marker]).widened(2.0 * smear.h))
+        };
         let size = DVec3::splat(POLICY.cells.smeared_widths * smear.h);
         details.extend(smear.markers.iter().map(|marker| Detail { bounds: reach(marker), size }));
         if let [marker] = &smear.markers[..] {
@@ -66,7 +72,8 @@ fn narrow_features(problem: &Problem) -> Vec<Detail> {
 /// Cells small enough to have the terms of a corner at which the gradient is infinite.
 fn at_corner((terms, room): &(Terms, f64)) -> Option<Detail> {
     let Family::Corner { powers, .. } = &terms.family else { return None };
-    let (bounds, size) = (Bounds::around([terms.center.extend(0.0)]), DVec3::splat(POLICY.cells.term_room * room));
+    let (bounds, size) =
+        (Bounds::around([terms.center]), DVec3::splat(POLICY.cells.term_room * room));
     (powers.first()?.0 < POLICY.cells.singular_power).then_some(Detail { bounds, size })
 }
 
@@ -74,9 +81,11 @@ fn at_corner((terms, room): &(Terms, f64)) -> Option<Detail> {
 fn among_holes(terms: &[(Terms, f64)]) -> Vec<Detail> {
     let holes: Vec<&Terms> = terms.iter().map(|it| &it.0).filter(|terms| terms.is_pole()).collect();
     let detail = |hole: &&Terms| {
-        let distances = holes.iter().map(|other| other.center.distance(hole.center)).filter(|&it| it > 0.0);
-        let size = DVec3::splat(POLICY.cells.hole_spacings * distances.fold(f64::INFINITY, f64::min));
-        Detail { bounds: Bounds::around([hole.center.extend(0.0)]), size }
+        let distances =
+            holes.iter().map(|other| other.center.distance(hole.center)).filter(|&it| it > 0.0);
+        let size =
+            DVec3::splat(POLICY.cells.hole_spacings * distances.fold(f64::INFINITY, f64::min));
+        Detail { bounds: Bounds::around([hole.center]), size }
     };
     let is_crowded = holes.iter().map(|hole| hole.count()).sum::<usize>() > POLICY.cells.most_terms;
     holes.iter().filter(|_| is_crowded).map(detail).collect()
@@ -99,7 +108,12 @@ fn curved(solid: &Solid) -> Vec<Detail> {
 }
 
 /// Cuts until each cell has what it needs. `waves` is the most radians from a cell's centre to a face.
-pub fn plant(problem: &Problem, scales: &Scales, mut partition: Partition, waves: f64) -> Partition {
+pub fn plant(
+    problem: &Problem,
+    scales: &Scales,
+    mut partition: Partition,
+    waves: f64,
+) -> Partition {
     loop {
         let wish = |_, cell: &Cell| Vec::from_iter(next_axis(problem, scales, cell, waves));
         let next = partition.refined(problem, &wish);
@@ -116,7 +130,8 @@ fn next_axis(problem: &Problem, scales: &Scales, cell: &Cell, waves: f64) -> Opt
     }
     let wavenumbers = cell.pieces.iter().map(|piece| scales.wavenumbers(piece.support.side));
     let sizes = cell.details.iter().map(|detail| detail.allowed(cell.bounds));
-    let sizes = sizes.chain(wavenumbers.map(|k| 2.0 * waves / k)).chain([layer_size(problem, cell)]);
+    let sizes =
+        sizes.chain(wavenumbers.map(|k| 2.0 * waves / k)).chain([layer_size(problem, cell)]);
     let (extent, size) = (cell.bounds.extent(), sizes.fold(DVec3::INFINITY, DVec3::min));
     let too_long = (0..problem.dims).filter(|&axis| extent[axis] > 1.001 * size[axis]);
     let all = too_long.chain(cell.planes.iter().filter_map(|&plane| cell.too_long_for(plane)));
@@ -129,8 +144,11 @@ fn layer_size(problem: &Problem, cell: &Cell) -> DVec3 {
     let mut size = DVec3::INFINITY;
     for piece in &cell.pieces {
         for (border, rule) in cell.borders(problem, piece, cell.bounds, 2.into()) {
-            let signs = if problem.borders[border].is_interface() { &[1.0, -1.0][..] } else { &[1.0] };
-            for (&site, &sign) in rule.sites.iter().flat_map(|site| signs.iter().map(move |it| (site, it))) {
+            let signs =
+                if problem.borders[border].is_interface() { &[1.0, -1.0][..] } else { &[1.0] };
+            for (&site, &sign) in
+                rule.sites.iter().flat_map(|site| signs.iter().map(move |it| (site, it)))
+            {
                 let all = exponents(problem, problem.sides.beside(site, -sign), sign * site.normal);
                 let rate = all.map(|exponent| exponent.re).fold(0.0, f64::max);
                 size = size.min(POLICY.cells.layer_widths / (rate * site.normal.abs()));

@@ -28,7 +28,8 @@ pub fn spacing(dims: usize, radius: f64, wavenumbers: DVec3) -> DVec3 {
     let policy = &POLICY.cells;
     let [first, slope] = policy.spacing[dims - 2];
     let usual = (first + slope * radius).min(policy.widest_spacing);
-    let steps = (policy.wave_margin * wavenumbers / (radius * usual)).map(|it| (8.0 * it.log2()).ceil());
+    let steps =
+        (policy.wave_margin * wavenumbers / (radius * usual)).map(|it| (8.0 * it.log2()).ceil());
     usual * (steps.max(DVec3::ZERO) / 8.0).map(f64::exp2)
 }
 
@@ -46,8 +47,13 @@ pub fn waves(waves: Waves, corner: DVec3, outputs: usize, growth: f64) -> Option
     let (dims, ratio) = (if corner.z > 0.0 { 3 } else { 2 }, waves.uniform?);
     // A field has about k r angular orders within the radius r, and a tail past them.
     let orders = (waves.reach * corner).length();
-    let [least, wanted] = [orders + 2.0, orders + 2.0 * orders.cbrt() + 8.0].map(|it| it * it / 2.0);
-    let plain = if dims == 2 { orders + 6.0 * orders.cbrt() + 12.0 } else { wanted.min(least.max(MANY_DIRECTIONS)) };
+    let [least, wanted] =
+        [orders + 2.0, orders + 2.0 * orders.cbrt() + 8.0].map(|it| it * it / 2.0);
+    let plain = if dims == 2 {
+        orders + 6.0 * orders.cbrt() + 12.0
+    } else {
+        wanted.min(least.max(MANY_DIRECTIONS))
+    };
     let growing = if growth > 0.0 { 1.5 * plain + 5.0 * growth.powi(dims as i32 - 1) } else { 0.0 };
     if 2.0 * (plain + growing) > limits::DENSE_NEURONS as f64 {
         return None;
@@ -67,14 +73,24 @@ pub fn waves(waves: Waves, corner: DVec3, outputs: usize, growth: f64) -> Option
         } else {
             let (first, second) = directions[ix].any_orthonormal_pair();
             let (sine, cosine) = (TAU * (ix as f64 * 2f64.sqrt())).sin_cos();
-            (directions[ix], cosine * first + sine * second, ((ix as f64 + 0.5) * 3f64.sqrt()).fract())
+            (
+                directions[ix],
+                cosine * first + sine * second,
+                ((ix as f64 + 0.5) * 3f64.sqrt()).fract(),
+            )
         };
         let rate = growth * share / waves.wavenumber();
         (rate.hypot(1.0) * unit, rate * across)
     }));
     let along = isotropic_axes(ratio);
     let run = |(wave, growth)| Run { wave: along * wave, growth: along * growth, count: 1 };
-    Some(SineLayer { dims, outputs, runs: units.into_iter().map(run).collect(), step: 0.0, is_affine: false })
+    Some(SineLayer {
+        dims,
+        outputs,
+        runs: units.into_iter().map(run).collect(),
+        step: 0.0,
+        is_affine: false,
+    })
 }
 
 /// L'^-1 for A / c = L L'. It takes unit vectors to the wave vectors of the equation.

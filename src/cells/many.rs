@@ -35,8 +35,14 @@ struct Reduced {
 }
 
 impl Reduced {
-    fn new(discretisation: &Discretisation, around: Around, ridge: f64, values: Values) -> Result<Self> {
-        let (interiors, joints, may_keep) = (discretisation.interiors(), discretisation.joints(), values.is_empty());
+    fn new(
+        discretisation: &Discretisation,
+        around: Around,
+        ridge: f64,
+        values: Values,
+    ) -> Result<Self> {
+        let (interiors, joints, may_keep) =
+            (discretisation.interiors(), discretisation.joints(), values.is_empty());
         let (mut rest, mut weights) = (values, Vec::new());
         let mut next = |count: usize| rest.split_off(..count).unwrap_or_default();
         let new = interiors.iter().filter(|it| it.elements.get().is_none());
@@ -46,13 +52,17 @@ impl Reduced {
         for interior in &interiors {
             elements.push(kept_or_new(&interior.elements, may_keep, &mut found, &mut weights));
         }
-        let new = joints.iter().filter(|it| it.1.links.get().is_none()).map(|&(patches, joint)| Joined {
-            joint,
-            ends: patches.map(|patch| (interiors[patch], &*elements[patch])),
-            values: next(joint.groups.len()),
-        });
+        let new =
+            joints.iter().filter(|it| it.1.links.get().is_none()).map(|&(patches, joint)| Joined {
+                joint,
+                ends: patches.map(|patch| (interiors[patch], &*elements[patch])),
+                values: next(joint.groups.len()),
+            });
         let mut found = elements::link(around, &new.collect::<Vec<_>>())?.into_iter();
-        let links = joints.iter().map(|it| kept_or_new(&it.1.links, may_keep, &mut found, &mut weights)).collect();
+        let links = joints
+            .iter()
+            .map(|it| kept_or_new(&it.1.links, may_keep, &mut found, &mut weights))
+            .collect();
         Ok(Self { elements, links, weights })
     }
 }
@@ -72,40 +82,59 @@ fn kept_or_new<T: ?Sized, N: Into<Arc<T>>>(
 }
 
 impl Linear for Many {
-    fn solve(&self, discretisation: &Discretisation, around: Around, values: Values) -> Result<Option<Step>> {
-        let Reduced { elements, links, weights } = Reduced::new(discretisation, around, self.ridge, values)?;
+    fn solve(
+        &self,
+        discretisation: &Discretisation,
+        around: Around,
+        values: Values,
+    ) -> Result<Option<Step>> {
+        let Reduced { elements, links, weights } =
+            Reduced::new(discretisation, around, self.ridge, values)?;
         let (joints, mut starts) = (discretisation.joints(), vec![0]);
         elements.iter().for_each(|own| starts.push(starts[starts.len() - 1] + own.len()));
         let blocks: Vec<&Element> = elements.iter().flat_map(|own| own.iter()).collect();
-        let each = joints.iter().enumerate().flat_map(|(ix, _)| links[ix].iter().map(move |link| (ix, link)));
-        let each: Vec<_> = each.map(|(ix, link)| {
-            let blocks = link.elements.iter().map(|&(end, number)| starts[joints[ix].0[end]] + number);
-            (ix, link, blocks.collect::<Vec<_>>())
-        }).collect();
+        let each = joints
+            .iter()
+            .enumerate()
+            .flat_map(|(ix, _)| links[ix].iter().map(move |link| (ix, link)));
+        let each: Vec<_> = each
+            .map(|(ix, link)| {
+                let blocks =
+                    link.elements.iter().map(|&(end, number)| starts[joints[ix].0[end]] + number);
+                (ix, link, blocks.collect::<Vec<_>>())
+            })
+            .collect();
         let sparse = Sparse {
             diagonals: blocks.iter().map(|it| &it.reduction.shared.weights[..]).collect(),
-            links: each.iter().map(|(_, link, blocks)| Link { blocks, matrix: link.matrix.as_ref() }).collect(),
+            links: each
+                .iter()
+                .map(|(_, link, blocks)| Link { blocks, matrix: link.matrix.as_ref() })
+                .collect(),
         };
         let mut fronts = Fronts::plan(&sparse, &discretisation.dissection(&starts));
         let cost: Cost = fronts.cost();
         if cost.bytes > self.bytes {
             return Ok(None);
         }
-        let t0 = std::time::Instant::now();
         fronts.factor(&sparse, &around.setting.gpu.deadline)?;
-        let t1 = t0.elapsed().as_secs_f64();
 
         let diagonal = Mat::zeros(fronts.unknowns(), 1 + around.solution.space.constants.len());
-        let right = RowValues { diagonal, links: each.iter().map(|it| it.1.right.clone()).collect() };
+        let right =
+            RowValues { diagonal, links: each.iter().map(|it| it.1.right.clone()).collect() };
         let (shared, residuals) = sparse.solve(&fronts, right);
-        if std::env::var("DBG").is_ok() { eprintln!("      shared {:.0} factor {:.3}s {:.1}GF {:.0}MB cg {:.3}s", fronts.unknowns() as f64 / blocks.len() as f64, t1, cost.operations/1e9, cost.bytes/1e6, t0.elapsed().as_secs_f64()-t1); }
         let unmet = blocks.iter().map(|block| block.reduction.unmet.as_ref());
-        let parts = unmet.chain([residuals.diagonal.as_ref()]).chain(residuals.links.iter().map(Mat::as_ref));
+        let parts = unmet
+            .chain([residuals.diagonal.as_ref()])
+            .chain(residuals.links.iter().map(Mat::as_ref));
         let (changes, constants) = constant_changes(parts, around.solution);
 
         let square = |part: MatRef<f64>| product(part, changes.as_ref()).squared_norm_l2();
-        let own = |ix: usize| square(blocks[ix].reduction.unmet.as_ref()) + square(residuals.diagonal.get(fronts.range(ix), ..));
-        let own: Vec<f64> = starts.array_windows().map(|&[first, end]| (first..end).map(own).sum()).collect();
+        let own = |ix: usize| {
+            square(blocks[ix].reduction.unmet.as_ref())
+                + square(residuals.diagonal.get(fronts.range(ix), ..))
+        };
+        let own: Vec<f64> =
+            starts.array_windows().map(|&[first, end]| (first..end).map(own).sum()).collect();
         let (mut squares, mut misfit, mut data) = (own.clone(), 0.0, 0);
         for ((joint, ..), residual) in each.iter().zip(&residuals.links) {
             let ([behind, ahead], square) = (joints[*joint].0, square(residual.as_ref()));
@@ -114,7 +143,9 @@ impl Linear for Many {
                 continue;
             }
             // The cell whose own rows fit worse is the likelier cause of a jump.
-            let share = Some(own[behind] / (own[behind] + own[ahead])).filter(|it| it.is_finite()).unwrap_or(0.5);
+            let share = Some(own[behind] / (own[behind] + own[ahead]))
+                .filter(|it| it.is_finite())
+                .unwrap_or(0.5);
             squares[behind] += share * square;
             squares[ahead] += (1.0 - share) * square;
         }
@@ -126,10 +157,17 @@ impl Linear for Many {
                 let mut amplitudes = Mat::zeros(space.range(patch).len(), shared.ncols());
                 for (Element { outputs, reduction }, ix) in own.iter().zip(starts[patch]..) {
                     let found = product(reduction.particular.as_ref(), changes)
-                        + product(reduction.shared.basis.as_ref(), shared.get(fronts.range(ix), ..));
+                        + product(
+                            reduction.shared.basis.as_ref(),
+                            shared.get(fronts.range(ix), ..),
+                        );
                     let width = found.nrows() / outputs.len();
                     for (row, found) in found.row_iter().enumerate() {
-                        let place = parameter(&space.patches()[patch], outputs.start + row / width, row % width);
+                        let place = parameter(
+                            &space.patches()[patch],
+                            outputs.start + row / width,
+                            row % width,
+                        );
                         amplitudes.row_mut(place).copy_from(found);
                     }
                 }
@@ -137,8 +175,12 @@ impl Linear for Many {
             };
             let all: Vec<Mat<f64>> = elements.par_iter().enumerate().map(of_patch).collect();
             let mut parameters = Mat::zeros(space.count(), shared.ncols());
-            all.iter().enumerate().for_each(|(ix, own)| parameters.get_mut(space.range(ix), ..).copy_from(own));
-            parameters.get_mut(space.constant_range(), ..).copy_from(changes.subrows(1, changes.nrows() - 1));
+            all.iter()
+                .enumerate()
+                .for_each(|(ix, own)| parameters.get_mut(space.range(ix), ..).copy_from(own));
+            parameters
+                .get_mut(space.constant_range(), ..)
+                .copy_from(changes.subrows(1, changes.nrows() - 1));
             parameters
         };
         let rows = if data > 0 { data } else { fronts.unknowns().max(1) };
@@ -151,7 +193,13 @@ impl Linear for Many {
             expand(samples + &shared * &moved, moved.as_ref())
         });
         let found = expand(product(shared.as_ref(), changes.as_ref()), changes.as_ref());
-        let reductions: f64 = discretisation.zero.space.patches().iter().map(|it| 8.0 * (it.parameters() as f64).powi(3)).sum();
+        let reductions: f64 = discretisation
+            .zero
+            .space
+            .patches()
+            .iter()
+            .map(|it| 8.0 * (it.parameters() as f64).powi(3))
+            .sum();
         Ok(Some(Step {
             solution: Step::solution(discretisation, around.solution, found.col_as_slice(0)),
             constant_deviations: constants.deviations(deviation, around.solution),

@@ -12,15 +12,24 @@ use crate::space::{Basis, Outputs};
 
 /// The indicator of each cell.
 pub fn by_cell(solved: &Solved, indicators: &[f64]) -> Vec<f64> {
-    let own = |cell: usize| indicators[solved.discretisation.patches_of(cell)].iter().fold(0.0, |sum, it| it.hypot(sum));
+    let own = |cell: usize| {
+        indicators[solved.discretisation.patches_of(cell)].iter().fold(0.0, |sum, it| it.hypot(sum))
+    };
     (0..solved.discretisation.partition.count()).map(own).collect()
 }
 
 /// Splits each cell as often as `splits` says for its number.
-pub fn split(setting: &Setting, solved: &Solved, indicators: &[f64], splits: &[usize]) -> Partition {
+pub fn split(
+    setting: &Setting,
+    solved: &Solved,
+    indicators: &[f64],
+    splits: &[usize],
+) -> Partition {
     let wish = |ix: usize, cell: &Cell| {
         let patches = solved.discretisation.patches_of(ix);
-        let worst = patches.max_by(|&a, &b| indicators[a].total_cmp(&indicators[b])).filter(|_| splits[ix] > 0);
+        let worst = patches
+            .max_by(|&a, &b| indicators[a].total_cmp(&indicators[b]))
+            .filter(|_| splits[ix] > 0);
         worst.map_or(Vec::new(), |patch| rough_axes(solved, patch, cell).repeat(splits[ix]))
     };
     solved.discretisation.partition.refined(setting.problem, &wish)
@@ -35,22 +44,28 @@ fn rough_axes(solved: &Solved, ix: usize, cell: &Cell) -> Vec<usize> {
     let roughness = |axis: usize| {
         let factors = layer.waves().flat_map(|wave| [wave[axis].powi(order); 2]).chain([0.0; 4]);
         let factors: Vec<f64> = factors.take(layer.neurons()).collect();
-        let amplitudes = solution.parameters[solution.space.weights(ix)].iter().zip(factors.iter().cycle());
+        let amplitudes =
+            solution.parameters[solution.space.weights(ix)].iter().zip(factors.iter().cycle());
         let mut amplitudes = Vec::from_iter(amplitudes.map(|(a, b)| a * b));
         // An odd derivative also turns a cosine into a sine.
         for own in amplitudes.chunks_mut(layer.neurons()).filter(|_| order % 2 == 1) {
-            own.as_chunks_mut().0.iter_mut().for_each(|[cosine, sine]| (*cosine, *sine) = (*sine, -*cosine));
+            own.as_chunks_mut()
+                .0
+                .iter_mut()
+                .for_each(|[cosine, sine]| (*cosine, *sine) = (*sine, -*cosine));
         }
         let mut sums = vec![Outputs::default(); points.len()];
         layer.add_to(&patch.frame, &amplitudes, &points, &[], &mut sums);
         sums.as_flattened().iter().fold(0.0, |sum, it| it.value.hypot(sum))
     };
-    let sizes = DVec3::from([0, 1, 2].map(|axis| if cell.can_halve(axis) { roughness(axis) } else { 0.0 }));
+    let sizes =
+        DVec3::from([0, 1, 2].map(|axis| if cell.can_halve(axis) { roughness(axis) } else { 0.0 }));
     // A curved wall or a singular term ties the axes together, so there a cell stays about square.
     let is_tied = patch.terms.count > 0 || cell.pieces.iter().any(|piece| !piece.is_whole);
     let is_rough = |&axis: &usize| {
         cell.can_halve(axis)
-            && (sizes[axis] >= POLICY.cells.rough[layer.dims - 2] * sizes.max_element() || (is_tied && extent[axis] > 0.75 * extent.max_element()))
+            && (sizes[axis] >= POLICY.cells.rough[layer.dims - 2] * sizes.max_element()
+                || (is_tied && extent[axis] > 0.75 * extent.max_element()))
     };
     let mut axes: Vec<usize> = (0..3).filter(is_rough).collect();
     axes.sort_by(|&a, &b| extent[b].total_cmp(&extent[a]));

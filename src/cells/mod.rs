@@ -2,9 +2,11 @@
 //! least-squares solve a round. `docs/method.md` derives it.
 
 mod assess;
+mod balance;
 mod cell;
 mod continuation;
 mod discretisation;
+mod edges;
 mod elements;
 mod evaluate;
 mod first_tree;
@@ -38,14 +40,21 @@ pub fn scan(setting: &mut Setting, assessor: &Assessor, monitor: &mut Monitor) -
     Ok(())
 }
 
-pub fn solve(setting: &mut Setting, assessor: &Assessor, monitor: &mut Monitor) -> Result<(Fit, Stop)> {
+pub fn solve(
+    setting: &mut Setting,
+    assessor: &Assessor,
+    monitor: &mut Monitor,
+) -> Result<(Fit, Stop)> {
     let (problem, root) = (setting.problem, rounds::root(setting));
     let mut lone = None;
     if problem.is_continuation() {
         let deviations = scan::constants(setting, assessor, &root, monitor)?;
         lone = Continuation { setting, assessor, root: &root, deviations }.run(monitor)?;
     }
-    if let Some(fit) = lone.take_if(|fit| POLICY.after_one_cell(&fit.assessment, problem.training.tolerance).is_some() || monitor.out_of_time()) {
+    if let Some(fit) = lone.take_if(|fit| {
+        POLICY.after_one_cell(&fit.assessment, problem.training.tolerance).is_some()
+            || monitor.out_of_time()
+    }) {
         let stop = POLICY.after_one_cell(&fit.assessment, problem.training.tolerance);
         return Ok((fit, stop.unwrap_or(Stop::Time)));
     }
@@ -57,6 +66,8 @@ pub fn solve(setting: &mut Setting, assessor: &Assessor, monitor: &mut Monitor) 
         }
         (_, Some(found)) => found,
         (Some(lone), None) => (lone, Stop::Time),
-        (None, None) => (assessor.unsolved(&setting.guess, &setting.collocation, &setting.scales), Stop::Time),
+        (None, None) => {
+            (assessor.unsolved(&setting.guess, &setting.collocation, &setting.scales), Stop::Time)
+        }
     })
 }

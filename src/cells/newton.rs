@@ -33,7 +33,12 @@ pub struct Step {
 
 pub trait Linear {
     /// `values` has a list for each group, or none if no statement varies. `None` if it is too large.
-    fn solve(&self, discretisation: &Discretisation, around: Around, values: Values) -> Result<Option<Step>>;
+    fn solve(
+        &self,
+        discretisation: &Discretisation,
+        around: Around,
+        values: Values,
+    ) -> Result<Option<Step>>;
 }
 
 impl Step {
@@ -60,7 +65,8 @@ impl Step {
     pub fn solution(discretisation: &Discretisation, around: &Solution, found: &[f64]) -> Solution {
         let mut solution = discretisation.zero.clone();
         solution.adopt_constants(around);
-        let parameters = solution.parameters.iter().zip(found).map(|(constant, found)| constant + found);
+        let parameters =
+            solution.parameters.iter().zip(found).map(|(constant, found)| constant + found);
         solution.with(&parameters.collect::<Vec<_>>())
     }
 }
@@ -71,11 +77,20 @@ pub struct Constants(Mat<f64>);
 /// Variable projection (Golub and Pereyra, 1973). Each constant's column was solved for as one more
 /// right side, so its change follows from the `residuals` alone. Gives 1 and then those changes,
 /// within the constants' ranges.
-pub fn constant_changes<'a>(residuals: impl Iterator<Item = MatRef<'a, f64>>, around: &Solution) -> (Mat<f64>, Constants) {
+pub fn constant_changes<'a>(
+    residuals: impl Iterator<Item = MatRef<'a, f64>>,
+    around: &Solution,
+) -> (Mat<f64>, Constants) {
     let count = around.space.constants.len();
-    let mut factor = Mat::from_fn(count, count + 1, |i, j| if i == j { POLICY.cells.constant_ridge } else { 0.0 });
+    let mut factor =
+        Mat::from_fn(
+            count,
+            count + 1,
+            |i, j| if i == j { POLICY.cells.constant_ridge } else { 0.0 },
+        );
     for part in residuals.filter(|_| count > 0) {
-        let mut rows = Mat::from_fn(part.nrows(), count + 1, |i, j| part[(i, (j + 1) % (count + 1))]);
+        let mut rows =
+            Mat::from_fn(part.nrows(), count + 1, |i, j| part[(i, (j + 1) % (count + 1))]);
         absorb(factor.as_mut(), rows.as_mut(), Par::Seq);
     }
     let (upper, mut wanted) = factor.split_at_col_mut(count);
@@ -83,7 +98,10 @@ pub fn constant_changes<'a>(residuals: impl Iterator<Item = MatRef<'a, f64>>, ar
     let (range, mut moved) = (around.space.constant_range(), around.parameters.clone());
     range.clone().zip(wanted.col(0).iter()).for_each(|(ix, change)| moved[ix] -= change);
     around.space.clamp(&mut moved);
-    let change = |row: usize, _| row.checked_sub(1).map_or(1.0, |it| moved[range.start + it] - around.parameters[range.start + it]);
+    let change = |row: usize, _| {
+        row.checked_sub(1)
+            .map_or(1.0, |it| moved[range.start + it] - around.parameters[range.start + it])
+    };
     (Mat::from_fn(1 + count, 1, change), Constants(upper.to_owned()))
 }
 
@@ -97,13 +115,20 @@ impl Constants {
     pub fn deviations(&self, deviation: f64, around: &Solution) -> Vec<f64> {
         let inverse = self.solve(Mat::identity(self.0.nrows(), self.0.nrows()));
         let each = inverse.row_iter().zip(&around.space.constants);
-        each.map(|(row, constant)| deviation.max(POLICY.cells.constant_ridge) * row.norm_l2() * constant.scale).collect()
+        each.map(|(row, constant)| {
+            deviation.max(POLICY.cells.constant_ridge) * row.norm_l2() * constant.scale
+        })
+        .collect()
     }
 
     /// Samples of 0 and the changes, for rows whose errors have a standard deviation of 1.
     pub fn draws(&self, rng: &mut impl rand::Rng) -> Mat<f64> {
         let draws = self.solve(normal_draws(self.0.nrows(), POLICY.samples, rng));
-        Mat::from_fn(1 + draws.nrows(), draws.ncols(), |i, j| if i == 0 { 0.0 } else { draws[(i - 1, j)] })
+        Mat::from_fn(
+            1 + draws.nrows(),
+            draws.ncols(),
+            |i, j| if i == 0 { 0.0 } else { draws[(i - 1, j)] },
+        )
     }
 }
 
@@ -139,7 +164,9 @@ impl Newton<'_> {
         let groups = self.discretisation.groups();
         let values = evaluate::values(self.setting, solution, &groups)?;
         let each = groups.par_iter().zip(&values).zip(weights);
-        let each: Vec<f64> = each.map(|((it, values), weights)| weights.loss(&it.1.block.residuals_at(values))).collect();
+        let each: Vec<f64> = each
+            .map(|((it, values), weights)| weights.loss(&it.1.block.residuals_at(values)))
+            .collect();
         Ok((values, each.iter().sum()))
     }
 
@@ -159,7 +186,8 @@ impl Newton<'_> {
             let groups = self.discretisation.groups();
             let before = last_values.map_or(f64::INFINITY, |values| {
                 let each = groups.iter().zip(&values).zip(&step.weights);
-                each.map(|((it, values), weights)| weights.loss(&it.1.block.residuals_at(values))).sum()
+                each.map(|((it, values), weights)| weights.loss(&it.1.block.residuals_at(values)))
+                    .sum()
             });
             let (mut tried, mut halvings) = (step.solution.clone(), 0);
             let (values, loss) = loop {
@@ -167,11 +195,11 @@ impl Newton<'_> {
                 if loss < before.max(4.0 * step.loss) || halvings == POLICY.cells.most_halvings {
                     break (values, loss);
                 }
-                let halfway = tried.parameters.iter().zip(&last.parameters).map(|(a, b)| a.midpoint(*b));
+                let halfway =
+                    tried.parameters.iter().zip(&last.parameters).map(|(a, b)| a.midpoint(*b));
                 (tried, halvings) = (tried.with(&halfway.collect::<Vec<_>>()), halvings + 1);
             };
             monitor.step(loss);
-            if std::env::var("DBG").is_ok() { eprintln!("    newton {iteration} before {before:.2e} loss {loss:.2e} linear {:.2e} halvings {halvings}", step.loss); }
             let has_moved = |(ix, deviation): (usize, &f64)| {
                 let constant = tried.constant(ix);
                 (constant - last.constant(ix)).abs() > (0.1 * deviation).max(1e-10 * constant.abs())
@@ -179,9 +207,17 @@ impl Newton<'_> {
             let is_settled = loss <= 2.0 * step.loss + 1e-28
                 && (iteration > 1 || step.constant_deviations.is_empty())
                 && !step.constant_deviations.iter().enumerate().any(has_moved);
-            let is_stuck = halvings == POLICY.cells.most_halvings || (before < 4.0 * loss && before < 16.0 * step.loss && step.constant_deviations.is_empty());
-            if is_settled || is_stuck || iteration == POLICY.cells.newton_steps || monitor.out_of_time() {
-                let excess = if loss.is_nan() { f64::INFINITY } else { (loss / step.loss).max(1.0) };
+            let is_stuck = halvings == POLICY.cells.most_halvings
+                || (before < 4.0 * loss
+                    && before < 16.0 * step.loss
+                    && step.constant_deviations.is_empty());
+            if is_settled
+                || is_stuck
+                || iteration == POLICY.cells.newton_steps
+                || monitor.out_of_time()
+            {
+                let excess =
+                    if loss.is_nan() { f64::INFINITY } else { (loss / step.loss).max(1.0) };
                 step.squares.iter_mut().for_each(|square| *square *= excess);
                 return Ok(Some(Step { solution: tried, loss, ..step }));
             }

@@ -40,7 +40,9 @@ impl Columns {
         let patches = discretisation.zero.space.patches();
         let are_twins = patches[0].outputs() == 2 && 2 * key(0).0 == rows.len() && key(0) == key(1);
         let (copies, mut starts) = (1 + usize::from(are_twins), vec![0]);
-        patches.iter().for_each(|patch| starts.push(starts[starts.len() - 1] + patch.parameters() / copies));
+        patches
+            .iter()
+            .for_each(|patch| starts.push(starts[starts.len() - 1] + patch.parameters() / copies));
         Self { starts, copies }
     }
 
@@ -50,7 +52,12 @@ impl Columns {
 }
 
 impl Linear for One {
-    fn solve(&self, discretisation: &Discretisation, around: Around, values: Values) -> Result<Option<Step>> {
+    fn solve(
+        &self,
+        discretisation: &Discretisation,
+        around: Around,
+        values: Values,
+    ) -> Result<Option<Step>> {
         let (interiors, groups) = (discretisation.interiors(), discretisation.groups());
         let linearise = |(ix, &(patches, group)): (usize, &([usize; 2], _))| {
             let values = values.get(ix).map_or(&[][..], Vec::as_slice);
@@ -63,13 +70,21 @@ impl Linear for One {
             return Ok(None);
         }
         let each = if self.moves_constants { rows[0].1.right.ncols() } else { 1 };
-        let twins: Vec<Vec<_>> = (0..copies).map(|copy| rows.iter().filter(|it| copies == 1 || it.1.terms[0].output == copy).collect()).collect();
+        let twins: Vec<Vec<_>> = (0..copies)
+            .map(|copy| {
+                rows.iter().filter(|it| copies == 1 || it.1.terms[0].output == copy).collect()
+            })
+            .collect();
 
         // Data are the observations, and all other rows part of the prior. Without data the conditions are.
         let observed = if around.setting.data.is_empty() { Role::Boundary } else { Role::Data };
         let mut dense = Dense::new(count, copies * each, &around.setting.gpu.deadline);
         for is_observed in [false, true] {
-            for (ix, (patches, rows)) in twins[0].iter().enumerate().filter(|it| (it.1.1.block.role == observed) == is_observed) {
+            for (ix, (patches, rows)) in twins[0]
+                .iter()
+                .enumerate()
+                .filter(|it| (it.1.1.block.role == observed) == is_observed)
+            {
                 let probes: Vec<_> = rows.probes().collect();
                 let mut stack = Mat::zeros(rows.weights.count(), count + copies * each);
                 for (term, neurons) in rows.terms.iter().zip(around.setting.layers.rows(&probes)?) {
@@ -78,7 +93,9 @@ impl Linear for One {
                     stack.subcols_mut(left, matrix.ncols()).copy_from(matrix);
                 }
                 for (copy, twin) in twins.iter().enumerate() {
-                    stack.subcols_mut(count + copy * each, each).copy_from(twin[ix].1.right.subcols(0, each));
+                    stack
+                        .subcols_mut(count + copy * each, each)
+                        .copy_from(twin[ix].1.right.subcols(0, each));
                 }
                 dense.add(stack)?;
             }
@@ -88,18 +105,27 @@ impl Linear for One {
         }
         let Some(modes) = dense.modes()? else { return Ok(None) };
         let of_copy = |all: MatRef<f64>, copy: usize| {
-            Mat::from_fn(all.nrows(), rows[0].1.right.ncols(), |i, j| if j < each { all[(i, copy * each + j)] } else { 0.0 })
+            Mat::from_fn(all.nrows(), rows[0].1.right.ncols(), |i, j| {
+                if j < each { all[(i, copy * each + j)] } else { 0.0 }
+            })
         };
         let unchanged = Mat::from_fn(rows[0].1.right.ncols(), 1, |i, _| f64::from(i == 0));
-        let combined = |changes: &Mat<f64>| Mat::from_fn(copies * each, copies * changes.ncols(), |i, j| {
-            if i / each == j % copies { changes[(i % each, j / copies)] } else { 0.0 }
-        });
+        let combined = |changes: &Mat<f64>| {
+            Mat::from_fn(copies * each, copies * changes.ncols(), |i, j| {
+                if i / each == j % copies { changes[(i % each, j / copies)] } else { 0.0 }
+            })
+        };
         let mut evidence = modes.spectrum(combined(&unchanged).as_ref()).choose();
         let residuals = modes.residuals(evidence.ridge);
-        let residuals: Vec<Mat<f64>> = (0..copies).map(|copy| of_copy(residuals.as_ref(), copy)).collect();
-        let (changes, constants) = constant_changes(residuals.iter().map(Mat::as_ref), around.solution);
+        let residuals: Vec<Mat<f64>> =
+            (0..copies).map(|copy| of_copy(residuals.as_ref(), copy)).collect();
+        let (changes, constants) =
+            constant_changes(residuals.iter().map(Mat::as_ref), around.solution);
         if each > 1 {
-            evidence = crate::lsq::ridge::Choice { ridge: evidence.ridge, ..modes.spectrum(combined(&changes).as_ref()).choose() };
+            evidence = crate::lsq::ridge::Choice {
+                ridge: evidence.ridge,
+                ..modes.spectrum(combined(&changes).as_ref()).choose()
+            };
         }
         let loss: f64 = residuals.iter().map(|it| (it * &changes).squared_norm_l2()).sum();
         let amplitudes = modes.solve(evidence.ridge);
@@ -109,30 +135,48 @@ impl Linear for One {
             let mut parameters = Mat::zeros(space.count(), changes.ncols());
             for (ix, patch) in space.patches().iter().enumerate() {
                 let width = patch.parameters() / patch.outputs();
-                for (output, column) in (0..patch.outputs()).flat_map(|output| (0..width).map(move |it| (output, it))) {
-                    let (row, copy) = if copies == 1 { (output * width + column, 0) } else { (column, output) };
-                    let own = |sample: usize| found[(columns.starts[ix] + row, sample * copies + copy)];
+                for (output, column) in
+                    (0..patch.outputs()).flat_map(|output| (0..width).map(move |it| (output, it)))
+                {
+                    let (row, copy) =
+                        if copies == 1 { (output * width + column, 0) } else { (column, output) };
+                    let own =
+                        |sample: usize| found[(columns.starts[ix] + row, sample * copies + copy)];
                     let place = space.range(ix).start + parameter(patch, output, column);
-                    (0..changes.ncols()).for_each(|sample| parameters[(place, sample)] = own(sample));
+                    (0..changes.ncols())
+                        .for_each(|sample| parameters[(place, sample)] = own(sample));
                 }
             }
-            parameters.get_mut(space.constant_range(), ..).copy_from(changes.subrows(1, changes.nrows() - 1));
+            parameters
+                .get_mut(space.constant_range(), ..)
+                .copy_from(changes.subrows(1, changes.nrows() - 1));
             parameters
         };
         let posterior = self.is_final.then(|| {
             let rng = &mut seed::stream(around.setting.seed, Purpose::PriorDraws);
             let moved = f64::from(each > 1) * constants.draws(rng);
             let draws = normal_draws(count, copies * POLICY.samples, rng) * (copies as f64).sqrt();
-            evidence.deviation * expand(modes.samples(evidence.ridge, draws) + &amplitudes * combined(&moved), &moved)
+            evidence.deviation
+                * expand(
+                    modes.samples(evidence.ridge, draws) + &amplitudes * combined(&moved),
+                    &moved,
+                )
         });
         let found = expand(&amplitudes * combined(&changes), &changes);
         let deviations = constants.deviations(evidence.deviation, around.solution);
         let solution = Step::solution(discretisation, around.solution, found.col_as_slice(0));
-        let (mut squares, own) = (vec![0.0; interiors.len()], groups.iter().take_while(|it| it.1.block.role != Role::Data).count());
+        let (mut squares, own) = (
+            vec![0.0; interiors.len()],
+            groups.iter().take_while(|it| it.1.block.role != Role::Data).count(),
+        );
         let own = if self.is_final { &groups[..own] } else { &[] };
-        for ((patches, rows), values) in rows.iter().zip(evaluate::values(around.setting, &solution, own)?) {
-            let factor = if rows.block.role == Role::Equation { around.emphasis.equation } else { 1.0 };
-            squares[patches[0]] += rows.weights.loss(&rows.block.residuals_at(&values)) / (factor * factor);
+        for ((patches, rows), values) in
+            rows.iter().zip(evaluate::values(around.setting, &solution, own)?)
+        {
+            let factor =
+                if rows.block.role == Role::Equation { around.emphasis.equation } else { 1.0 };
+            squares[patches[0]] +=
+                rows.weights.loss(&rows.block.residuals_at(&values)) / (factor * factor);
         }
         Ok(Some(Step {
             solution,

@@ -28,10 +28,12 @@ impl Cell {
     /// The axis along which the cell is too long to be cut at a plane, if there is one.
     pub fn too_long_for(&self, plane: Plane) -> Option<usize> {
         let (extent, axis) = (self.bounds.extent(), plane.axis);
-        let thickness = (plane.at() - self.bounds.min[axis]).min(self.bounds.max[axis] - plane.at());
+        let thickness =
+            (plane.at() - self.bounds.min[axis]).min(self.bounds.max[axis] - plane.at());
         let mut own = plane.bounds.intersection(self.bounds).extent();
         own[axis] = 0.0;
-        let is_long = |&other: &usize| extent[other] > SLIVER * thickness && 2.0 * own[other] < extent[other];
+        let is_long =
+            |&other: &usize| extent[other] > SLIVER * thickness && 2.0 * own[other] < extent[other];
         (0..3).filter(is_long).max_by(|&a, &b| extent[a].total_cmp(&extent[b]))
     }
 
@@ -40,7 +42,8 @@ impl Cell {
         let thickness = |plane: &Plane| {
             (plane.at() - self.bounds.min[plane.axis]).min(self.bounds.max[plane.axis] - plane.at())
         };
-        let along = self.planes.iter().copied().filter(|plane| axis.is_none_or(|it| it == plane.axis));
+        let along =
+            self.planes.iter().copied().filter(|plane| axis.is_none_or(|it| it == plane.axis));
         let ready = along.filter(|&plane| self.too_long_for(plane).is_none());
         ready.max_by(|a, b| thickness(a).total_cmp(&thickness(b)))
     }
@@ -57,11 +60,20 @@ impl Cell {
 
 impl Partition {
     /// Cuts each cell along the axes that `wish` lists for it and its number, one after another.
-    pub fn refined(&self, problem: &Problem, wish: &(impl Fn(usize, &Cell) -> Vec<usize> + Sync)) -> Self {
+    pub fn refined(
+        &self,
+        problem: &Problem,
+        wish: &(impl Fn(usize, &Cell) -> Vec<usize> + Sync),
+    ) -> Self {
         self.refined_from(0, problem, wish)
     }
 
-    fn refined_from(&self, first: usize, problem: &Problem, wish: &(impl Fn(usize, &Cell) -> Vec<usize> + Sync)) -> Self {
+    fn refined_from(
+        &self,
+        first: usize,
+        problem: &Problem,
+        wish: &(impl Fn(usize, &Cell) -> Vec<usize> + Sync),
+    ) -> Self {
         match self {
             Self::Cell(cell) if cell.pieces.is_empty() => self.clone(),
             Self::Cell(cell) => Self::cut(cell.clone(), problem, &wish(first, cell)),
@@ -76,9 +88,12 @@ impl Partition {
     }
 
     fn cut(cell: Arc<Cell>, problem: &Problem, axes: &[usize]) -> Self {
-        let ([axis, later @ ..], false) = (axes, cell.pieces.is_empty()) else { return Self::Cell(cell) };
+        let ([axis, later @ ..], false) = (axes, cell.pieces.is_empty()) else {
+            return Self::Cell(cell);
+        };
         let Some(at) = cell.cut_on(*axis) else { return Self::cut(cell, problem, later) };
-        let halves = cell.halves(problem, *axis, at).map(|half| Self::cut(half.into(), problem, later));
+        let halves =
+            cell.halves(problem, *axis, at).map(|half| Self::cut(half.into(), problem, later));
         Self::Cut { axis: *axis, at, halves: Box::new(halves) }
     }
 
@@ -112,7 +127,9 @@ impl Partition {
     pub fn bounds(&self) -> Bounds {
         match self {
             Self::Cell(cell) => cell.bounds,
-            Self::Cut { halves, .. } => Bounds { min: halves[0].bounds().min, max: halves[1].highest() },
+            Self::Cut { halves, .. } => {
+                Bounds { min: halves[0].bounds().min, max: halves[1].highest() }
+            }
         }
     }
 
@@ -127,20 +144,28 @@ impl Partition {
         let cells = self.cells();
         let boxes = cells.iter().enumerate().map(|(ix, cell)| {
             let Bounds { min, max } = cell.bounds;
-            rstar::primitives::GeomWithData::new(rstar::primitives::Rectangle::from_corners(min.to_array(), max.to_array()), ix)
+            rstar::primitives::GeomWithData::new(
+                rstar::primitives::Rectangle::from_corners(min.to_array(), max.to_array()),
+                ix,
+            )
         });
         let (tree, mut contacts) = (rstar::RTree::bulk_load(boxes.collect()), Vec::new());
         for (ix, &lower) in cells.iter().enumerate() {
             for axis in 0..lower.bounds.dims() {
                 let face = lower.bounds.slice(axis, lower.bounds.max[axis]);
-                let found = tree.locate_in_envelope_intersecting(rstar::AABB::from_corners(face.min.to_array(), face.max.to_array()));
+                let found = tree.locate_in_envelope_intersecting(rstar::AABB::from_corners(
+                    face.min.to_array(),
+                    face.max.to_array(),
+                ));
                 let mut uppers: Vec<usize> = found.map(|it| it.data).collect();
                 uppers.retain(|&it| {
                     let shared = cells[it].bounds.intersection(face).extent().cmpgt(DVec3::ZERO);
-                    cells[it].bounds.min[axis] == face.min[axis] && shared == face.extent().cmpgt(DVec3::ZERO)
+                    cells[it].bounds.min[axis] == face.min[axis]
+                        && shared == face.extent().cmpgt(DVec3::ZERO)
                 });
                 uppers.sort_unstable();
-                let contact = |it: usize| Contact { axis, cells: [(ix, &**lower), (it, &**cells[it])] };
+                let contact =
+                    |it: usize| Contact { axis, cells: [(ix, &**lower), (it, &**cells[it])] };
                 contacts.extend(uppers.into_iter().map(contact));
             }
         }

@@ -26,9 +26,14 @@ impl Rates {
         let mut axes: Vec<usize> = (0..problem.dims).collect();
         axes.sort_by(|&a, &b| waves[b].total_cmp(&waves[a]));
         // The surroundings reach as far as the second thinnest side, or across a boundary layer.
-        let layer = exponents(problem, point, DVec3::AXES[axes[0]]).map(C::norm).fold(0.0, f64::max);
+        let layer =
+            exponents(problem, point, DVec3::AXES[axes[0]]).map(C::norm).fold(0.0, f64::max);
         let flux = waves[axes[1]].max(layer.min(waves[axes[0]]));
-        Self { waves, flux, needle: (waves[axes[1]] / waves[axes[problem.dims - 1]]).min(MOST_NEEDLE) }
+        Self {
+            waves,
+            flux,
+            needle: (waves[axes[1]] / waves[axes[problem.dims - 1]]).min(MOST_NEEDLE),
+        }
     }
 }
 

@@ -52,12 +52,18 @@ pub struct Emphasis {
 
 /// What an operator makes of a typical wave of a piece, and the part of that which comes from
 /// derivatives.
-fn sizes(operators: &Outputs, Rates { waves: rate, flux: least, .. }: Rates, dims: usize) -> [f64; 2] {
+fn sizes(
+    operators: &Outputs,
+    Rates { waves: rate, flux: least, .. }: Rates,
+    dims: usize,
+) -> [f64; 2] {
     let [mut value, mut derivatives] = [0.0; 2];
     for Taylor { value: factor, gradient, hessian } in operators {
-        let second = |axis: usize| (hessian.col(axis) * rate.max(DVec3::splat(rate[axis]))).length_squared();
+        let second =
+            |axis: usize| (hessian.col(axis) * rate.max(DVec3::splat(rate[axis]))).length_squared();
         value += factor * factor;
-        derivatives += least * least * (gradient.length_squared() + (0..dims).map(second).sum::<f64>());
+        derivatives +=
+            least * least * (gradient.length_squared() + (0..dims).map(second).sum::<f64>());
     }
     [(value + derivatives).sqrt(), derivatives.sqrt()]
 }
@@ -70,17 +76,25 @@ impl Weights {
             return Self { rows: rows.collect(), mean: Vec::new() };
         }
         let measure: f64 = block.shares.iter().sum();
-        let mean = |ix: usize| sizes.iter().zip(&block.shares).map(|(it, share)| it[ix] * share).sum::<f64>() / measure;
+        let mean = |ix: usize| {
+            sizes.iter().zip(&block.shares).map(|(it, share)| it[ix] * share).sum::<f64>() / measure
+        };
         let usual = Some(mean(0)).filter(|size| size.is_normal()).unwrap_or(1.0);
         // A flux counts by the measure that it passes through. A value holds u however small its place.
-        let whole = measure.max(group.full_measure * (mean(1) / usual).max(POLICY.cells.least_share));
+        let whole =
+            measure.max(group.full_measure * (mean(1) / usual).max(POLICY.cells.least_share));
         let factor = if block.role == Role::Equation { emphasis.equation } else { 1.0 };
         let size = |own: f64| own.min(usual).max(own / 30.0).max(1e-3 * usual);
-        let each = || sizes.iter().zip(&block.shares).map(|(it, share)| (size(it[0]), (share / whole).sqrt()));
+        let each = || {
+            sizes.iter().zip(&block.shares).map(|(it, share)| (size(it[0]), (share / whole).sqrt()))
+        };
         let boost = emphasis.mean * setting.scales.boost(block).min(POLICY.cells.most_boost);
         Self {
             rows: each().map(|(size, root)| factor * root / (size * unit)).collect(),
-            mean: each().map(|(size, root)| boost * root * size / usual).filter(|_| boost > 0.0).collect(),
+            mean: each()
+                .map(|(size, root)| boost * root * size / usual)
+                .filter(|_| boost > 0.0)
+                .collect(),
         }
     }
 
@@ -121,30 +135,43 @@ impl<'a> Rows<'a> {
     /// `values` are those of the block's variables, if its statement varies.
     pub fn new(around: Around, group: &'a Group, ends: [&'a Interior; 2], values: &[f64]) -> Self {
         let (block, dims) = (&group.block, around.setting.problem.dims);
-        let (linear, functions, count) = (block.linear_at(values), block.functions(), block.points.len());
-        let operators = |&function: &Slot| (0..count).map(|row| linear.operators(row, function)).collect();
+        let (linear, functions, count) =
+            (block.linear_at(values), block.functions(), block.points.len());
+        let operators =
+            |&function: &Slot| (0..count).map(|row| linear.operators(row, function)).collect();
         let operators: Vec<Vec<Outputs>> = functions.iter().map(operators).collect();
         let largest = |row: usize| {
             let each = functions.iter().zip(&operators);
-            let each = each.map(|(&function, all)| sizes(&all[row], ends[end_of(function)].rates, dims));
+            let each =
+                each.map(|(&function, all)| sizes(&all[row], ends[end_of(function)].rates, dims));
             each.fold([0.0; 2], |a, b| if b[0] > a[0] { b } else { a })
         };
         let sizes: Vec<[f64; 2]> = (0..count).map(largest).collect();
-        let emphasis = Emphasis { mean: around.emphasis.mean * ends[0].rates.needle.max(ends[1].rates.needle), ..around.emphasis };
+        let emphasis = Emphasis {
+            mean: around.emphasis.mean * ends[0].rates.needle.max(ends[1].rates.needle),
+            ..around.emphasis
+        };
         let weights = Weights::new(around.setting, group, &sizes, emphasis);
 
-        let (mut right, mut terms) = (right_sides(block, &linear, &weights, around.solution), Vec::new());
+        let (mut right, mut terms) =
+            (right_sides(block, &linear, &weights, around.solution), Vec::new());
         for (&function, operators) in functions.iter().zip(&operators) {
             let (end, patch) = (end_of(function), &ends[end_of(function)].patch);
             // Both cells of a side have the same fixed part.
             let has_fixed = patch.frame.offset != 0.0 || !patch.known.potentials.is_empty();
             for row in (0..count).filter(|_| has_fixed && block.role != Role::Continuity) {
                 let fixed = patch.fixed_part(block.points[row], block.order());
-                let parts = operators[row].iter().zip(&fixed).map(|(operator, part)| operator.apply(part));
+                let parts =
+                    operators[row].iter().zip(&fixed).map(|(operator, part)| operator.apply(part));
                 right[(row, 0)] -= weights.rows[row] * parts.sum::<f64>();
             }
-            for output in (0..patch.outputs()).filter(|&it| block.parts_of(function).any(|part| part.1.output == it)) {
-                let weighted = operators.iter().zip(&weights.rows).map(|(it, &weight)| it[output].times(weight));
+            for output in (0..patch.outputs())
+                .filter(|&it| block.parts_of(function).any(|part| part.1.output == it))
+            {
+                let weighted = operators
+                    .iter()
+                    .zip(&weights.rows)
+                    .map(|(it, &weight)| it[output].times(weight));
                 terms.push(Term { end, output, patch, operators: weighted.collect() });
             }
         }
@@ -161,11 +188,14 @@ impl<'a> Rows<'a> {
         let (patch, (count, neurons)) = (term.patch, matrix.shape());
         matrix.resize_with(self.weights.count(), neurons + patch.terms.count, |_, _| 0.0);
         if patch.terms.count > 0 {
-            let operators: Vec<Outputs> = term.operators.iter().map(|&it| [it, Taylor::ZERO]).collect();
+            let operators: Vec<Outputs> =
+                term.operators.iter().map(|&it| [it, Taylor::ZERO]).collect();
             let order: Order = self.block.order();
             let rows = patch.terms.rows(&patch.frame, &self.block.points, &operators, order);
             let rows = rows.expect("terms are linear");
-            matrix.get_mut(..count, neurons..).copy_from(rows.subrows(0, patch.terms.count).transpose());
+            matrix
+                .get_mut(..count, neurons..)
+                .copy_from(rows.subrows(0, patch.terms.count).transpose());
         }
         self.weights.add_mean(&mut matrix);
         matrix
@@ -174,13 +204,20 @@ impl<'a> Rows<'a> {
     /// Adds to a key all that its matrices depend on, rounded to eleven digits.
     pub fn describe(&self, first_output: usize, key: &mut Vec<i64>) {
         let rounded = |number: f64| (number * 2f64.powi(38)).round() as i64;
-        key.extend(self.weights.mean.iter().map(|factor| rounded(factor / POLICY.cells.mean_weight)));
+        key.extend(
+            self.weights.mean.iter().map(|factor| rounded(factor / POLICY.cells.mean_weight)),
+        );
         for (term, probe) in self.terms.iter().zip(self.probes()) {
             let (dims, layer) = (probe.layer.dims, std::ptr::from_ref(probe.layer).addr());
             // A patch with singular terms is like no other.
-            let alone = if term.patch.terms.count > 0 { std::ptr::from_ref(term.patch).addr() } else { 0 };
-            key.extend([term.output - first_output, probe.points.len(), layer, alone].map(|it| it as i64));
-            for (at, Taylor { value, gradient, hessian }) in (0..probe.points.len()).map(|row| probe.local(row)) {
+            let alone =
+                if term.patch.terms.count > 0 { std::ptr::from_ref(term.patch).addr() } else { 0 };
+            key.extend(
+                [term.output - first_output, probe.points.len(), layer, alone].map(|it| it as i64),
+            );
+            for (at, Taylor { value, gradient, hessian }) in
+                (0..probe.points.len()).map(|row| probe.local(row))
+            {
                 key.push(rounded(value));
                 for axis in 0..dims {
                     key.extend([at[axis], gradient[axis]].map(rounded));
@@ -215,5 +252,9 @@ fn right_sides(block: &Block, linear: &Linear, weights: &Weights, solution: &Sol
 pub fn parameter(patch: &Patch, output: usize, column: usize) -> usize {
     let (terms, all) = (patch.terms.count, patch.bases()[0].1.len());
     let neurons = all / patch.outputs();
-    if column < neurons { output * neurons + column } else { all + output * terms + column - neurons }
+    if column < neurons {
+        output * neurons + column
+    } else {
+        all + output * terms + column - neurons
+    }
 }

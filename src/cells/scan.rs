@@ -30,12 +30,19 @@ const MOST_ROWS: usize = 1500;
 
 /// Moves the setting's constants to their best values. If there is just one, and plane waves settle
 /// it, returns its standard deviation.
-pub fn constants(setting: &mut Setting, assessor: &Assessor, root: &Partition, monitor: &mut Monitor) -> Result<Vec<f64>> {
+pub fn constants(
+    setting: &mut Setting,
+    assessor: &Assessor,
+    root: &Partition,
+    monitor: &mut Monitor,
+) -> Result<Vec<f64>> {
     let (problem, all, mut deviations) = (setting.problem, setting.collocation.clone(), Vec::new());
     let is_linear = !all.blocks.iter().any(|block| block.statement.nonlinear);
-    let real_parts = problem.unknowns.numbers().enumerate().filter(|(_, (_, part))| is_linear && *part == 0);
+    let real_parts =
+        problem.unknowns.numbers().enumerate().filter(|(_, (_, part))| is_linear && *part == 0);
     for (ix, _) in real_parts {
-        let mut search = Search { setting, root, spacing: assessor.neighbours.spacing, ix, exact: false };
+        let mut search =
+            Search { setting, root, spacing: assessor.neighbours.spacing, ix, exact: false };
         let guess = search.value();
         let candidates = search.candidates(guess);
         monitor.begin("search", &search.setting.guess.space, candidates.len());
@@ -127,10 +134,8 @@ impl Search<'_, '_> {
 
     /// Values at equal steps of the wavenumber, which goes as this `power` of the constant.
     fn wavenumbers(&self, power: f64, guess: f64) -> Vec<f64> {
-        let (constant, wavenumber) = (
-            self.setting.guess.space.constants[self.ix],
-            self.setting.scales.wavenumber(),
-        );
+        let (constant, wavenumber) =
+            (self.setting.guess.space.constants[self.ix], self.setting.scales.wavenumber());
         let at = |value: f64| wavenumber * (value / self.value()).powf(power);
         let stated = constant.range.map(at);
         let [low, high] = match stated.iter().all(|end| end.is_finite())
@@ -141,9 +146,7 @@ impl Search<'_, '_> {
             false if guess == 0.0 => [0.0, PI / self.spacing.min(1.0)],
             false => [
                 wavenumber / WAVE_FACTOR,
-                (WAVE_FACTOR * wavenumber)
-                    .min(PI / self.spacing)
-                    .max(1.5 * wavenumber),
+                (WAVE_FACTOR * wavenumber).min(PI / self.spacing).max(1.5 * wavenumber),
             ],
         };
         let count = (((high - low) / WAVE_STEP) as usize).clamp(24, MOST_CANDIDATES);
@@ -162,10 +165,18 @@ impl Search<'_, '_> {
     fn cost(&mut self, value: f64) -> Result<f64> {
         self.assume(value);
         let setting = &*self.setting;
-        let layering = if self.exact { Layering::Waves(0.0) } else { Layering::Lattice(1.3 * setting.first_radius()) };
-        let Some(discretisation) = setting.discretise(self.root, layering)? else { return Ok(f64::INFINITY) };
+        let layering = if self.exact {
+            Layering::Waves(0.0)
+        } else {
+            Layering::Lattice(1.3 * setting.first_radius())
+        };
+        let Some(discretisation) = setting.discretise(self.root, layering)? else {
+            return Ok(f64::INFINITY);
+        };
         let linear = One { moves_constants: false, is_final: false };
-        let step = unless_overdue(setting.newton(&discretisation, &linear, 10.0).step_from(&setting.guess))?;
+        let step = unless_overdue(
+            setting.newton(&discretisation, &linear, 10.0).step_from(&setting.guess),
+        )?;
         let cost = step.flatten().and_then(|step| Some(step.evidence?.cost));
         Ok(cost.filter(|cost| !cost.is_nan()).unwrap_or(f64::INFINITY))
     }
@@ -208,8 +219,7 @@ impl Search<'_, '_> {
         const ROUNDS: usize = 7;
         let exact = self.exact;
         for round in 1.. {
-            let (value, least) =
-                line::minimum(range, STEPS, |value| self.cost(value))?;
+            let (value, least) = line::minimum(range, STEPS, |value| self.cost(value))?;
             let width = (range[1] - range[0]) * 0.618f64.powi(STEPS as i32 + 1);
             if !exact {
                 return Ok((value, None));

@@ -42,7 +42,11 @@ impl<'a> Setting<'a> {
         let mut setting = Self {
             layers: Layers::new(gpu, problem.dims)?,
             terms: prepared.terms.iter().map(|terms| with_room(terms)).collect(),
-            is_harmonic: problem.parts.iter().map(|it| problem.uniform_operator(it).is_some_and(|it| it.square == 0.0.into())).collect(),
+            is_harmonic: problem
+                .parts
+                .iter()
+                .map(|it| problem.uniform_operator(it).is_some_and(|it| it.square == 0.0.into()))
+                .collect(),
             collocation: collocation.clone(),
             data: Vec::new(),
             lattices: Mutex::default(),
@@ -62,7 +66,11 @@ impl<'a> Setting<'a> {
         let system = System::new(&measured, &self.guess, Some(&self.scales.row_scaling(1.0)));
         let block = |rows: &BlockRows| {
             let mut block = Block::clone(&rows.block);
-            block.shares = rows.scales.iter().map(|it| (it * self.scales.unit / rows.weight).powi(2)).collect();
+            block.shares = rows
+                .scales
+                .iter()
+                .map(|it| (it * self.scales.unit / rows.weight).powi(2))
+                .collect();
             block
         };
         (self.data, self.collocation) = (system.blocks.iter().map(block).collect(), collocation);
@@ -83,12 +91,16 @@ impl<'a> Setting<'a> {
     pub fn lattice(&self, radius: f64, spacing: DVec3) -> Arc<SineLayer> {
         let mut lattices = self.lattices.lock().expect("making a lattice does not panic");
         let new = || SineLayer::lattice(self.problem.dims, self.outputs(), radius, spacing).into();
-        lattices.entry(spacing.extend(radius).to_array().map(f64::to_bits)).or_insert_with(new).clone()
+        lattices
+            .entry(spacing.extend(radius).to_array().map(f64::to_bits))
+            .or_insert_with(new)
+            .clone()
     }
 
     /// See [`layers::waves`].
     pub fn waves(&self, side: usize, growth: f64) -> Option<SineLayer> {
-        let corner = self.problem.parts[side].bounds.extent() / 2.0 / self.scales.patches[side].frame.half;
+        let corner =
+            self.problem.parts[side].bounds.extent() / 2.0 / self.scales.patches[side].frame.half;
         layers::waves(self.scales.waves[side]?, corner, self.outputs(), growth)
     }
 }
@@ -98,7 +110,8 @@ impl<'a> Setting<'a> {
 fn with_room(all: &[Terms]) -> Vec<(Terms, f64)> {
     let room = |terms: &Terms| {
         let others = all.iter().filter(|other| matches!(other.family, Family::Corner { .. }));
-        let distances = others.map(|other| other.center.distance(terms.center)).filter(|&it| it > 0.0);
+        let distances =
+            others.map(|other| other.center.distance(terms.center)).filter(|&it| it > 0.0);
         match terms.family {
             Family::Corner { bend, .. } => distances.fold(terms.unit() / bend, f64::min),
             _ => POLICY.cells.term_room * terms.unit(),

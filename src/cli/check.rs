@@ -31,6 +31,13 @@ pub fn run(Arguments { scenario: arguments, force }: &Arguments) -> Result<()> {
         .write(&path, report::sketch(&problem, &samples, terms())?)?;
 
     output(|out| {
+        let is_trained = problem.network.is_trained;
+        writeln!(
+            out,
+            "{:<12} {}",
+            "method",
+            if is_trained { "a trained network" } else { "cells, which place their own points" }
+        )?;
         for (name, points) in report::points_by_name(&samples) {
             writeln!(out, "{name:<12} {} points", points.len())?;
         }

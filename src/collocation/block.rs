@@ -190,7 +190,8 @@ impl Block {
         for function in self.functions() {
             let own = || self.parts_of(function);
             let parts: Vec<Part> = own().map(|part| part.2).collect();
-            let taylors = solution.taylors_on(function.field, self.side(function), &self.points, &parts);
+            let taylors =
+                solution.taylors_on(function.field, self.side(function), &self.points, &parts);
             for (values, taylors) in values.chunks_mut(width).zip(taylors) {
                 own().for_each(|(ix, slot, part)| values[ix] = taylors[slot.output].part(part));
             }

@@ -130,16 +130,17 @@ impl System {
     }
 
     pub fn residuals(&self, solution: &Solution) -> Vec<f64> {
-        let block = |rows: &BlockRows| match rows.block.statement.varies() || rows.entries.is_empty() {
-            true => rows
-                .block
-                .residuals(solution)
-                .iter()
-                .zip(&rows.scales)
-                .map(|(r, scale)| r * scale)
-                .collect(),
-            false => rows.linear_residuals(solution),
-        };
+        let block =
+            |rows: &BlockRows| match rows.block.statement.varies() || rows.entries.is_empty() {
+                true => rows
+                    .block
+                    .residuals(solution)
+                    .iter()
+                    .zip(&rows.scales)
+                    .map(|(r, scale)| r * scale)
+                    .collect(),
+                false => rows.linear_residuals(solution),
+            };
         self.blocks.par_iter().flat_map_iter(block).collect()
     }
 

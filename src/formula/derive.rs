@@ -41,6 +41,30 @@ impl Graph {
         self.partial(root, Op::Variable(variable))
     }
 
+    /// F . n and s for which a residual is div F - s, where F = A grad u and A has the factors of the
+    /// second derivatives.
+    pub fn conservation(&mut self, residual: Id) -> Result<[Id; 2], Fault> {
+        let residual = self.unmarked(residual);
+        let (mut flux, mut source) = (self.number(0.0), self.make(Op::Neg, &[residual]));
+        for variable in self.variables(residual) {
+            let Variable::Field(slot, Part::Second(a, b)) = variable else { continue };
+            let (factor, half) = (self.coefficient(residual, variable)?, self.number(0.5));
+            let factor = self.make(Op::Mul, &[factor, half]);
+            for (across, along) in [(a, b), (b, a)] {
+                let slope = self.variable(Variable::Field(slot, Part::First(along)));
+                let (component, normal) =
+                    (self.make(Op::Mul, &[factor, slope]), self.make(Op::Normal(across), &[]));
+                let (through, divergence) =
+                    (self.make(Op::Mul, &[component, normal]), self.derivative(component, across)?);
+                (flux, source) = (
+                    self.make(Op::Add, &[flux, through]),
+                    self.make(Op::Add, &[source, divergence]),
+                );
+            }
+        }
+        Ok([flux, source])
+    }
+
     /// The derivative along a curve.
     pub fn velocity(&mut self, root: Id) -> Result<Id, Fault> {
         self.partial(root, Op::Parameter)

@@ -160,12 +160,7 @@ impl Graph {
             let node = self.node(id);
             let (op, args) = input(id).map_or((node.op, &node.args[..]), |ix| (Op::Input(ix), &[]));
             let (arg_count, span) = (args.len(), node.span);
-            Step {
-                op,
-                args: from_fn(|ix| args.get(ix).map_or(0, position)),
-                arg_count,
-                span,
-            }
+            Step { op, args: from_fn(|ix| args.get(ix).map_or(0, position)), arg_count, span }
         };
         let roots = roots.iter().map(position).collect();
         Program { steps: ids.iter().map(step).collect(), roots, dims: self.dims }
@@ -292,7 +287,8 @@ impl Program {
     /// sign there. With an `axis`, only those that depend on that coordinate alone.
     pub fn switches(&self, axis: Option<usize>) -> Option<Program> {
         // For each step, a bit for each coordinate that it depends on, and one for all else.
-        let (mut masks, mut switches) = (Vec::<u8>::new(), Program { roots: Vec::new(), ..self.clone() });
+        let (mut masks, mut switches) =
+            (Vec::<u8>::new(), Program { roots: Vec::new(), ..self.clone() });
         for step in &self.steps {
             let own = match step.op {
                 Op::Coordinate(axis) | Op::Beside(axis, _) => 1 << axis,

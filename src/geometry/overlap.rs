@@ -71,7 +71,8 @@ impl Shape {
                 for _ in 0..BISECTIONS {
                     let middle = empty.midpoint(filled);
                     let slab = inner.split(axis, middle)[end];
-                    let is_empty = slab.extent()[axis] > 0.0 && self.overlap(slab) == Overlap::Outside;
+                    let is_empty =
+                        slab.extent()[axis] > 0.0 && self.overlap(slab) == Overlap::Outside;
                     *(if is_empty { &mut empty } else { &mut filled }) = middle;
                 }
                 bounds = bounds.split(axis, empty)[1 - end];

@@ -85,7 +85,8 @@ impl Rule {
     /// About `most` of its nodes, which stand for the same measure.
     pub fn thinned(&self, most: usize) -> Self {
         let share = most as f64 / self.sites.len() as f64;
-        let kept: Self = self.nodes().enumerate().filter(|it| golden(it.0) < share).map(|it| it.1).collect();
+        let kept: Self =
+            self.nodes().enumerate().filter(|it| golden(it.0) < share).map(|it| it.1).collect();
         let factor = self.weights.iter().sum::<f64>() / kept.weights.iter().sum::<f64>();
         kept.nodes().map(|(site, weight)| (site, factor * weight)).collect()
     }

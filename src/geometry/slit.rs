@@ -34,7 +34,8 @@ impl HalfSpace {
 
     /// A shape that is the same within a box that its border crosses.
     pub fn shape(self, bounds: Bounds) -> Shape {
-        let (Segment { from, to }, depth) = (self.border(bounds), 4.0 * bounds.size() * self.normal);
+        let (Segment { from, to }, depth) =
+            (self.border(bounds), 4.0 * bounds.size() * self.normal);
         let corners: Vec<DVec2> = [from, to, to - depth, from - depth].map(DVec3::truncate).into();
         Shape::Polygon(corners.into())
     }
@@ -49,11 +50,13 @@ impl Shape {
                 [first, second, ..] => Some(line.at(first[1].midpoint(second[0]))),
                 _ => None,
             };
-            let gaps: Vec<DVec3> = bounds.lines(axis, LINES.into()).filter_map(|it| gap(it.0)).collect();
+            let gaps: Vec<DVec3> =
+                bounds.lines(axis, LINES.into()).filter_map(|it| gap(it.0)).collect();
             let (&first, &last) = gaps.first().zip(gaps.last())?;
             let normal = (last - first).truncate().perp().try_normalize()?.extend(0.0);
             let bank = HalfSpace { normal, offset: normal.dot(first) };
-            let [enter, leave] = bounds.clip(bank.border(bounds))?.map(|t| bank.border(bounds).at(t));
+            let [enter, leave] =
+                bounds.clip(bank.border(bounds))?.map(|t| bank.border(bounds).at(t));
             let is_short = |[from, to]: &[f64; 2]| (to - from) * enter.distance(leave) <= slack;
             let chords = self.chords(Segment { from: enter, to: leave }, 0.0);
             chords.iter().all(is_short).then_some(bank)

@@ -7,9 +7,9 @@ use glam::{DVec2, DVec3};
 
 use super::outline::facing;
 use super::{Bounds, Chart, Ellipse, Overlap, Polygon, Segment, Shape, Spot};
-use crate::site::Site;
 use crate::gauss::Nodes;
 use crate::line;
+use crate::site::Site;
 
 /// Paths are scanned for changes in steps of this share of the shape's size, or finer.
 const SCAN_STEP: f64 = 1.0 / 4096.0;
@@ -168,7 +168,11 @@ impl Stretch {
     }
 
     /// The pieces between the changes of `label`, however short.
-    pub fn broken<L: PartialEq>(&self, scan: Scan, label: &impl Fn(Site) -> L) -> Vec<(L, Stretch)> {
+    pub fn broken<L: PartialEq>(
+        &self,
+        scan: Scan,
+        label: &impl Fn(Site) -> L,
+    ) -> Vec<(L, Stretch)> {
         let runs = line::labels(self.scans(scan), |share| label(self.at(share)));
         let changes = runs.iter().skip(1).map(|run| run.0);
         let ends: Vec<f64> = [0.0].into_iter().chain(changes).chain([1.0]).collect();

@@ -59,9 +59,16 @@ impl Dense {
     }
 
     /// Work that cannot look at the clock.
-    fn wait_for<T: Send + 'static>(&self, work: impl FnOnce(Mat<f64>) -> T + Send + 'static) -> Result<T> {
+    fn wait_for<T: Send + 'static>(
+        &self,
+        work: impl FnOnce(Mat<f64>) -> T + Send + 'static,
+    ) -> Result<T> {
         let matrix = self.sum.get(..self.columns, ..self.columns).to_owned();
-        if self.columns < SMALL { Ok(work(matrix)) } else { self.deadline.wait_for(|| work(matrix)) }
+        if self.columns < SMALL {
+            Ok(work(matrix))
+        } else {
+            self.deadline.wait_for(|| work(matrix))
+        }
     }
 
     /// Makes the rows so far part of the prior, so that the evidence is that of the later ones alone.
@@ -70,7 +77,9 @@ impl Dense {
         if std::mem::take(&mut self.rows) > 0 {
             self.prior = self.wait_for(move |matrix| match is_gram {
                 true => matrix.self_adjoint_eigenvalues(Side::Lower).unwrap_or_default(),
-                false => matrix.singular_values().unwrap_or_default().iter().map(|it| it * it).collect(),
+                false => {
+                    matrix.singular_values().unwrap_or_default().iter().map(|it| it * it).collect()
+                }
             })?;
         }
         Ok(())
@@ -85,24 +94,45 @@ impl Dense {
         }
         let (values, vectors, loads, unmet);
         if self.is_gram() {
-            let Ok(eigen) = self.wait_for(|gram| gram.self_adjoint_eigen(Side::Lower))? else { return Ok(None) };
+            let Ok(eigen) = self.wait_for(|gram| gram.self_adjoint_eigen(Side::Lower))? else {
+                return Ok(None);
+            };
             let least = rounding * rounding * eigen.S()[count - 1];
-            values = Vec::from_iter(eigen.S().column_vector().iter().map(|&it| if it > least { it.sqrt() } else { 0.0 }));
+            values = Vec::from_iter(
+                eigen
+                    .S()
+                    .column_vector()
+                    .iter()
+                    .map(|&it| if it > least { it.sqrt() } else { 0.0 }),
+            );
             let products = (crossed * eigen.U()).transpose().to_owned();
-            loads = Mat::from_fn(count, rest.ncols(), |i, j| if values[i] > 0.0 { products[(i, j)] / values[i] } else { 0.0 });
+            loads = Mat::from_fn(count, rest.ncols(), |i, j| {
+                if values[i] > 0.0 { products[(i, j)] / values[i] } else { 0.0 }
+            });
             (vectors, unmet) = (eigen.U().to_owned(), root(rest, loads.as_ref(), rounding));
         } else {
             let Ok(svd) = self.wait_for(|factor| factor.svd())? else { return Ok(None) };
-            (values, vectors) = (svd.S().column_vector().iter().copied().collect(), svd.V().to_owned());
+            (values, vectors) =
+                (svd.S().column_vector().iter().copied().collect(), svd.V().to_owned());
             (loads, unmet) = (svd.U().transpose() * met, triangular(rest));
         }
-        Ok(Some(Modes { values, vectors, loads, unmet, rows: self.rows, prior: self.prior, rounding }))
+        Ok(Some(Modes {
+            values,
+            vectors,
+            loads,
+            unmet,
+            rows: self.rows,
+            prior: self.prior,
+            rounding,
+        }))
     }
 }
 
 /// A square root of F'F less what the `loads` explain of it, which is known only to `rounding`.
 fn root(whole: MatRef<f64>, loads: MatRef<f64>, rounding: f64) -> Mat<f64> {
-    let Ok(eigen) = (whole - loads.transpose() * loads).self_adjoint_eigen(Side::Lower) else { return whole.to_owned() };
+    let Ok(eigen) = (whole - loads.transpose() * loads).self_adjoint_eigen(Side::Lower) else {
+        return whole.to_owned();
+    };
     let size = |ix: usize| eigen.S()[ix].abs().sqrt().max(rounding * whole.norm_max().sqrt());
     Mat::from_fn(whole.nrows(), whole.ncols(), |i, j| size(i) * eigen.U()[(j, i)])
 }
@@ -110,8 +140,13 @@ fn root(whole: MatRef<f64>, loads: MatRef<f64>, rounding: f64) -> Mat<f64> {
 impl Modes {
     /// For these combinations of the right sides, which share one ridge.
     pub fn spectrum(&self, combinations: MatRef<f64>) -> Spectrum<'_> {
-        let (loads, largest) = (&self.loads * combinations, self.values.iter().fold(0f64, |a, &b| a.max(b)));
-        let modes = self.values.iter().zip(loads.row_iter()).map(|(value, load)| (value * value, load.squared_norm_l2()));
+        let (loads, largest) =
+            (&self.loads * combinations, self.values.iter().fold(0f64, |a, &b| a.max(b)));
+        let modes = self
+            .values
+            .iter()
+            .zip(loads.row_iter())
+            .map(|(value, load)| (value * value, load.squared_norm_l2()));
         Spectrum {
             modes: modes.collect(),
             prior: &self.prior,
@@ -123,7 +158,9 @@ impl Modes {
     }
 
     fn scaled(&self, columns: &Mat<f64>, factor: impl Fn(f64) -> f64) -> Mat<f64> {
-        Mat::from_fn(columns.nrows(), columns.ncols(), |i, j| factor(self.values[i]) * columns[(i, j)])
+        Mat::from_fn(columns.nrows(), columns.ncols(), |i, j| {
+            factor(self.values[i]) * columns[(i, j)]
+        })
     }
 
     /// The x of least |A x - f|^2 + ridge |x|^2 for each right side.
@@ -133,7 +170,10 @@ impl Modes {
 
     /// A matrix whose columns have the inner products of those objectives' residuals.
     pub fn residuals(&self, ridge: f64) -> Mat<f64> {
-        faer::concat![[self.scaled(&self.loads, |value| (ridge / (value * value + ridge)).sqrt())], [self.unmet]]
+        faer::concat![
+            [self.scaled(&self.loads, |value| (ridge / (value * value + ridge)).sqrt())],
+            [self.unmet]
+        ]
     }
 
     /// Samples of the posterior for rows whose errors have a standard deviation of 1, from normal `draws`.

@@ -7,7 +7,9 @@ use std::sync::Mutex;
 
 use faer::linalg::matmul::matmul;
 use faer::linalg::matmul::triangular::{self, BlockStructure};
-use faer::linalg::triangular_solve::{solve_lower_triangular_in_place, solve_upper_triangular_in_place};
+use faer::linalg::triangular_solve::{
+    solve_lower_triangular_in_place, solve_upper_triangular_in_place,
+};
 use faer::reborrow::{Reborrow, ReborrowMut};
 use faer::{Accum, Mat, MatMut, MatRef, Par};
 use rayon::prelude::*;
@@ -43,8 +45,14 @@ impl Fronts {
     /// The order of elimination. Nothing large is allocated until [`Fronts::factor`].
     pub fn plan(sparse: &Sparse, dissection: &Dissection) -> Self {
         let sizes = sparse.diagonals.iter().map(|diagonal| diagonal.len());
-        let graph = Graph::new(sizes.clone().collect(), sparse.links.iter().map(|link| link.blocks));
-        Self { fronts: graph.cheapest_fronts(dissection), graph, lowers: Vec::new(), starts: starts(sizes) }
+        let graph =
+            Graph::new(sizes.clone().collect(), sparse.links.iter().map(|link| link.blocks));
+        Self {
+            fronts: graph.cheapest_fronts(dissection),
+            graph,
+            lowers: Vec::new(),
+            starts: starts(sizes),
+        }
     }
 
     pub fn range(&self, block: usize) -> Range<usize> {
@@ -61,7 +69,8 @@ impl Fronts {
 
     /// For each front, the links whose first block to be eliminated is among its pivots.
     fn links(&self, sparse: &Sparse) -> Vec<Vec<usize>> {
-        let (mut homes, mut links) = (vec![0; self.graph.sizes.len()], vec![Vec::new(); self.fronts.len()]);
+        let (mut homes, mut links) =
+            (vec![0; self.graph.sizes.len()], vec![Vec::new(); self.fronts.len()]);
         for (ix, front) in self.fronts.iter().enumerate() {
             front.blocks[..front.pivots].iter().for_each(|&block| homes[block] = ix);
         }
@@ -77,13 +86,17 @@ impl Fronts {
     pub fn factor(&mut self, sparse: &Sparse, deadline: &Deadline) -> Result<()> {
         let (fronts, links) = (&self.fronts, self.links(sparse));
         let (mut later, mut leaves) = (vec![None; fronts.len()], Vec::new());
-        fronts.iter().enumerate().for_each(|(ix, it)| it.earlier.iter().for_each(|&earlier| later[earlier] = Some(ix)));
+        fronts
+            .iter()
+            .enumerate()
+            .for_each(|(ix, it)| it.earlier.iter().for_each(|&earlier| later[earlier] = Some(ix)));
         let mut open: Vec<usize> = (0..fronts.len()).filter(|&ix| later[ix].is_none()).collect();
         while let Some(ix) = open.pop() {
             leaves.extend(fronts[ix].earlier.is_empty().then_some(ix));
             open.extend(&fronts[ix].earlier);
         }
-        let updates: Vec<Mutex<Vec<(usize, Mat<f64>)>>> = fronts.iter().map(|_| Mutex::default()).collect();
+        let updates: Vec<Mutex<Vec<(usize, Mat<f64>)>>> =
+            fronts.iter().map(|_| Mutex::default()).collect();
         let climb = |&leaf: &usize| {
             let (mut done, mut next) = (Vec::new(), Some((leaf, Vec::new())));
             while let Some((ix, mut taken)) = next.take() {
@@ -92,18 +105,26 @@ impl Fronts {
                 let border = |earlier: usize| &fronts[earlier].blocks[fronts[earlier].pivots..];
                 let taken = taken.into_iter().map(|(earlier, update)| (border(earlier), update));
                 let own = links[ix].iter().map(|&it| sparse.links[it]);
-                let own = own.map(|Link { blocks, matrix }| (blocks, product(matrix.transpose(), matrix)));
+                let own = own
+                    .map(|Link { blocks, matrix }| (blocks, product(matrix.transpose(), matrix)));
                 let (lower, update) = eliminate(sparse, &fronts[ix], taken.chain(own))?;
                 done.push((ix, lower));
                 if let Some(later) = later[ix] {
                     let mut all = updates[later].lock().expect("nothing panics under this lock");
                     all.push((ix, update));
-                    next = (all.len() == fronts[later].earlier.len()).then(|| (later, std::mem::take(&mut *all)));
+                    next = (all.len() == fronts[later].earlier.len())
+                        .then(|| (later, std::mem::take(&mut *all)));
                 }
             }
             Ok(done)
         };
-        let mut lowers: Vec<_> = leaves.par_iter().map(climb).collect::<Result<Vec<_>>>()?.into_iter().flatten().collect();
+        let mut lowers: Vec<_> = leaves
+            .par_iter()
+            .map(climb)
+            .collect::<Result<Vec<_>>>()?
+            .into_iter()
+            .flatten()
+            .collect();
         lowers.sort_by_key(|lower| lower.0);
         self.lowers = lowers.into_iter().map(|lower| lower.1).collect();
         Ok(())
@@ -181,11 +202,14 @@ impl Assembly<'_> {
             let (target, shift) =
                 if left < pivots { (&mut self.lower, 0) } else { (&mut self.update, pivots) };
             for column in 0..width {
-                let (target, added) = (target.col_as_slice_mut(left - shift + column), matrix.col(source + column));
+                let (target, added) =
+                    (target.col_as_slice_mut(left - shift + column), matrix.col(source + column));
                 let added = added.try_as_col_major().expect("it is dense").as_slice();
                 for &[top, from, height] in runs.iter().filter(|run| run[0] >= left) {
                     let skipped = if top == left { column.min(height) } else { 0 };
-                    let pairs = target[top - shift..][skipped..height].iter_mut().zip(&added[from + skipped..]);
+                    let pairs = target[top - shift..][skipped..height]
+                        .iter_mut()
+                        .zip(&added[from + skipped..]);
                     pairs.for_each(|(sum, entry)| *sum += entry);
                 }
             }
@@ -195,7 +219,11 @@ impl Assembly<'_> {
 
 /// A front's columns of the factor, and what its pivots leave on its later blocks. `parts` are the
 /// symmetric matrices that it sums, each on its blocks.
-fn eliminate<'a>(sparse: &Sparse, front: &Front, parts: impl Iterator<Item = (&'a [usize], Mat<f64>)>) -> Result<(Mat<f64>, Mat<f64>)> {
+fn eliminate<'a>(
+    sparse: &Sparse,
+    front: &Front,
+    parts: impl Iterator<Item = (&'a [usize], Mat<f64>)>,
+) -> Result<(Mat<f64>, Mat<f64>)> {
     let starts = starts(front.blocks.iter().map(|&block| sparse.diagonals[block].len()));
     let (own, all) = (starts[front.pivots], starts[front.blocks.len()]);
     let mut assembly = Assembly {
@@ -213,8 +241,19 @@ fn eliminate<'a>(sparse: &Sparse, front: &Front, parts: impl Iterator<Item = (&'
     corner.copy_from(shifted_cholesky(corner.rb())?);
     let par = parallelism(all);
     solve_lower_triangular_in_place(corner.rb(), below.rb_mut().transpose_mut(), par);
-    let (half, whole, below) = (BlockStructure::TriangularLower, BlockStructure::Rectangular, below.rb());
-    triangular::matmul(&mut update, half, Accum::Add, below, whole, below.transpose(), whole, -1.0, par);
+    let (half, whole, below) =
+        (BlockStructure::TriangularLower, BlockStructure::Rectangular, below.rb());
+    triangular::matmul(
+        &mut update,
+        half,
+        Accum::Add,
+        below,
+        whole,
+        below.transpose(),
+        whole,
+        -1.0,
+        par,
+    );
     Ok((lower, update))
 }
 
@@ -222,7 +261,8 @@ fn eliminate<'a>(sparse: &Sparse, front: &Front, parts: impl Iterator<Item = (&'
 fn shifted_cholesky(matrix: MatRef<f64>) -> Result<Mat<f64>> {
     let factor = |shift: f64| {
         let mut factor = matrix.to_owned();
-        (0..factor.nrows()).for_each(|ix| factor[(ix, ix)] += shift * (1.0 + factor[(ix, ix)].abs()));
+        (0..factor.nrows())
+            .for_each(|ix| factor[(ix, ix)] += shift * (1.0 + factor[(ix, ix)].abs()));
         cholesky(&mut factor).then_some(factor)
     };
     let found = (0..8).find_map(|step| factor(1e-15 * 1e3f64.powi(step)));

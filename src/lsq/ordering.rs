@@ -75,7 +75,8 @@ impl Graph {
     pub fn cost(&self, fronts: &[Front]) -> Cost {
         let (mut cost, mut largest) = (Cost::default(), 0f64);
         for front in fronts {
-            let [own, all] = [&front.blocks[..front.pivots], &front.blocks].map(|it| self.size(it) as f64);
+            let [own, all] =
+                [&front.blocks[..front.pivots], &front.blocks].map(|it| self.size(it) as f64);
             cost.operations += (all.powi(3) - (all - own).powi(3)) / 3.0;
             cost.bytes += 8.0 * own * all;
             largest = largest.max(all - own);
@@ -123,23 +124,33 @@ impl Graph {
         let mut ranks = vec![0; order.len()];
         order.iter().enumerate().for_each(|(rank, &block)| ranks[block] = rank);
         // By rank: the fronts that wait for each block, and each front's entries that are no padding.
-        let (mut waiting, mut entries) = (vec![Vec::<usize>::new(); order.len()], vec![0; order.len()]);
+        let (mut waiting, mut entries) =
+            (vec![Vec::<usize>::new(); order.len()], vec![0; order.len()]);
         let mut fronts: Vec<Front> = Vec::new();
         for (rank, &block) in order.iter().enumerate() {
             let earlier = std::mem::take(&mut waiting[rank]);
-            let mut blocks: Vec<usize> = self.neighbours[block].iter().copied().filter(|&it| ranks[it] > rank).collect();
-            blocks.extend(earlier.iter().flat_map(|&it| &fronts[it].blocks[fronts[it].pivots..]).chain([&block]));
+            let mut blocks: Vec<usize> =
+                self.neighbours[block].iter().copied().filter(|&it| ranks[it] > rank).collect();
+            blocks.extend(
+                earlier
+                    .iter()
+                    .flat_map(|&it| &fronts[it].blocks[fronts[it].pivots..])
+                    .chain([&block]),
+            );
             blocks.sort_unstable_by_key(|&it| ranks[it]);
             blocks.dedup();
             blocks.get(1).into_iter().for_each(|&next| waiting[ranks[next]].push(rank));
             let (own, all) = (self.sizes[block], self.size(&blocks));
             let mut front = Front { blocks, pivots: 1, earlier };
             entries[rank] = own * (2 * all - own);
-            let border = |&ix: &usize| self.size(&fronts[front.earlier[ix]].blocks[fronts[front.earlier[ix]].pivots..]);
+            let border = |&ix: &usize| {
+                self.size(&fronts[front.earlier[ix]].blocks[fronts[front.earlier[ix]].pivots..])
+            };
             if let Some(ix) = (0..front.earlier.len()).max_by_key(border) {
                 let widest = front.earlier[ix];
                 let added = self.size(&fronts[widest].blocks[..fronts[widest].pivots]);
-                let (needed, padded) = (entries[rank] + entries[widest], (own + added) * (2 * all + added - own));
+                let (needed, padded) =
+                    (entries[rank] + entries[widest], (own + added) * (2 * all + added - own));
                 if needed as f64 >= (1.0 - PADDING) * padded as f64 {
                     let Front { blocks, pivots, earlier } = std::mem::take(&mut fronts[widest]);
                     front.blocks.splice(0..0, blocks[..pivots].iter().copied());

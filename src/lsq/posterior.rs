@@ -79,5 +79,7 @@ impl Posterior<'_> {
 
 /// Normal numbers, scaled so that the squares of each row sum to about 1.
 pub fn normal_draws(rows: usize, samples: usize, rng: &mut impl Rng) -> Mat<f64> {
-    Mat::from_fn(rows, samples, |_, _| rng.sample::<f64, _>(StandardNormal) / (samples as f64).sqrt())
+    Mat::from_fn(rows, samples, |_, _| {
+        rng.sample::<f64, _>(StandardNormal) / (samples as f64).sqrt()
+    })
 }

@@ -9,7 +9,9 @@
 
 use std::sync::Arc;
 
-use faer::linalg::triangular_solve::{solve_lower_triangular_in_place, solve_upper_triangular_in_place};
+use faer::linalg::triangular_solve::{
+    solve_lower_triangular_in_place, solve_upper_triangular_in_place,
+};
 use faer::{Mat, MatRef, Par};
 
 use super::qr::absorb;
@@ -88,7 +90,8 @@ fn leading_directions(mut columns: Mat<f64>, rest: f64) -> (Mat<f64>, Vec<f64>) 
     vectorised(
         #[inline(always)]
         || {
-            let mut squares: Vec<f64> = (0..count).map(|ix| columns.col(ix).squared_norm_l2()).collect();
+            let mut squares: Vec<f64> =
+                (0..count).map(|ix| columns.col(ix).squared_norm_l2()).collect();
             while basis.len() < length.min(count) && squares.iter().sum::<f64>() > rest * rest {
                 let largest = (0..count).max_by(|&a, &b| squares[a].total_cmp(&squares[b]));
                 let mut vector = columns.col_as_slice(largest.unwrap_or(0)).to_vec();

@@ -47,13 +47,15 @@ impl Sparse<'_> {
 
     fn times(&self, fronts: &Fronts, unknowns: MatRef<f64>) -> RowValues {
         let links = self.links.par_iter().with_min_len(16);
-        let links = links.map(|it| product(it.matrix, fronts.rows_of(it.blocks, unknowns).as_ref()));
+        let links =
+            links.map(|it| product(it.matrix, fronts.rows_of(it.blocks, unknowns).as_ref()));
         RowValues { diagonal: self.times_diagonal(unknowns), links: links.collect() }
     }
 
     fn transposed_times(&self, fronts: &Fronts, values: &RowValues) -> Mat<f64> {
         let each = self.links.par_iter().zip(&values.links).with_min_len(16);
-        let each: Vec<_> = each.map(|(link, it)| product(link.matrix.transpose(), it.as_ref())).collect();
+        let each: Vec<_> =
+            each.map(|(link, it)| product(link.matrix.transpose(), it.as_ref())).collect();
         let mut sums = self.times_diagonal(values.diagonal.as_ref());
         for (link, added) in self.links.iter().zip(each) {
             let rows = link.blocks.iter().flat_map(|&block| fronts.range(block));
@@ -83,7 +85,8 @@ impl Sparse<'_> {
             let kept: Vec<f64> = (0..count).map(|ix| ratio(gains[ix], last[ix])).collect();
             add_scaled(&mut step, &kept, &direction);
             let effect = self.times(fronts, step.as_ref());
-            let lengths: Vec<f64> = gains.iter().zip(effect.squares()).map(|(&a, b)| ratio(a, b)).collect();
+            let lengths: Vec<f64> =
+                gains.iter().zip(effect.squares()).map(|(&a, b)| ratio(a, b)).collect();
             add_scaled(&mut unknowns, &lengths, &step);
             let back: Vec<f64> = lengths.iter().map(|length| -length).collect();
             let parts = [&mut residuals.diagonal].into_iter().chain(&mut residuals.links);

@@ -1,13 +1,11 @@
 //! Standard test functions (Moré, Garbow and Hillstrom, 1981), and closed forms.
 
-use faer::{Mat, MatRef};
 use rand::RngExt;
 use rand_distr::StandardNormal;
 
 use super::ridge::Spectrum;
-use super::{LeastSquares, Lm, Normal, Pace, Posterior, Samples};
+use super::*;
 use crate::deadline::Deadline;
-use crate::error::Result;
 use crate::seed::{self, Purpose};
 
 const PACE: Pace = Pace { first_damping: 1e-3, good_gain: 0.7 };
@@ -99,12 +97,11 @@ fn the_ridge_pulls_on_all_but_the_unpenalised() {
 }
 
 #[test]
-fn the_primal_and_the_dual_form_give_the_same_step_and_determinant() {
+fn the_primal_and_the_dual_form_give_the_same_step() {
     let entry =
         |row: usize, column: usize| ((7 * row + 3 * column * column + row * column) as f64).sin();
     let [j, r, g] =
         [(4, 7), (4, 2), (7, 2)].map(|(rows, columns)| Mat::from_fn(rows, columns, entry));
-    let determinant = (Mat::<f64>::identity(4, 4) + &j * j.transpose() / 0.3).determinant();
     for (normal, to_right) in [
         (Normal::new(j.transpose() * &j, &Deadline::default()), j.transpose().to_owned()),
         (Normal::dual(j.transpose().to_owned(), &Deadline::default()), Mat::identity(4, 4)),
@@ -117,7 +114,6 @@ fn the_primal_and_the_dual_form_give_the_same_step_and_determinant() {
             left.norm_max() < 1e-12
                 && (steps.effects - &to_right * &j * steps.changes).norm_max() < 1e-12
         );
-        assert!((factor.log_determinant() - determinant.ln()).abs() < 1e-12);
     }
 }
 
@@ -125,18 +121,19 @@ fn the_primal_and_the_dual_form_give_the_same_step_and_determinant() {
 #[test]
 fn the_evidence_finds_the_ratio_of_noise_to_prior() {
     let rng = &mut seed::stream(1, Purpose::RowErrors);
-    let (rows, least, mut modes) = (4000, 1e-15, Vec::new());
-    let (mut misfit, mut norm) = (0.0, 0.0);
+    let (rows, mut modes, mut unmet) = (4000, Vec::new(), 0.0);
     for row in 0..rows {
-        let size = if row < 1000 { 0.99f64.powi(row as i32) } else { 0.0 };
         let [weight, noise] = [2.0, 0.01].map(|sd| sd * rng.sample::<f64, _>(StandardNormal));
-        let (value, target) = (size * size, size * weight + noise);
-        modes.extend((row < 1000).then_some((value, size * target)));
-        misfit += (target * least / (value + least)).powi(2);
-        norm += (size * target / (value + least)).powi(2);
+        let size = 0.99f64.powi(row as i32);
+        match row < 1000 {
+            true => modes.push((size * size, (size * weight + noise).powi(2))),
+            false => unmet += noise * noise,
+        }
     }
-    let choice = Spectrum { modes, rows, least, misfit, norm }.choose();
-    assert!((0.7..1.4).contains(&(choice.likeliest / 2.5e-5)), "{}", choice.likeliest);
+    let choice =
+        Spectrum { modes, prior: &[], unmet, copies: 1, rows, ridges: [1e-15, 1.0] }.choose();
+    assert!((0.7..2.0).contains(&(choice.ridge / 2.5e-5)), "{choice:?}");
+    assert!((choice.deviation / 0.01 - 1.0).abs() < 0.05, "{choice:?}");
 }
 
 /// A parameter with the factor s in one row has the variance 1 / (s^2 / noise^2 + 1 / prior^2).
@@ -160,5 +157,88 @@ fn the_samples_have_the_variance_of_the_posterior() {
     for (row, size) in samples.changes.row_iter().zip(sizes) {
         let expected = ((size / noise).powi(2) + prior.powi(-2)).recip();
         assert!((row.squared_norm_l2() / expected - 1.0).abs() < 0.05, "{size}");
+    }
+}
+
+fn random(rows: usize, columns: usize, seed: u64) -> Mat<f64> {
+    normal_draws(rows, columns, &mut seed::stream(seed, Purpose::RowErrors))
+}
+
+#[test]
+fn absorbing_rows_keeps_their_gram_matrix() {
+    for (rows, columns) in [(1, 1), (3, 7), (40, 13), (90, 50), (330, 201)] {
+        let (mut factor, matrix) = (Mat::zeros(columns, columns), random(rows, columns, 2));
+        for part in [0..rows / 2, rows / 2..rows] {
+            absorb(factor.as_mut(), matrix.get(part, ..).to_owned().as_mut(), faer::Par::Seq);
+        }
+        let gap = factor.transpose() * &factor - matrix.transpose() * &matrix;
+        assert!(gap.norm_max() < 1e-13 * rows as f64, "{rows} x {columns}");
+        assert!((1..columns).all(|ix| factor[(ix, ix - 1)] == 0.0));
+    }
+}
+
+/// Twelve rows leave eight of twenty unknowns free, and the traces see those.
+#[test]
+fn a_reduction_shares_what_its_own_rows_leave_free() {
+    let rows = random(12, 21, 3);
+    let (matrix, right) = rows.split_at_col(20);
+    let blocks = Blocks {
+        rows: rows.clone(),
+        right_sides: 1,
+        ridges: &[1e-9; 20],
+        traces: random(20, 15, 4),
+        unshared: 1e3,
+    };
+    let Reduction { shared, particular, .. } = blocks.reduce().remove(0);
+    assert_eq!(shared.weights.len(), 8);
+    assert!((matrix * particular - right).norm_max() < 1e-12);
+    assert!((matrix * &shared.basis).norm_max() < 1e-9 * shared.basis.norm_max());
+}
+
+/// Blocks of uneven sizes on a grid, with a link between each pair of neighbours.
+#[test]
+fn fronts_solve_sparse_least_squares_under_either_ordering() {
+    use faer::linalg::solvers::SolveLstsq;
+    fn halved(blocks: std::ops::Range<usize>) -> Dissection {
+        let middle = blocks.start.midpoint(blocks.end);
+        let halves = (blocks.len() > 1)
+            .then(|| Box::new([halved(blocks.start..middle), halved(middle..blocks.end)]));
+        Dissection { blocks, halves }
+    }
+    for (count, width) in [(1, 1), (12, 3), (64, 8), (40, 39)] {
+        let diagonals: Vec<Vec<f64>> = (0..count).map(|ix| vec![0.3; (ix * ix + 2) % 5]).collect();
+        let pairs = (0..count).flat_map(|ix| [[ix, ix + 1], [ix + width, ix]]);
+        let pairs: Vec<[usize; 2]> =
+            pairs.filter(|pair| pair.iter().all(|&it| it < count)).collect();
+        let size = |pair: &[usize; 2]| diagonals[pair[0]].len() + diagonals[pair[1]].len();
+        let all: Vec<Mat<f64>> =
+            pairs.iter().zip(0..).map(|(pair, ix)| random(4, size(pair) + 1, ix)).collect();
+        let links =
+            pairs.iter().zip(&all).map(|(blocks, it)| Link { blocks, matrix: it.get(.., 1..) });
+        let sparse = Sparse {
+            diagonals: diagonals.iter().map(Vec::as_slice).collect(),
+            links: links.collect(),
+        };
+        let mut fronts = Fronts::plan(&sparse, &halved(0..count));
+        fronts.factor(&sparse, &Deadline::default()).unwrap();
+
+        let unknowns = fronts.unknowns();
+        let mut dense = Mat::from_fn(unknowns + 4 * pairs.len(), unknowns + 1, |i, j| {
+            0.3 * f64::from(i + 1 == j && i < unknowns)
+        });
+        for (ix, (pair, link)) in pairs.iter().zip(&all).enumerate() {
+            let columns = [0]
+                .into_iter()
+                .chain(pair.iter().flat_map(|&it| fronts.range(it)).map(|it| it + 1));
+            columns.zip(link.col_iter()).for_each(|(to, from)| {
+                dense.col_mut(to).subrows_mut(unknowns + 4 * ix, 4).copy_from(from)
+            });
+        }
+        let expected = dense.get(.., 1..).qr().solve_lstsq(dense.get(.., ..1));
+        let right = RowValues {
+            diagonal: Mat::zeros(unknowns, 1),
+            links: all.iter().map(|it| it.get(.., ..1).to_owned()).collect(),
+        };
+        assert!((sparse.solve(&fronts, right).0 - expected).norm_max() < 1e-11, "{count}");
     }
 }

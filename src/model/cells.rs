@@ -6,7 +6,9 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use crate::limits;
-use crate::space::{Basis, Body, Frame, Known, MAX_OUTPUTS, Patch, Potential, SineLayer, Space, Terms, Tree};
+use crate::space::{
+    Basis, Body, Frame, Known, MAX_OUTPUTS, Patch, Potential, SineLayer, Space, Terms, Tree,
+};
 
 #[derive(Serialize, Deserialize)]
 pub struct Cells {
@@ -29,13 +31,15 @@ struct Piece {
 impl Cells {
     pub fn of(space: &Space) -> Option<Self> {
         let tree = space.tree.clone()?;
-        let (mut layers, mut known, mut pieces) = (Vec::new(), vec![Vec::new(); space.sides], Vec::new());
+        let (mut layers, mut known, mut pieces) =
+            (Vec::new(), vec![Vec::new(); space.sides], Vec::new());
         for (patch, support) in space.patches().iter().zip(&tree.supports) {
             let Body::Layer(own) = &patch.body else { return None };
-            let layer = layers.iter().position(|other| Arc::ptr_eq(own, other)).unwrap_or_else(|| {
-                layers.push(own.clone());
-                layers.len() - 1
-            });
+            let layer =
+                layers.iter().position(|other| Arc::ptr_eq(own, other)).unwrap_or_else(|| {
+                    layers.push(own.clone());
+                    layers.len() - 1
+                });
             if known[support.side].is_empty() {
                 known[support.side].clone_from(&patch.known.potentials);
             }
@@ -46,7 +50,8 @@ impl Cells {
 
     pub fn parameters(&self) -> usize {
         let own = |Piece { layer, terms, .. }: &Piece| {
-            self.layers[*layer].parameters() + self.layers[*layer].outputs * terms.iter().map(Terms::count).sum::<usize>()
+            self.layers[*layer].parameters()
+                + self.layers[*layer].outputs * terms.iter().map(Terms::count).sum::<usize>()
         };
         self.pieces.iter().map(own).sum()
     }
@@ -63,11 +68,15 @@ impl Cells {
             && !self.pieces.is_empty()
             && self.pieces.len() == self.tree.supports.len()
             && self.layers.iter().all(is_sound)
-            && self.pieces.iter().all(|it| it.layer < self.layers.len() && it.frame.half.min_element() > 0.0)
+            && self
+                .pieces
+                .iter()
+                .all(|it| it.layer < self.layers.len() && it.frame.half.min_element() > 0.0)
     }
 
     pub fn into_space(self) -> Space {
-        let known: Vec<Arc<Known>> = self.known.into_iter().map(|own| Arc::new(own.into_iter().collect())).collect();
+        let known: Vec<Arc<Known>> =
+            self.known.into_iter().map(|own| Arc::new(own.into_iter().collect())).collect();
         let patches = self.pieces.into_iter().zip(&self.tree.supports).map(|(piece, support)| {
             let body = Body::Layer(self.layers[piece.layer].clone());
             Patch::new(piece.frame, body, piece.terms.into(), known[support.side].clone())

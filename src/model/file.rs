@@ -100,7 +100,12 @@ impl Header {
 
     fn tensors(&self) -> Vec<(String, Vec<usize>)> {
         let cells = self.cells.iter().map(|cells| (AMPLITUDES.into(), vec![cells.parameters()]));
-        self.patches.iter().enumerate().flat_map(|(ix, patch)| patch.tensors(ix)).chain(cells).collect()
+        self.patches
+            .iter()
+            .enumerate()
+            .flat_map(|(ix, patch)| patch.tensors(ix))
+            .chain(cells)
+            .collect()
     }
 
     fn is_sound(&self) -> bool {
@@ -115,11 +120,17 @@ impl Header {
             && self.sides.is_sound()
             && unknowns.iter().all(is_word)
             && match &self.cells {
-                Some(cells) => patches.is_empty() && unknowns.is_empty() && cells.is_sound(domain.dims(), sides),
+                Some(cells) => {
+                    patches.is_empty()
+                        && unknowns.is_empty()
+                        && cells.is_sound(domain.dims(), sides)
+                }
                 None => {
                     patches.len() == sides + unknowns.len()
                         && patches.iter().all(|patch| patch.is_sound(domain.dims()))
-                        && patches[..sides].iter().all(|patch| outputs(patch) == outputs(&patches[0]))
+                        && patches[..sides]
+                            .iter()
+                            .all(|patch| outputs(patch) == outputs(&patches[0]))
                 }
             }
     }
@@ -230,12 +241,24 @@ impl Model {
         }
         let Header { patches, cells, sides, unknowns, blurs, domain, regions, .. } = header;
         let patches = patches.into_iter().map(PatchHeader::into_patch).collect();
-        let space = Arc::new(cells.map_or_else(|| Space::new(patches, sides.within.len(), Vec::new()), Cells::into_space));
+        let space = Arc::new(cells.map_or_else(
+            || Space::new(patches, sides.within.len(), Vec::new()),
+            Cells::into_space,
+        ));
         let posterior = posterior(&file, parameters.len())?;
-        let deviations = file.tensor(DEVIATIONS).ok().map(|view| numbers(DEVIATIONS, &view, &[space.patches().len()]));
+        let deviations = file
+            .tensor(DEVIATIONS)
+            .ok()
+            .map(|view| numbers(DEVIATIONS, &view, &[space.patches().len()]));
         let deviations = deviations.transpose()?.unwrap_or_default();
         Ok(Self {
-            field: Field { sides, solution: Solution { space, parameters }, posterior, deviations, blurs },
+            field: Field {
+                sides,
+                solution: Solution { space, parameters },
+                posterior,
+                deviations,
+                blurs,
+            },
             others: Vec::new(),
             unknowns,
             domain: Region::new(domain).ok_or("its domain is empty")?,

@@ -142,7 +142,8 @@ pub(super) fn read(
     if entries.is_empty() {
         return Ok(Vec::new());
     }
-    let matcher = Matcher { selectors, scene, strict: scene.strict(), first_fault: OnceLock::new() };
+    let matcher =
+        Matcher { selectors, scene, strict: scene.strict(), first_fault: OnceLock::new() };
     let label = |site| (matcher.entry(site), sides.of(sides.beside(site, -1.0)).unwrap_or(0));
     let atlas = Atlas::outline(&domain.shape, domain.bounds);
     let spots: Vec<Spot> = selectors.iter().flat_map(|it| it.spots(scene, &atlas)).collect();

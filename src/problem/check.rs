@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use super::coefficient::Coefficient;
+use super::conservation::Conservation;
 use super::data::DataTables;
 use super::reader::Reader;
 use super::scene::Scene;
@@ -66,7 +67,11 @@ enum Regions {
 }
 
 /// Cutting along regions may fail where the scenario as it stands does not, as past the limit on sides.
-fn build(reader: &mut Reader, coefficients: Arc<[Coefficient]>, tables: &DataTables) -> Checked<Problem> {
+fn build(
+    reader: &mut Reader,
+    coefficients: Arc<[Coefficient]>,
+    tables: &DataTables,
+) -> Checked<Problem> {
     let may_cut = !asks_for_network(reader.spec) && !reader.spec.regions.is_empty();
     match may_cut.then(|| build_with(reader, coefficients.clone(), tables, Regions::Cut)) {
         Some(Ok(problem)) => Ok(problem),
@@ -104,7 +109,8 @@ fn build_with(
     let used = BTreeSet::from_iter(used.regions()).into_iter().map(|ix| &regions[ix]);
     let (cut, uncut): (Vec<_>, Vec<_>) = used.partition(|_| treatment == Regions::Cut);
     let thin = uncut.into_iter().filter_map(|region| region.within.as_ref());
-    let thin = Vec::from_iter(thin.flat_map(|it| survey::thin_parts(it, THIN * domain.bounds.size())));
+    let thin =
+        Vec::from_iter(thin.flat_map(|it| survey::thin_parts(it, THIN * domain.bounds.size())));
     let mut interfaces = interfaces::read(reader, &mut shapes, &domain)?;
     interfaces.extend(interfaces::implied(reader, &cut));
     let cuts = interfaces.iter().filter_map(|interface| interface.cutting().cloned()).collect();
@@ -130,6 +136,7 @@ fn build_with(
         skipped: reader.skipped.clone(),
         equations: vec![equation],
         continuity: interfaces::continuity(reader)?,
+        conservation: None,
         selectors,
         domain,
         regions,
@@ -142,10 +149,14 @@ fn build_with(
         scene,
     };
     // These three need the geometry and the equation, but not each other.
-    problem.spots = statement::spots(&problem.equations, &problem.scene, &Atlas::inside(&problem.domain));
+    problem.spots =
+        statement::spots(&problem.equations, &problem.scene, &Atlas::inside(&problem.domain));
     problem.spots.extend(thin);
     problem.data = tables.data(reader, &problem)?;
     problem.sources = Sources::read(reader, &problem, &interfaces)?;
     discontinuities::check(&reader.scope.graph, &problem.domain, &problem.sides, &generic)?;
+    if !(problem.network.is_trained || problem.is_complex() || problem.is_continuation()) {
+        problem.conservation = Conservation::of(&mut reader.scope.graph, residual.re, formula.span);
+    }
     Ok(Problem { fingerprint: reader.tables.fingerprint(), ..problem })
 }

@@ -84,7 +84,8 @@ pub(super) fn implied<'a>(reader: &Reader<'a>, regions: &[&NamedRegion]) -> Vec<
 pub(super) fn continuity(reader: &mut Reader) -> Checked<Vec<Condition>> {
     let span = reader.spec.equation.unquoted;
     let read = |text: &str| {
-        let (formula, context) = (Formula { text: text.into(), span }, Context::Interface { is_curve: false });
+        let (formula, context) =
+            (Formula { text: text.into(), span }, Context::Interface { is_curve: false });
         let residual = reader.scope.equation(&formula, context)?;
         Statement::condition(&mut reader.scope.graph, residual, span)
     };
@@ -159,7 +160,9 @@ pub(super) fn borders(
     scene: &Scene,
 ) -> Checked<Vec<Border>> {
     let cutting: Vec<_> = interfaces.iter().filter(|it| it.cutting().is_some()).collect();
-    let is_unused = |&ix: &usize| !cutting[ix].is_implied && !seams.iter().any(|seam| seam.interfaces.contains(&ix));
+    let is_unused = |&ix: &usize| {
+        !cutting[ix].is_implied && !seams.iter().any(|seam| seam.interfaces.contains(&ix))
+    };
     if let Some(ix) = (0..cutting.len()).find(is_unused) {
         return Err(cutting[ix].outside());
     }
@@ -189,7 +192,15 @@ pub(super) fn borders(
         let spots = Spot::keeping(&statement::spots(&holds, scene, &atlas), is_on_seam);
         let (name, points) = (name.clone(), reader.optional_count(&stated.points, limits::ROWS)?);
         let Seam { sides, outline, .. } = seam;
-        borders.push(Border { name, entry: seam.interfaces[0], sides, outline, holds, points, spots });
+        borders.push(Border {
+            name,
+            entry: seam.interfaces[0],
+            sides,
+            outline,
+            holds,
+            points,
+            spots,
+        });
     }
     Ok(borders)
 }

@@ -4,6 +4,7 @@
 mod boundary;
 mod check;
 mod coefficient;
+mod conservation;
 mod curves;
 mod data;
 mod discontinuities;
@@ -68,6 +69,8 @@ pub struct Problem {
     selectors: Vec<boundary::Selector>,
     /// That u, and that its normal derivative, does not jump. They join the cells of a side.
     pub(crate) continuity: Vec<Condition>,
+    /// That of a real problem on cells, if its equation can be written so.
+    pub(crate) conservation: Option<conservation::Conservation>,
     pub(crate) sources: sources::Sources,
     pub(crate) unknowns: unknowns::Unknowns,
     /// Each with what it measures.

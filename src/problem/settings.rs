@@ -71,8 +71,10 @@ pub(super) fn asks_for_network(spec: &spec::Spec) -> bool {
     let spec::Network { depth, width, activation, init, terms: _ } = &spec.network;
     let spec::Training { stages, points, sampler, scaling, kernels, .. } = &spec.training;
     let mut counts = spec.boundary.value.iter().map(|entry| &entry.points);
-    [depth.is_some(), width.is_some(), activation.is_some(), init.is_some(), stages.is_some()].contains(&true)
-        || [points.is_some(), sampler.is_some(), scaling.is_some(), kernels.is_some()].contains(&true)
+    [depth.is_some(), width.is_some(), activation.is_some(), init.is_some(), stages.is_some()]
+        .contains(&true)
+        || [points.is_some(), sampler.is_some(), scaling.is_some(), kernels.is_some()]
+            .contains(&true)
         || counts.any(Option::is_some)
         || spec.interfaces.value.iter().any(|interface| interface.points.is_some())
         || spec.unknowns.iter().any(|(_, unknown)| matches!(unknown, spec::Unknown::Field { .. }))

@@ -38,6 +38,8 @@ pub struct Sources {
     pub smeared: Vec<Smeared>,
     /// Points along each of these curves, and each point source, for pictures.
     pub sites: Vec<(String, Vec<Site>)>,
+    /// The sum of all their strengths. That of a sharp curve is not known.
+    pub total: Option<C>,
 }
 
 pub struct Smeared {
@@ -100,7 +102,8 @@ impl Sources {
         problem: &Problem,
         interfaces: &[Interface],
     ) -> Checked<Self> {
-        let (mut sources, points) = (Self::default(), &reader.spec.point_sources);
+        let (mut sources, points) =
+            (Self { total: Some(C::ZERO), ..Self::default() }, &reader.spec.point_sources);
         for interface in interfaces.iter().filter(|interface| interface.cutting().is_none()) {
             sources.add_curve(reader, problem, interface)?;
         }
@@ -131,6 +134,7 @@ impl Sources {
             return Err(source.at.fault(message));
         };
         self.sites.push((name.clone(), vec![point.into()]));
+        self.total = self.total.map(|total| total + strength);
         let h = match (&source.method, problem.green(point)?) {
             (None | Some(Method::Sharp), Some((factor, green))) => {
                 let charge = Charge { point, single: strength / factor, ..Charge::default() };
@@ -141,8 +145,7 @@ impl Sources {
             (Some(Method::Smeared { .. }), _) => problem.default_h(),
             _ => problem.forced_h(1.0),
         };
-        let kink =
-            POINT_KINK * strength.norm() / h.powi(*dims as i32 - 1);
+        let kink = POINT_KINK * strength.norm() / h.powi(*dims as i32 - 1);
         let smear = Smear { dims: *dims, h, markers: vec![(point, strength)] };
         let blur = Blur { h, kinks: vec![(point, kink)] };
         self.smeared.push(Smeared { name, smear, blur, gap: 0.0 });
@@ -175,6 +178,7 @@ impl Sources {
                 inside.iter().filter_map(|site| problem.sides.of(site.point)).collect();
             self.known.extend(sides.into_iter().map(|side| (side, known.clone())));
             self.sites.push((interface.name.clone(), inside));
+            self.total = None;
             return Ok(());
         }
         let length = probes.iter().map(|marker| marker.length).sum();
@@ -184,6 +188,7 @@ impl Sources {
         for &Marker { site, length } in &markers {
             let density = jumps.force_at(problem, site)?;
             forces.push((site.point, density * length));
+            self.total = self.total.map(|total| total + density * length);
             kinks.push((site.point, density.norm()));
         }
         let name = interface.name.clone();

@@ -1,5 +1,6 @@
 //! A statement about the fields: the equation, a condition, a jump, or what data measure.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use super::form::Form;
@@ -41,14 +42,19 @@ pub(super) fn spots(
 }
 
 impl Statement {
-    /// `None` if the expression holds no field.
-    fn new(graph: &mut Graph, residual: Id, span: Span) -> Checked<Option<Self>> {
+    /// `None` if the expression holds no field. It has the variable `kept` even if it does not use it.
+    pub(super) fn new(
+        graph: &mut Graph,
+        residual: Id,
+        span: Span,
+        kept: Option<Variable>,
+    ) -> Checked<Option<Self>> {
         let (residual, uses) = (graph.unmarked(residual), graph.uses(residual));
         let varies = uses.nonlinear || uses.unknown;
         let (mut variables, mut roots, mut principal_varies) = (Vec::new(), Vec::new(), false);
-        for variable in graph.variables(residual) {
+        for variable in BTreeSet::from_iter(graph.variables(residual).into_iter().chain(kept)) {
             let factor = graph.coefficient(residual, variable)?;
-            if varies || graph.as_number(factor) != Some(0.0) {
+            if varies || kept == Some(variable) || graph.as_number(factor) != Some(0.0) {
                 principal_varies |= matches!(variable, Variable::Field(_, Part::Second(..)))
                     && graph.uses(factor).varies();
                 variables.push(variable);
@@ -77,7 +83,7 @@ impl Statement {
     ) -> Checked<Condition> {
         let mut parts = Vec::new();
         for part in residual.parts() {
-            match Self::new(graph, part, span)? {
+            match Self::new(graph, part, span, None)? {
                 Some(statement) => parts.push(Arc::new(statement)),
                 None if !parts.is_empty() && graph.as_number(part) == Some(0.0) => {}
                 None if !parts.is_empty() => {

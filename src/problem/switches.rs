@@ -29,22 +29,28 @@ impl Problem {
         let (bounds, mut planes) = (self.domain.bounds, Vec::new());
         // The rounding that a selector allows for would move its planes.
         let scene = self.scene.strict();
-        for (program, axis) in all.iter().flat_map(|it| (0..self.dims).map(move |axis| (it, axis))) {
+        for (program, axis) in all.iter().flat_map(|it| (0..self.dims).map(move |axis| (it, axis)))
+        {
             let Some(switches) = program.switches(Some(axis)) else { continue };
-            let scans = (0..=SCANS).map(|ix| bounds.at(DVec3::splat(f64::from(ix) / f64::from(SCANS)))[axis]);
+            let scans = (0..=SCANS)
+                .map(|ix| bounds.at(DVec3::splat(f64::from(ix) / f64::from(SCANS)))[axis]);
             let signs = |at: f64| switches.signs(bounds.slice(axis, at).center().into(), &scene);
-            planes.extend(line::labels(scans, signs).iter().skip(1).map(|it| bounds.slice(axis, it.0)));
+            planes.extend(
+                line::labels(scans, signs).iter().skip(1).map(|it| bounds.slice(axis, it.0)),
+            );
         }
         planes
     }
 
     /// A plane border's outline, broken where its conditions switch, and those points.
     pub(crate) fn broken_outline(&self, border: &Border) -> (Outline, Vec<DVec3>) {
-        let switches: Vec<Program> = programs(&border.holds).filter_map(|it| it.switches(None)).collect();
+        let switches: Vec<Program> =
+            programs(&border.holds).filter_map(|it| it.switches(None)).collect();
         if switches.is_empty() {
             return (border.outline.clone(), Vec::new());
         }
-        let signs = |site: Site| Vec::from_iter(switches.iter().map(|it| it.signs(site, &self.scene)));
+        let signs =
+            |site: Site| Vec::from_iter(switches.iter().map(|it| it.signs(site, &self.scene)));
         border.outline.broken(&border.spots, signs)
     }
 

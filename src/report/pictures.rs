@@ -22,6 +22,7 @@ const UNCERTAINTY_STEP: usize = 6;
 const COSTLY: usize = 4000;
 
 /// One picture: its file, its title, what each map shows, and the colours.
+#[derive(Clone)]
 struct Picture {
     file: String,
     title: String,
@@ -108,6 +109,7 @@ pub(super) fn names(problem: &Problem) -> Vec<String> {
         ("u", true),
         ("loss", true),
         ("uncertainty", true),
+        ("cells", !problem.network.is_trained),
         ("exact", truth),
         ("error", truth),
         ("magnitude", problem.is_complex()),
@@ -161,8 +163,20 @@ pub(super) fn of_run(
         pictures
             .push(Picture::new("phase", "phase of u in degrees", u.phases(), |_| Colours::Phase));
     }
+    let mut cells = None;
     if field.has_uncertainty() {
-        pictures.push(uncertainty(model, &maps, coarseness)?);
+        let picture = uncertainty(model, &maps, coarseness)?;
+        cells = field.solution.space.tree.as_ref().map(|tree| {
+            let boxes: Vec<_> = tree.cells().into_iter().map(|cell| cell.0).collect();
+            let title = format!(
+                "{} cell{}, and the estimated error",
+                boxes.len(),
+                if boxes.len() == 1 { "" } else { "s" }
+            );
+            let maps: Vec<Map> = maps.iter().map(|map| map.with_boxes(&boxes)).collect();
+            (Picture { file: "cells.png".into(), title, ..picture.clone() }, maps)
+        });
+        pictures.push(picture);
     }
     // A late run may have left work on the device that it would wait behind.
     if !problem.sources.smeared.is_empty() && !is_late {
@@ -183,7 +197,11 @@ pub(super) fn of_run(
             Colours::sequential,
         ));
     }
-    let drawn = pictures.par_iter().map(|picture| Ok((picture.file.clone(), picture.png(&maps)?)));
+    let all = pictures
+        .par_iter()
+        .map(|picture| (picture, &maps))
+        .chain(cells.as_ref().map(|it| (&it.0, &it.1)));
+    let drawn = all.map(|(picture, maps)| Ok((picture.file.clone(), picture.png(maps)?)));
     drawn
         .chain(rayon::iter::once(history).map(|history| Ok(("loss.png".into(), loss(history)?))))
         .collect()

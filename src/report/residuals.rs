@@ -31,15 +31,24 @@ pub(super) fn of(problem: &Problem, trained: &Trained, seed: u64) -> Vec<(String
     let data = Collocation::fresh_data(problem, FRESH_DATA_POINTS, seed);
     let (blocks, known) = (&trained.fit.collocation.blocks, &trained.fit.residuals);
     let training = norms(solution, blocks.iter().map(|block| &**block).collect(), known);
-    let fresh = norms(solution, trained.fresh.blocks.iter().map(|block| &**block).chain(&data).collect(), &[]);
-    let find = |all: &[(String, Norms)], name: &str| all.iter().find(|it| it.0 == name).map(|it| it.1.clone());
+    let fresh = norms(
+        solution,
+        trained.fresh.blocks.iter().map(|block| &**block).chain(&data).collect(),
+        &[],
+    );
+    let find = |all: &[(String, Norms)], name: &str| {
+        all.iter().find(|it| it.0 == name).map(|it| it.1.clone())
+    };
     // Cells come in the order of the tree, and fresh points in that of the scenario.
     let mut names: Vec<&String> = fresh.iter().chain(&training).map(|it| &it.0).collect();
     names.sort_by_key(|name| name.starts_with("data"));
     let mut found: Vec<(String, Residuals)> = Vec::new();
     for name in names {
-        let both = find(&training, name).map(|training| Residuals { training, fresh: find(&fresh, name) });
-        found.extend(both.filter(|_| found.iter().all(|it| it.0 != *name)).map(|it| (name.clone(), it)));
+        let both =
+            find(&training, name).map(|training| Residuals { training, fresh: find(&fresh, name) });
+        found.extend(
+            both.filter(|_| found.iter().all(|it| it.0 != *name)).map(|it| (name.clone(), it)),
+        );
     }
     found
 }
@@ -57,7 +66,8 @@ fn norms(solution: &Solution, blocks: Vec<&Block>, known: &[Vec<f64>]) -> Vec<(S
         *points += if block.part == 0 { block.points.len() } else { 0 };
         *rms = rms.hypot(norm(&residuals));
         *l2 = l2.zip(block.cover).map(|(l2, Cover { points, measure })| {
-            let weighted = residuals[..points].iter().zip(&block.shares).map(|(r, share)| r * share.sqrt());
+            let weighted =
+                residuals[..points].iter().zip(&block.shares).map(|(r, share)| r * share.sqrt());
             l2.hypot(norm(&weighted.collect::<Vec<_>>()) * (measure / points as f64).sqrt())
         });
     }

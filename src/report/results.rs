@@ -70,6 +70,7 @@ impl Results {
                 .filter(|_| !problem.sources.smeared.is_empty()),
             estimated_noise: trained.noise,
             wavenumber: truth.wavenumber,
+            balance: assessment.balance.clone(),
             errors,
             reference_errors,
             skipped_rows: problem.skipped.iter().map(|it| (it.file.clone(), it.count)).collect(),

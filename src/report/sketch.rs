@@ -41,7 +41,7 @@ pub fn sketch<'a>(
     for (name, sites) in &problem.sources.sites {
         sets.push((name.clone(), sites.iter().map(|site| site.point).collect()));
     }
-    let centers: Vec<DVec3> = terms.map(|terms| terms.center.extend(0.0)).collect();
+    let centers: Vec<DVec3> = terms.map(|terms| terms.center).collect();
     if !centers.is_empty() {
         sets.push(("singular terms".into(), centers));
     }

@@ -1,5 +1,6 @@
 //! `report.json`, and the summary that `train` prints.
 
+use std::collections::BTreeMap;
 use std::fmt;
 
 use serde::{Serialize, Serializer};
@@ -7,7 +8,7 @@ use serde::{Serialize, Serializer};
 use super::estimates::Estimate;
 use super::residuals::Residuals;
 use super::scores::Errors;
-use crate::adapt::Status;
+use crate::adapt::{Balance, Status};
 use crate::backend::device::AdapterSummary;
 use crate::progress::StageReport;
 use crate::space::Architecture;
@@ -39,6 +40,7 @@ pub struct Report {
     pub smearing_error: Option<f64>,
     pub estimated_noise: Option<f64>,
     pub wavenumber: Option<f64>,
+    pub balance: Option<Balance>,
     #[serde(serialize_with = "as_map")]
     pub unknowns: Vec<(String, Estimate)>,
     #[serde(serialize_with = "as_map")]
@@ -67,6 +69,13 @@ impl Report {
 
     pub(crate) fn to_json(&self) -> Vec<u8> {
         (serde_json::to_string_pretty(self).expect("the report is plain data") + "\n").into_bytes()
+    }
+}
+
+impl Serialize for Balance {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let outflows = BTreeMap::from_iter(self.outflows.iter().cloned());
+        serde_json::json!({"sources": self.sources, "outflows": outflows, "imbalance": self.imbalance}).serialize(serializer)
     }
 }
 
@@ -104,15 +113,32 @@ impl fmt::Display for Report {
         if let Some(noise) = self.estimated_noise {
             writeln!(f, "noise      {noise:.2e} in the data")?;
         }
-        let stage = |stage: &StageReport| {
-            let size = if stage.method == "search" {
-                String::new()
-            } else {
-                format!("{}x{} ", stage.depth, stage.width)
+        if let Some(Balance { sources, outflows, imbalance }) = &self.balance {
+            let part = |pick: fn(f64, f64) -> f64| {
+                outflows.iter().fold(0.0, |sum, it| sum + pick(it.1, 0.0).abs())
             };
-            format!("{size}{} ({})", stage.method, stage.steps)
+            let (inflow, outflow) = (part(f64::min), part(f64::max));
+            writeln!(
+                f,
+                "balance    sources {sources:.5e}, inflow {inflow:.5e}, outflow {outflow:.5e}; {imbalance:.0e} of the flow is lost"
+            )?;
+        }
+        let stage = |stage: &StageReport| match stage.method {
+            "search" => format!("search ({})", stage.steps),
+            method => format!("{}x{} {method} ({})", stage.depth, stage.width, stage.steps),
         };
-        writeln!(f, "stages     {}", self.stages.iter().map(stage).collect::<Vec<_>>().join(", "))?;
+        match self.cells {
+            Some(cells) => writeln!(
+                f,
+                "cells      {cells}, of up to {} neurons; {} parameters",
+                self.network.width, self.parameters
+            )?,
+            None => writeln!(
+                f,
+                "stages     {}",
+                self.stages.iter().map(stage).collect::<Vec<_>>().join(", ")
+            )?,
+        }
         writeln!(f, "time       {:.2} s", self.seconds)?;
         write!(f, "adapter    {} ({}, {})", self.adapter, self.device.backend, self.device.kind)
     }

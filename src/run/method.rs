@@ -26,7 +26,9 @@ impl<'a> Method<'a> {
         }
         let (mut trainer, training) = (Trainer::new(prepared, gpu)?, &problem.training);
         // One cell finds the constants that descent alone would miss.
-        let may_scan = training.stages.is_none() && training.scaling == Scaling::All && problem.unknowns.fields.is_empty();
+        let may_scan = training.stages.is_none()
+            && training.scaling == Scaling::All
+            && problem.unknowns.fields.is_empty();
         if may_scan && !problem.unknowns.constants.is_empty() {
             let mut setting = Setting::new(prepared, gpu)?;
             cells::scan(&mut setting, &trainer.assessor, monitor)?;
@@ -47,7 +49,9 @@ impl<'a> Method<'a> {
         let data = points.with_role(Role::Data).cloned();
         match self {
             Self::Cells(setting, _) => setting.set_data(setting.collocation.with_data(data)),
-            Self::Networks(trainer) => trainer.rows.collocation = trainer.rows.collocation.with_data(data),
+            Self::Networks(trainer) => {
+                trainer.rows.collocation = trainer.rows.collocation.with_data(data)
+            }
         }
     }
 

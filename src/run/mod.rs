@@ -7,13 +7,13 @@ use std::time::Instant;
 use crate::adapt::{Stop, Verdict};
 use crate::analysis::Prepared;
 use crate::backend::device::Gpu;
+use crate::collocation::Role;
 use crate::error::Result;
+use crate::limits;
 use crate::model::Model;
 use crate::problem::Problem;
 use crate::progress::{Control, Monitor};
 use crate::report::{Results, Trained, Truth};
-use crate::collocation::Role;
-use crate::limits;
 use method::Method;
 
 /// A problem that has passed every check that needs no device.
@@ -73,7 +73,8 @@ impl<'a> Run<'a> {
         let verdict = Verdict::of(&assessor, &scales, &fit, stop);
         fit.field.blurs.clone_from(blurs);
         fit.collocation = thinning.restored(fit.collocation);
-        fit.residuals.truncate(fit.collocation.blocks.iter().take_while(|it| it.role != Role::Data).count());
+        fit.residuals
+            .truncate(fit.collocation.blocks.iter().take_while(|it| it.role != Role::Data).count());
         Ok(Trained { fit, verdict, noise, fresh: assessor.fresh, is_late: gpu.deadline.is_due() })
     }
 }

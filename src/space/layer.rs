@@ -9,9 +9,11 @@ use glam::{DMat3, DVec3};
 use num_complex::Complex64 as C;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
+use wide::f64x4;
 
 use super::basis::Basis;
 use super::frame::Frame;
+use super::lanes::Lanes;
 use super::taylor::{Order, Outputs, Taylor};
 use crate::formula::Part;
 
@@ -79,7 +81,9 @@ impl SineLayer {
     fn first(run: &Run, at: DVec3) -> C {
         match run.growth == DVec3::ZERO {
             true => C::cis(run.wave.dot(at)),
-            false => C::new(run.growth.dot(at) - run.growth.abs().element_sum(), run.wave.dot(at)).exp(),
+            false => {
+                C::new(run.growth.dot(at) - run.growth.abs().element_sum(), run.wave.dot(at)).exp()
+            }
         }
     }
 
@@ -105,41 +109,66 @@ impl SineLayer {
         }
     }
 
-    /// One output at a point, in the frame's coordinates. Within a run it needs only the sums of
-    /// j^m a_j z_j for m = 0, 1, 2, where a_j is the complex amplitude of pair j.
-    fn taylor(&self, at: DVec3, mut amplitudes: &[f64], order: Order) -> Taylor {
-        let (turn, mut sum) = (C::cis(self.step * at.x), Taylor::ZERO);
+    /// One output at up to four points, in the frame's coordinates. Within a run it needs only the
+    /// sums of (j step)^m a_j z_j for m = 0, 1, 2, where a_j is the complex amplitude of pair j.
+    fn taylors(&self, at: &[DVec3], mut amplitudes: &[f64], order: Order) -> [Taylor; 4] {
+        let at = [0, 1, 2]
+            .map(|axis| f64x4::from([0, 1, 2, 3].map(|lane| at[lane.min(at.len() - 1)][axis])));
+        let dot = |vector: DVec3| at[0] * vector.x + at[1] * vector.y + at[2] * vector.z;
+        let turn = if self.step == 0.0 { Lanes::ZERO } else { Lanes::cis(at[0] * self.step) };
+        let (mut value, mut gradient, mut hessian) =
+            (f64x4::ZERO, [f64x4::ZERO; 3], [[f64x4::ZERO; 3]; 3]);
         for run in &self.runs {
             let own = amplitudes.split_off(..2 * usize::from(run.count)).unwrap_or_default();
-            let pairs = own.as_chunks().0.iter().map(|&[cosine, sine]| C::new(cosine, -sine));
-            let mut z = Self::first(run, at);
+            let mut moments = [Lanes::ZERO; 3];
+            for (ix, &[cosine, sine]) in own.as_chunks().0.iter().enumerate().rev() {
+                let (pair, shift) = (C::new(cosine, -sine), ix as f64 * self.step);
+                moments[0] = moments[0] * turn + pair.into();
+                if order == Order::Full {
+                    moments[1] = moments[1] * turn + (shift * pair).into();
+                    moments[2] = moments[2] * turn + (shift * shift * pair).into();
+                }
+            }
+            let mut z = Lanes::cis(dot(run.wave));
+            if run.growth != DVec3::ZERO {
+                z = z * Lanes {
+                    re: (dot(run.growth) - run.growth.abs().element_sum()).exp(),
+                    ..Lanes::ZERO
+                };
+            }
+            let whole = moments[0] * z;
+            value += whole.re;
             if order == Order::Value {
-                sum.value += (z * pairs.rev().fold(C::ZERO, |sum, pair| sum * turn + pair)).re;
                 continue;
             }
-            let mut moments = [C::ZERO; 3];
-            for (ix, pair) in pairs.enumerate() {
-                let (term, shift) = (pair * z, ix as f64 * self.step);
-                moments = [moments[0] + term, moments[1] + shift * term, moments[2] + shift * shift * term];
-                z *= turn;
-            }
-            let along = |moment: C| moment.re * run.growth - moment.im * run.wave;
-            let (whole, shifted) = (moments[0], C::I * moments[1]);
-            sum.value += whole.re;
-            sum.gradient += along(whole) + shifted.re * DVec3::X;
-            let column = |axis: usize| {
-                let kappa = C::new(run.growth[axis], run.wave[axis]);
-                let own = along(kappa * whole) + (kappa * shifted).re * DVec3::X;
-                if axis == 0 { own + along(shifted) - moments[2].re * DVec3::X } else { own }
+            let (shifted, twice) =
+                (moments[1] * z * C::I.into(), moments[2] * z * (-C::ONE).into());
+            let kappa = |axis: usize| Lanes::from(C::new(run.growth[axis], run.wave[axis]));
+            let along = |axis: usize, sum: Lanes, shifted: Lanes| {
+                if axis == 0 { kappa(0) * sum + shifted } else { kappa(axis) * sum }
             };
-            sum.hessian += DMat3::from_cols(column(0), column(1), column(2));
+            for axis in 0..self.dims {
+                let (first, shifted) = (along(axis, whole, shifted), along(axis, shifted, twice));
+                gradient[axis] += first.re;
+                (0..=axis)
+                    .for_each(|other| hessian[axis][other] += along(other, first, shifted).re);
+            }
         }
         if let [constant, linear @ ..] = amplitudes {
-            let gradient: DVec3 = linear.iter().zip(DVec3::AXES).map(|(&a, axis)| a * axis).sum();
-            sum.value += constant + gradient.dot(at);
-            sum.gradient += gradient;
+            value += f64x4::splat(*constant);
+            for (axis, &slope) in linear.iter().enumerate() {
+                (value, gradient[axis]) = (value + at[axis] * slope, gradient[axis] + slope);
+            }
         }
-        sum
+        [0, 1, 2, 3].map(|lane| Taylor {
+            value: value.as_array()[lane],
+            gradient: gradient.map(|it| it.as_array()[lane]).into(),
+            hessian: DMat3::from_cols_array_2d(
+                &[0, 1, 2].map(|a: usize| {
+                    [0, 1, 2].map(|b| hessian[a.max(b)][a.min(b)].as_array()[lane])
+                }),
+            ),
+        })
     }
 }
 
@@ -161,10 +190,10 @@ impl Probe<'_> {
 
     /// What each operator makes of the output that has these amplitudes.
     pub fn values(&self, amplitudes: &[f64]) -> Vec<f64> {
-        let value = |(at, operator): (DVec3, Taylor)| {
-            operator.apply(&self.layer.taylor(at, amplitudes, Order::Full))
-        };
-        (0..self.points.len()).map(|row| value(self.local(row))).collect()
+        let (at, operators): (Vec<_>, Vec<_>) =
+            (0..self.points.len()).map(|row| self.local(row)).unzip();
+        let taylors = at.chunks(4).flat_map(|at| self.layer.taylors(at, amplitudes, Order::Full));
+        operators.iter().zip(taylors).map(|(operator, taylor)| operator.apply(&taylor)).collect()
     }
 }
 
@@ -182,15 +211,26 @@ impl Basis for SineLayer {
         sums: &mut [Outputs],
     ) {
         let (order, neurons) = (Order::of(parts), self.neurons());
-        sums.par_iter_mut().zip(points).with_min_len(256).for_each(|(sums, &point)| {
-            for (sum, amplitudes) in sums.iter_mut().zip(amplitudes.chunks(neurons)) {
-                let local = self.taylor(frame.to_local(point), amplitudes, order);
-                sum.add_scaled(1.0, &frame.stretched(&local));
-            }
-        });
+        sums.par_chunks_mut(4).zip(points.par_chunks(4)).with_min_len(64).for_each(
+            |(sums, points)| {
+                let at =
+                    [0, 1, 2, 3].map(|lane| frame.to_local(points[lane.min(points.len() - 1)]));
+                for (output, amplitudes) in amplitudes.chunks(neurons).enumerate() {
+                    for (sums, local) in sums.iter_mut().zip(self.taylors(&at, amplitudes, order)) {
+                        sums[output].add_scaled(1.0, &frame.stretched(&local));
+                    }
+                }
+            },
+        );
     }
 
-    fn rows(&self, frame: &Frame, points: &[DVec3], operators: &[Outputs], _: Order) -> Option<Mat<f64>> {
+    fn rows(
+        &self,
+        frame: &Frame,
+        points: &[DVec3],
+        operators: &[Outputs],
+        _: Order,
+    ) -> Option<Mat<f64>> {
         let (mut rows, neurons) = (Mat::zeros(self.parameters(), points.len()), self.neurons());
         for output in 0..self.outputs {
             let operators: Vec<Taylor> = operators.iter().map(|it| it[output]).collect();

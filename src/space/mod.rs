@@ -3,6 +3,7 @@
 mod basis;
 mod field;
 mod frame;
+mod lanes;
 mod layer;
 pub mod network;
 mod patch;

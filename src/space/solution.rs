@@ -151,7 +151,13 @@ impl Solution {
     }
 
     /// The same for a field at points of one side, whichever patches hold them.
-    pub fn taylors_on(&self, field: usize, side: usize, points: &[DVec3], parts: &[Part]) -> Vec<Outputs> {
+    pub fn taylors_on(
+        &self,
+        field: usize,
+        side: usize,
+        points: &[DVec3],
+        parts: &[Part],
+    ) -> Vec<Outputs> {
         if self.space.tree.is_none() {
             return self.taylors(self.space.patch_of(field, side), points, parts);
         }
@@ -204,6 +210,7 @@ impl Solution {
     /// Multiplies the output of a patch's network.
     pub fn scale_network(&mut self, patch: usize, factor: f64) {
         let weights = &mut self.parameters[self.space.weights(patch)];
-        Network { architecture: self.space.patches[patch].architecture(), weights }.scale_output(factor);
+        Network { architecture: self.space.patches[patch].architecture(), weights }
+            .scale_output(factor);
     }
 }

@@ -80,12 +80,43 @@ impl Taylor {
     }
 
     pub fn times(self, factor: f64) -> Self {
-        Self { value: factor * self.value, gradient: factor * self.gradient, hessian: factor * self.hessian }
+        Self {
+            value: factor * self.value,
+            gradient: factor * self.gradient,
+            hessian: factor * self.hessian,
+        }
     }
 
     pub fn add_scaled(&mut self, factor: f64, other: &Taylor) {
         self.value += factor * other.value;
         self.gradient += factor * other.gradient;
         self.hessian += factor * other.hessian;
+    }
+}
+
+impl std::ops::Add for Taylor {
+    type Output = Self;
+
+    fn add(mut self, other: Self) -> Self {
+        self.add_scaled(1.0, &other);
+        self
+    }
+}
+
+/// Leibniz's rule.
+impl std::ops::Mul for Taylor {
+    type Output = Self;
+
+    fn mul(self, other: Self) -> Self {
+        let [x, y, z] = self.gradient.to_array().map(|slope| slope * other.gradient);
+        let outer = DMat3::from_cols(x, y, z);
+        Self {
+            value: self.value * other.value,
+            gradient: self.value * other.gradient + other.value * self.gradient,
+            hessian: self.value * other.hessian
+                + other.value * self.hessian
+                + outer
+                + outer.transpose(),
+        }
     }
 }

@@ -1,6 +1,6 @@
 //! The conformance test that every basis passes.
 
-use glam::{DMat3, DVec2, DVec3, dvec3};
+use glam::{DMat3, DVec3, dvec3};
 use num_complex::Complex64 as C;
 
 use super::basis::Basis;
@@ -98,8 +98,17 @@ fn each_family_of_terms_conforms() {
         Family::Source { degree: 4 },
     ] {
         let axes = [C::new(0.9, 0.2), C::new(-0.1, 0.7)];
-        let terms = Terms { center: DVec2::new(-0.2, 0.1), axes, family };
+        let terms = Terms { center: DVec3::new(-0.2, 0.1, 0.0), axes, family };
         assert_conforms(&TermBasis::new([terms].into(), 2), 2, true);
+    }
+}
+
+#[test]
+fn each_family_of_terms_in_space_conforms() {
+    let edge = |axis| Family::Edge { axis, length: 0.8, powers: vec![2.0 / 3.0, 1.0], degree: 2 };
+    for family in [edge(0), edge(1), edge(2), Family::Ball { wavenumber: 1.5, orders: 3 }] {
+        let terms = Terms { center: DVec3::new(-0.2, -0.4, -0.3), axes: [C::ONE, C::I], family };
+        assert_conforms(&TermBasis::new([terms].into(), 2), 3, true);
     }
 }
 

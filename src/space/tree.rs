@@ -17,7 +17,11 @@ pub struct Tree {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Node {
-    Cut { axis: usize, at: f64, upper: usize },
+    Cut {
+        axis: usize,
+        at: f64,
+        upper: usize,
+    },
     /// With the numbers of its patches.
     Cell(std::ops::Range<usize>),
 }

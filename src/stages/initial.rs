@@ -8,7 +8,9 @@ use crate::error::{Error, Result};
 use crate::limits;
 use crate::problem::{NetworkSettings, Problem, Scaling};
 use crate::seed::{self, Purpose, Stream};
-use crate::space::{Activation, Architecture, Body, Frame, Init, Network, Patch, Solution, Space, Terms};
+use crate::space::{
+    Activation, Architecture, Body, Frame, Init, Network, Patch, Solution, Space, Terms,
+};
 
 /// A depth and a width.
 pub type Size = (usize, usize);
@@ -55,12 +57,7 @@ pub struct Initialiser<'a> {
 impl<'a> Initialiser<'a> {
     pub fn new(prepared: &Prepared<'a>) -> Self {
         let Prepared { problem, seed, initial: guess, terms, .. } = prepared.clone();
-        Self {
-            problem,
-            guess,
-            terms,
-            rng: seed::stream(seed, Purpose::Weights),
-        }
+        Self { problem, guess, terms, rng: seed::stream(seed, Purpose::Weights) }
     }
 
     /// The space whose large sides have networks of this size.

@@ -59,10 +59,7 @@ impl Trainer<'_> {
         for &stage in stages.iter().filter(|stage| stage.steps() > 0) {
             (fit, stop) = if let Stage::Lm { steps } = stage {
                 monitor.begin("LM", &solution.space, steps);
-                let plan = Plan {
-                    steps,
-                    tolerance: asked.unwrap_or(POLICY.aim),
-                };
+                let plan = Plan { steps, tolerance: asked.unwrap_or(POLICY.aim) };
                 let (fit, stop) =
                     self.descend(&mut Descent { solution, damping: None }, plan, monitor)?;
                 solution = fit.field.solution.clone();

@@ -45,7 +45,8 @@ impl Networks<'_> {
             return Ok(());
         }
         let sessions = Sessions::new(self.backend, &system, &solution, Purpose::Jacobian)?;
-        let mut squares = NetworkSquares::new(self.backend, &sessions, system, &solution, POLICY.samples)?;
+        let mut squares =
+            NetworkSquares::new(self.backend, &sessions, system, &solution, POLICY.samples)?;
         let normal = squares.linearise(&solution.parameters)?;
         let linearised = Linearised {
             system: &squares.system,
@@ -116,7 +117,9 @@ impl Linearised<'_> {
         for block in &self.system.blocks {
             let factor = match block.block.role {
                 Role::Equation => POLICY.smoothness[0] * unseen(assessment.equation),
-                Role::Boundary | Role::Continuity => POLICY.smoothness[1] * unseen(assessment.boundary),
+                Role::Boundary | Role::Continuity => {
+                    POLICY.smoothness[1] * unseen(assessment.boundary)
+                }
                 Role::Data => self.data_factor,
             };
             for row in block.rows.clone().filter(|&row| self.residuals[row] != 0.0) {

@@ -126,7 +126,7 @@ fn a_narrow_force_on_an_open_curve_has_its_field() {
         interfaces: [(shape: Polyline([(0.2, 0.5), (0.8, 0.5)]), force: "1 + exp(-((x - 0.437)/1e-4)^2) / (1e-4*sqrt(pi))")])"#
     );
     let problem = Problem::from_text(&text).unwrap();
-    let known = crate::analysis::initial_guess(&problem).space.patches()[0].known.clone();
+    let known: crate::space::Known = problem.sources.known.into_iter().map(|it| it.1).collect();
     // Far away, the field is the total force times ln(r) / 2 pi.
     let far = known.at(1e9 * DVec3::Y, crate::space::Order::Value)[0].value;
     assert!((far * std::f64::consts::TAU / 1e9f64.ln() - 1.6).abs() < 1e-6, "{far}");

@@ -100,16 +100,21 @@ impl<'a> Layers<'a> {
         };
         let zeros = |probe: &Probe| Mat::zeros(probe.points.len(), probe.layer.neurons());
         let mut rows: Vec<Mat<f64>> = probes.par_iter().map(zeros).collect();
-        let wanted = probes.iter().zip(&mut rows).map(|(probe, rows)| (*probe, &[][..], rows.as_mut()));
+        let wanted =
+            probes.iter().zip(&mut rows).map(|(probe, rows)| (*probe, &[][..], rows.as_mut()));
         self.evaluate(room, wanted).map(|()| rows)
     }
 
     /// [`Probe::values`] of each, for its amplitudes.
     pub fn values(&self, probes: &[(Probe, &[f64])]) -> Result<Vec<Vec<f64>>> {
         let Some(room) = &self.results else {
-            return Ok(probes.par_iter().map(|(probe, amplitudes)| probe.values(amplitudes)).collect());
+            return Ok(probes
+                .par_iter()
+                .map(|(probe, amplitudes)| probe.values(amplitudes))
+                .collect());
         };
-        let mut values: Vec<Vec<f64>> = probes.iter().map(|it| vec![0.0; it.0.points.len()]).collect();
+        let mut values: Vec<Vec<f64>> =
+            probes.iter().map(|it| vec![0.0; it.0.points.len()]).collect();
         let wanted = probes.iter().zip(&mut values).map(|(&(probe, amplitudes), values)| {
             (probe, amplitudes, MatMut::from_column_major_slice_mut(values, probe.points.len(), 1))
         });
@@ -124,7 +129,8 @@ impl<'a> Layers<'a> {
     ) -> Result<()> {
         let (mut batch, mut left) = (Vec::new(), room.len());
         for (probe, amplitudes, mut results) in wanted {
-            let each = columns(probe.layer).div_ceil(if amplitudes.is_empty() { 1 } else { SUMMED });
+            let each =
+                columns(probe.layer).div_ceil(if amplitudes.is_empty() { 1 } else { SUMMED });
             while results.nrows() > 0 {
                 if left < each {
                     self.run(room, std::mem::take(&mut batch))?;
@@ -161,12 +167,14 @@ impl<'a> Layers<'a> {
             let (layer, count) = (segment.probe.layer, segment.tasks());
             let first = *layers.entry(std::ptr::from_ref(layer)).or_insert_with(|| {
                 numbers.extend(layer.runs.iter().flat_map(|run| {
-                    [run.wave.extend(layer.step), run.growth.extend(run.count.into())].map(Lanes::from)
+                    [run.wave.extend(layer.step), run.growth.extend(run.count.into())]
+                        .map(Lanes::from)
                 }));
                 numbers.len() - 2 * layer.runs.len()
             });
             tasks.extend((0..count).map(|ix| {
-                let [at, stride] = if variant.summed { [amplitudes.len(), 1] } else { [used + ix, count] };
+                let [at, stride] =
+                    if variant.summed { [amplitudes.len(), 1] } else { [used + ix, count] };
                 [first, first + 2 * layer.runs.len(), at, stride].map(|it| it as u32)
             }));
             amplitudes.extend(segment.amplitudes.iter().chain(&[0.0; 4]));
@@ -208,7 +216,12 @@ impl<'a> Layers<'a> {
             hessian: DMat3::from_cols(at.x * at, at.y * at, at.z * at),
         };
         let operators: Vec<Taylor> = points.iter().map(operator).collect();
-        let probe = Probe { layer: &layer, frame: &Frame::IDENTITY, points: &points, operators: &operators };
+        let probe = Probe {
+            layer: &layer,
+            frame: &Frame::IDENTITY,
+            points: &points,
+            operators: &operators,
+        };
         let (rows, amplitudes) = (probe.rows(), vec![1.0; layer.neurons()]);
         let values = self.values(&[(probe, &amplitudes)])?.remove(0);
         let is_right = |(found, expected): (&f64, f64)| (found - expected).abs() < 1e-11;

@@ -22,10 +22,12 @@ const THIN: f64 = 1.0 / 16.0;
 const REGION_COLOURS: [Colour; 5] =
     [[0, 0, 0], [230, 120, 0], [200, 0, 160], [0, 150, 70], [110, 110, 110]];
 const INTERFACE: Pen = Pen { width: 1.5, colour: [70; 3] };
+const EDGE: Pen = Pen { width: 0.8, colour: [255; 3] };
 const DOMAIN_COLOUR: Colour = [242; 3];
 const NORMAL: Pen = Pen { width: 2.0, colour: [130; 3] };
 
 /// What a map shows.
+#[derive(Clone)]
 pub enum Content {
     /// A value for each pixel, row by row from the top. NaN is left white.
     Raster(Vec<f64>),
@@ -50,12 +52,14 @@ pub struct Scenery<'a> {
 }
 
 /// A line through points given as shares of the map's sides. With one point it is a dot.
+#[derive(Clone)]
 struct Stroke {
     points: Vec<DVec2>,
     pen: Pen,
 }
 
 /// What all maps of one domain or slice share.
+#[derive(Clone)]
 pub struct Map {
     /// It has an extent along `axes` only.
     bounds: Bounds,
@@ -119,6 +123,20 @@ impl Map {
     fn mask(&self, shape: &Shape) -> Vec<bool> {
         let [across, up] = self.axes.map(|axis| DVec3::AXES[axis]);
         self.centers().map(|at| shape.contains(self.bounds.at(at.x * across + at.y * up))).collect()
+    }
+
+    /// The same, with the edges of the boxes that it passes through.
+    pub fn with_boxes(&self, boxes: &[Bounds]) -> Self {
+        let across = 3 - self.axes[0] - self.axes[1];
+        let shown = boxes
+            .iter()
+            .filter(|it| (it.min[across]..=it.max[across]).contains(&self.bounds.min[across]));
+        let edges = shown.map(|it| {
+            let [low, high] =
+                [it.min, it.max].map(|corner| self.shares(corner).clamp(DVec2::ZERO, DVec2::ONE));
+            Stroke { points: vec![low, low.with_x(high.x), high], pen: EDGE }
+        });
+        Self { strokes: edges.chain(self.strokes.iter().cloned()).collect(), ..self.clone() }
     }
 
     /// In space, the outline is traced between the pixels.

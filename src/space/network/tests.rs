@@ -79,11 +79,9 @@ fn the_reference_slopes_match_differences_in_the_weights() {
 #[test]
 fn the_host_matches_the_reference() {
     for (network, rows) in cases() {
-        let (residuals, features) = (network.residuals(&rows), network.features(&rows, 0));
-        let weight = network.architecture.layer(network.architecture.depth).weight(0, 2);
+        let residuals = network.residuals(&rows);
         for (ix, row) in rows.iter().enumerate() {
             assert_near(residuals[ix], reference::residual(&network, row), 1e-13);
-            assert_near(features[(2, ix)], reference::derivative(&network, row, weight), 1e-13);
         }
     }
 }

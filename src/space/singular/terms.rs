@@ -1,24 +1,34 @@
 //! Fixed functions that are added to a network, each with an amplitude that is trained. They
-//! carry what a network learns badly: the field at corners, round holes, near poles and at point
+//! carry what a network learns badly: the field at corners, at edges, round holes and at point
 //! sources.
 
 mod number;
+mod spherical;
 
 use std::fmt;
 
-use glam::{DVec2, DVec3};
+use glam::{DMat3, DVec3};
 use num_complex::Complex64 as C;
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Deserializer, Serialize};
 
 pub(super) use number::Expansion;
 use number::Number;
 
+use crate::space::taylor::Taylor;
+
 /// Functions of the complex number z = `axes[0]` dx + `axes[1]` dy, for the offset from `center`.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Terms {
-    pub center: DVec2,
+    #[serde(deserialize_with = "point")]
+    pub center: DVec3,
     pub axes: [C; 2],
     pub family: Family,
+}
+
+/// Model format 2 has no z.
+fn point<'de, D: Deserializer<'de>>(from: D) -> Result<DVec3, D::Error> {
+    Vec::deserialize(from)
+        .map(|all| [0, 1, 2].map(|axis| all.get(axis).copied().unwrap_or(0.0)).into())
 }
 
 /// Each complex function gives two terms: its real part, then its imaginary one.
@@ -37,6 +47,11 @@ pub enum Family {
     Waves { wavenumber: f64, sizes: Vec<f64> },
     /// z^a conj(z)^b ln |z| for 1 <= a + b <= `degree` and b <= a. With a = b it is real.
     Source { degree: u8 },
+    /// In space, with z across this `axis`: the `powers` of a corner, each times (s / `length`)^j for
+    /// the offset s along the axis and j up to `degree`.
+    Edge { axis: usize, length: f64, powers: Vec<f64>, degree: u8 },
+    /// In space: the real multipoles of a ball of radius 1 / |`axes[0]`|, which is the unit of length.
+    Ball { wavenumber: f64, orders: u8 },
 }
 
 impl Family {
@@ -57,12 +72,12 @@ impl Terms {
     pub const REACH: f64 = 1.5;
 
     pub fn constant(value: f64) -> Self {
-        Self { center: DVec2::ZERO, axes: [C::ZERO; 2], family: Family::Constant(value) }
+        Self { center: DVec3::ZERO, axes: [C::ZERO; 2], family: Family::Constant(value) }
     }
 
     pub fn count(&self) -> usize {
         let mut count = 0;
-        self.each::<C>(DVec3::ZERO, |_| count += 1);
+        self.each::<C>(DVec3::ONE, |_| count += 1);
         count
     }
 
@@ -70,7 +85,12 @@ impl Terms {
     pub fn with_orders(&self, orders: usize) -> Self {
         let family = match self.family {
             Family::Hole { .. } => Family::Hole { orders: orders as u8 },
-            Family::Waves { wavenumber, .. } => Family::waves(wavenumber, orders + (wavenumber as usize).min(orders)),
+            Family::Waves { wavenumber, .. } => {
+                Family::waves(wavenumber, orders + (wavenumber as usize).min(orders))
+            }
+            Family::Ball { wavenumber, .. } => {
+                Family::Ball { wavenumber, orders: orders.div_ceil(2).min(8) as u8 }
+            }
             _ => return self.clone(),
         };
         Self { family, ..*self }
@@ -82,7 +102,12 @@ impl Terms {
     }
 
     pub fn is_pole(&self) -> bool {
-        matches!(self.family, Family::Hole { .. } | Family::Waves { .. })
+        matches!(self.family, Family::Hole { .. } | Family::Waves { .. } | Family::Ball { .. })
+    }
+
+    /// Whether they solve an equation that has waves.
+    pub fn are_waves(&self) -> bool {
+        matches!(self.family, Family::Waves { wavenumber, .. } | Family::Ball { wavenumber, .. } if wavenumber > 0.0)
     }
 
     /// Whether the point is within [`Terms::REACH`].
@@ -90,10 +115,17 @@ impl Terms {
         self.z(point).norm_sqr() < Self::REACH * Self::REACH
     }
 
+    /// Brings the axes across an edge into the places of x and y.
+    fn turn(&self) -> DMat3 {
+        let Family::Edge { axis, .. } = self.family else { return DMat3::IDENTITY };
+        let [x, y, z] = [5, 3, 4].map(|it| DVec3::AXES[(it - axis % 3) % 3]);
+        DMat3::from_cols(x, y, z)
+    }
+
     /// The point as the complex number z. At the centre itself, the terms get their limits along
     /// the positive axis.
     fn z(&self, point: DVec3) -> C {
-        let offset = point.truncate() - self.center;
+        let offset = self.turn() * (point - self.center);
         let z = self.axes[0] * offset.x + self.axes[1] * offset.y;
         if z == C::ZERO { 1e-60.into() } else { z }
     }
@@ -101,6 +133,34 @@ impl Terms {
     /// Hands each term at the point to `emit`.
     pub(super) fn each<N: Number>(&self, point: DVec3, mut emit: impl FnMut(N::Real)) {
         let z = N::linear(self.z(point), self.axes);
+        if let Family::Ball { wavenumber, orders } = self.family {
+            return spherical::multipoles(
+                point - self.center,
+                self.unit(),
+                wavenumber,
+                orders,
+                |it| emit(N::narrowed(it)),
+            );
+        } else if let Family::Edge { axis, length, ref powers, degree } = self.family {
+            let (turn, gradient, log) =
+                (self.turn(), DVec3::AXES[axis % 3] / length, z.log().value());
+            let along =
+                Taylor { value: gradient.dot(point - self.center), gradient, ..Taylor::ZERO };
+            for term in powers.iter().map(|&exponent| z.compose(power(z.value(), log, exponent))) {
+                for Taylor { value, gradient, hessian } in
+                    [term.real(|it| it.re), term.real(|it| it.im)].map(N::widened)
+                {
+                    let term = Taylor {
+                        value,
+                        gradient: turn.transpose() * gradient,
+                        hessian: turn.transpose() * hessian * turn,
+                    };
+                    let all = std::iter::successors(Some(term), |&term| Some(term * along));
+                    all.take(1 + usize::from(degree)).for_each(|it| emit(N::narrowed(it)));
+                }
+            }
+            return;
+        }
         let mut parts = |term: N, [re, im]: [bool; 2]| {
             if re {
                 emit(term.real(|part| part.re));
@@ -110,6 +170,7 @@ impl Terms {
             }
         };
         match self.family {
+            Family::Edge { .. } | Family::Ball { .. } => {}
             Family::Constant(value) => parts(N::linear(value.into(), [C::ZERO; 2]), [true, false]),
             Family::Corner { bend, ref powers } => {
                 let damp = (1.0 + bend * z.value()).inv();
@@ -158,14 +219,19 @@ impl Terms {
 
 impl fmt::Display for Terms {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        write!(f, "{} at {}, ", self.count(), crate::error::shown(self.center.extend(0.0), 2))?;
+        let dims =
+            2 + usize::from(matches!(self.family, Family::Edge { .. } | Family::Ball { .. }));
+        write!(f, "{} at {}, ", self.count(), crate::error::shown(self.center, dims))?;
         match &self.family {
             Family::Constant(_) => f.write_str("a level"),
             Family::Corner { powers, .. } => {
                 let lowest = powers.first().map_or(0.0, |first| first.0);
                 write!(f, "a corner with powers from {lowest:.4}")
             }
-            Family::Hole { .. } | Family::Waves { .. } => f.write_str("a hole"),
+            Family::Edge { .. } => f.write_str("an edge"),
+            Family::Hole { .. } | Family::Waves { .. } | Family::Ball { .. } => {
+                f.write_str("a hole")
+            }
             Family::Source { .. } => f.write_str("a point source"),
         }
     }

@@ -14,7 +14,7 @@ use crate::backend::device::network::layout::Layout;
 use crate::backend::device::network::session::Product;
 use crate::backend::device::network::{gradient, layered, self_test};
 use crate::backend::device::runtime::{Kernel, SHADERS};
-use crate::backend::device::{Purpose, adam, spread};
+use crate::backend::device::{Purpose, adam, layer, spread};
 use crate::limits;
 use crate::placement::Schedule;
 use crate::space::{Activation, Architecture, Order, Row};
@@ -51,6 +51,11 @@ fn all_kernels() -> Vec<Kernel> {
         use strip::Pass::*;
         [Gather, Norms, Round, Matrix, Gradient].map(strip::Pass::kernel)
     });
+    for (dims, grows, summed) in
+        [(2, false, false), (2, true, true), (3, true, false), (3, false, true)]
+    {
+        kernels.push(layer::Variant { dims, grows, summed }.kernel());
+    }
     for file in entry_files(&SHADERS) {
         if kernels.iter().all(|kernel| kernel.file != file) {
             kernels.push(Kernel::new(file, context! {}));

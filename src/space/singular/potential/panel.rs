@@ -73,7 +73,10 @@ impl Panel {
     pub(super) fn visit(&self, point: DVec3, halvings: u32, add: &mut impl FnMut(Charge)) {
         let middle = self.0[NODES / 2 - 1].point.midpoint(self.0[NODES / 2].point);
         if point.distance(middle) >= self.span() {
-            self.0.iter().zip(gauss::rule(NODES)).for_each(|(charge, &(_, weight))| add(charge.times(weight)));
+            self.0
+                .iter()
+                .zip(gauss::rule(NODES))
+                .for_each(|(charge, &(_, weight))| add(charge.times(weight)));
         } else if halvings < MOST_HALVINGS {
             self.halves().iter().for_each(|half| half.visit(point, halvings + 1, add));
         }

@@ -16,6 +16,9 @@ pub(in crate::space) trait Number: Copy + Mul<Output = Self> {
     fn compose(self, f: [C; 3]) -> Self;
     fn each(self, change: impl Fn(C) -> C) -> Self;
     fn real(self, pick: impl Fn(C) -> f64) -> Self::Real;
+    /// To and from a real function in space.
+    fn widened(real: Self::Real) -> Taylor;
+    fn narrowed(function: Taylor) -> Self::Real;
 
     fn log(self) -> Self {
         let (z, inverse) = (self.value(), self.value().inv());
@@ -51,6 +54,14 @@ impl Number for C {
 
     fn real(self, pick: impl Fn(C) -> f64) -> f64 {
         pick(self)
+    }
+
+    fn widened(value: f64) -> Taylor {
+        Taylor { value, ..Taylor::ZERO }
+    }
+
+    fn narrowed(function: Taylor) -> f64 {
+        function.value
     }
 }
 
@@ -99,5 +110,13 @@ impl Number for Expansion {
         let [value, x, y, xx, xy, yy] = self.0.map(pick);
         let hessian = DMat3::from_cols_array(&[xx, xy, 0.0, xy, yy, 0.0, 0.0, 0.0, 0.0]);
         Taylor { value, gradient: DVec3::new(x, y, 0.0), hessian }
+    }
+
+    fn widened(real: Taylor) -> Taylor {
+        real
+    }
+
+    fn narrowed(function: Taylor) -> Taylor {
+        function
     }
 }
