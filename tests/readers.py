@@ -3,6 +3,7 @@
 From the repository's root: GPUPINN=path/to/gpupinn python tests/readers.py
 """
 
+import json
 import os
 import subprocess
 import sys
@@ -12,6 +13,7 @@ from pathlib import Path
 
 import numpy as np
 from numpy.testing import assert_allclose, assert_array_equal
+from safetensors import safe_open
 from vtkmodules.util.numpy_support import vtk_to_numpy
 from vtkmodules.vtkIOXML import vtkXMLImageDataReader
 
@@ -82,6 +84,11 @@ class Exports:
 
     def point_array(self, name, image=None):
         return vtk_to_numpy((image or self.image).GetPointData().GetArray(name))
+
+    def test_model_is_of_the_intended_kind(self):
+        report = json.loads((self.folder / "report.json").read_text())
+        self.assertEqual({stage["method"] for stage in report["stages"]}, {self.method})
+        self.assertIn(report["cells"], self.cells)
 
     def test_csv_has_the_documented_columns(self):
         slopes = [f"d{part}_d{axis}" for part in self.parts for axis in self.axes]
@@ -164,14 +171,10 @@ class Exports:
 
 
 class Ellipse(Exports, unittest.TestCase):
-    """Real and masked, with unequal sides, away from the origin."""
+    """One cell. Real and masked, with unequal sides, away from the origin."""
 
-    scenario = "ib1_disc"
-    settings = (
-        "domain=Ellipse(center: (0.5, -0.25), radii: (1, 0.5))",
-        "network.activation=Tanh",
-        "training.tolerance=1e-4",
-    )
+    scenario, method, cells = "ib1_disc", "cells", [1]
+    settings = ("domain=Ellipse(center: (0.5, -0.25), radii: (1, 0.5))",)
     parts, low, high = ("u",), (-0.5, -0.75), (1.5, 0.25)
 
     @staticmethod
@@ -183,11 +186,43 @@ class Ellipse(Exports, unittest.TestCase):
         return np.exp(x) * np.cos(y)
 
 
-class Duct(Exports, unittest.TestCase):
-    """Complex, with grid points on the outline. The example needs it without terms."""
+class Network(Ellipse):
+    """The same by a trained network."""
 
-    scenario = "duct"
-    settings = ("k=3", "network.terms=false", "training.tolerance=1e-4")
+    method, cells = "LM", [None]
+    settings = (
+        *Ellipse.settings,
+        "network=(depth: 2, width: 12, activation: Tanh)",
+        "training.tolerance=1e-4",
+    )
+
+
+class Hole(Exports, unittest.TestCase):
+    """Cut cells of many sizes, round a source in a hole."""
+
+    scenario, method, cells = "ib1_disc", "cells", range(10, 1000)
+    settings = (
+        "domain=Difference([Ball(center: (0, 0), radius: 1), Ball(center: (0.4, 0), radius: 0.3)])",
+        "exact=ln((x - 0.2)^2 + y^2)",
+        "network.terms=false",
+        "training.tolerance=1e-4",
+    )
+    parts, low, high = ("u",), (-1, -1), (1, 1)
+
+    @staticmethod
+    def contains(x, y):
+        return (np.hypot(x, y) <= 1) & (np.hypot(x - 0.4, y) >= 0.3)
+
+    @staticmethod
+    def exact(x, y):
+        return np.log((x - 0.2) ** 2 + y**2)
+
+
+class Duct(Exports, unittest.TestCase):
+    """Complex, on several cells, with grid points on the outline."""
+
+    scenario, method, cells = "duct", "cells", range(2, 100)
+    settings = ("k=20", "network.terms=false")
     parts, low, high = ("re", "im"), (0, 0), (1, 0.25)
 
     @staticmethod
@@ -196,17 +231,17 @@ class Duct(Exports, unittest.TestCase):
 
     @staticmethod
     def exact(x, y):
-        return np.exp(3j * x)
+        return np.exp(20j * x)
 
 
 class Ball(Exports, unittest.TestCase):
-    """Complex and masked, in space."""
+    """Plane and evanescent waves. Complex and masked, in space."""
 
-    scenario = "shell_to_ball"
+    scenario, method, cells = "shell_to_ball", "plane waves", [1]
     settings = (
         "k=1",
         "r=sqrt((x - 4)^2 + (y - 1)^2 + (z + 2)^2)",
-        "training.tolerance=1e-3",
+        "data.0.points=600",
     )
     parts, low, high = ("re", "im"), (-1, -1, -1), (1, 1, 1)
 
@@ -218,6 +253,11 @@ class Ball(Exports, unittest.TestCase):
     def exact(x, y, z):
         r = np.sqrt((x - 4) ** 2 + (y - 1) ** 2 + (z + 2) ** 2)
         return np.exp(1j * r) / r
+
+    def test_some_waves_are_evanescent(self):
+        with safe_open(self.model, framework="numpy") as file:
+            [layer] = json.loads(file.metadata()["gpupinn"])["cells"]["layers"]
+        self.assertTrue(any(any(run["growth"]) for run in layer["runs"]))
 
     def test_slice_is_a_plane_of_the_grid(self):
         ix, shape = 3, (self.count,) * 3
@@ -241,12 +281,14 @@ class Refusals(unittest.TestCase):
     """The example must not evaluate a part of a model as if it were the whole."""
 
     def check(self, scenario, cause):
-        folder = Path(self.enterContext(tempfile.TemporaryDirectory()))
-        settings = ("network.width=4", "training.stages=[Lm(steps: 1)]")
         # One step gives an unreliable result, and so the exit code 1, but also a model.
-        done = example(train(scenario, folder, settings, codes=(0, 1)), [(0.1, 0.2)])
-        self.assertEqual((done.returncode, done.stdout), (1, ""))
-        self.assertIn(cause, done.stderr)
+        network = ("network.width=4", "training.stages=[Lm(steps: 1)]")
+        for settings in ((), network):
+            with self.subTest(settings), tempfile.TemporaryDirectory() as folder:
+                model = train(scenario, Path(folder), settings, codes=(0, 1))
+                done = example(model, [(0.1, 0.2)])
+                self.assertEqual((done.returncode, done.stdout), (1, ""))
+                self.assertIn(cause, done.stderr)
 
     def test_several_sides(self):
         self.check("inclusion", "several sides")
