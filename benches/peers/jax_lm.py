@@ -1,6 +1,6 @@
 """Time gpupinn's default method in JAX, from the start of the process to each error.
 
-As in docs/method.md: Levenberg-Marquardt with corrected steps on a ladder of sine
+Levenberg-Marquardt with corrected steps, as in docs/networks.md, on a ladder of sine
 networks, with J in f32 and all else in f64; or, for short waves, a linear solve
 for a layer of fixed plane waves. The clock stops while the error is scored.
 """

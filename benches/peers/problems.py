@@ -1,6 +1,6 @@
 """Three shipped scenarios as least-squares rows, drawn and scaled as gpupinn does.
 
-A row is factors . (u, u_x, u_y, lap u) - target. See docs/method.md.
+A row is factors . (u, u_x, u_y, lap u) - target. See docs/networks.md.
 """
 
 import math

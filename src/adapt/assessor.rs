@@ -115,6 +115,14 @@ impl<'a> Assessor<'a> {
         Fit { field, collocation: collocation.clone(), residuals: Vec::new(), assessment }
     }
 
+    /// The mean residual of the equation at fresh points, as the size of one of the problem's own waves
+    /// that would cause it.
+    pub fn equation_residual(&self, solution: &Solution, scales: &Scales) -> f64 {
+        let equation = self.fresh.only(|block| block.role == Role::Equation);
+        let system = System::new(&equation, solution, Some(&scales.row_scaling(1.0)));
+        system.sizes(Role::Equation, &system.residuals(solution)).mean
+    }
+
     /// The initial guess, for a run that had no time to do better.
     pub fn unsolved(&self, guess: &Solution, collocation: &Collocation, scales: &Scales) -> Fit {
         let scaling = scales.row_scaling(1.0);

@@ -175,6 +175,12 @@ impl Policy {
         })
     }
 
+    /// Whether a richer space has left a large relative residual about as it was, so that the data
+    /// contradict the equation.
+    pub fn is_hopeless(&self, before: f64, after: f64) -> bool {
+        after > self.large_misfit[0] / 2.0 && after > self.slow_gain * before
+    }
+
     /// Among noise, any gain of over two rows' worth counts.
     pub fn is_slow(&self, round: &Round) -> bool {
         let limit = match round.assessment.is_noisy() {

@@ -183,6 +183,8 @@ pub struct CellRound {
     pub yardstick: f64,
     /// An error that no refinement lowers, and that makes a smaller one pointless.
     pub floor: Option<(f64, Stop)>,
+    /// The error of smearing.
+    pub blur: f64,
     /// The share of the domain whose cells would be split.
     pub marked: f64,
     pub operations: f64,
@@ -251,7 +253,8 @@ impl CellPolicy {
             calibration.map_or(self.usual_effectivity * last.indicator, |_| self.estimate(rounds));
         let (excess, gain) =
             (error / aim.max(floor), calibration.map_or(self.expected_gain[space], |it| it.gain));
-        let met = if error <= aim { Stop::Tolerance(goal.tolerance) } else { floored };
+        let met =
+            if error.max(last.blur) <= aim { Stop::Tolerance(goal.tolerance) } else { floored };
         if last.indicator == 0.0 {
             return Err(if last.yardstick == 0.0 { Stop::Zero } else { met });
         } else if rounds.iter().all(|it| it.made_by != Some(Move::Plant)) {
@@ -357,6 +360,7 @@ fn cells_are_refined_as_this_table_says() {
         comparison: None,
         yardstick: 1.0,
         floor: None,
+        blur: 0.0,
         marked,
         operations: 1e9,
     };

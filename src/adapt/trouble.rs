@@ -213,7 +213,14 @@ impl Case<'_> {
                 let what = format!(
                     "the equation's points, of which {points:.1} lie within reach of a marker"
                 );
-                (what, "`training.points`")
+                (
+                    what,
+                    if self.problem.network.is_trained {
+                        "`training.points`"
+                    } else {
+                        "`training.max_seconds`"
+                    },
+                )
             } else {
                 return None;
             };

@@ -14,7 +14,7 @@ use rstar::RTree;
 use rstar::primitives::GeomWithData;
 
 use crate::formula::{Face, Variable};
-use crate::geometry::End;
+use crate::geometry::{End, JUNCTION};
 use crate::problem::{Border, Form, Problem, Statement};
 
 /// Only the sharpest of a polygon's many corners are looked at: for cells, and for networks.
@@ -113,7 +113,7 @@ fn fans(problem: &Problem) -> Vec<Vec<Ray<'_>>> {
     let mut fans = Vec::new();
     for first in &rays {
         let near =
-            tree.locate_within_distance(first.end.point.to_array(), (24.0 * rounding).powi(2));
+            tree.locate_within_distance(first.end.point.to_array(), (JUNCTION * rounding).powi(2));
         let free = near.filter(|found| !std::mem::replace(&mut taken[found.data], true));
         let mut fan: Vec<Ray> = free.map(|found| rays[found.data]).collect();
         fan.sort_by(|a, b| a.end.direction.to_angle().total_cmp(&b.end.direction.to_angle()));

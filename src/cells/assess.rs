@@ -12,6 +12,7 @@ use super::rows::{Around, Emphasis, Rows};
 use super::setting::Setting;
 use crate::adapt::{Assessment, Assessor, Fit, POLICY, Residual, Worst};
 use crate::collocation::{Collocation, Role};
+use crate::deadline::unless_overdue;
 use crate::error::Result;
 use crate::space::{Field, Solution};
 
@@ -92,8 +93,12 @@ impl Solved {
         });
         let (misfits, squares): (Vec<f64>, _) =
             (misfits.collect(), self.step.squares.iter().copied());
-        let (root_mean_square, mean) =
-            (self.mean(squares.clone()).sqrt(), self.mean(squares.map(f64::sqrt)));
+        let root_mean_square = self.mean(squares.clone()).sqrt();
+        // Rows are measured by their layers' waves, so rich layers would hide that data bend the equation.
+        let mean = match setting.data.is_empty() {
+            true => self.mean(squares.map(f64::sqrt)),
+            false => both * assessor.equation_residual(solution, &setting.scales),
+        };
         Assessment {
             loss: self.step.loss,
             unit,
@@ -123,7 +128,10 @@ impl Solved {
     ) -> Result<Fit> {
         let (solution, mut groups) = (&self.step.solution, self.discretisation.groups());
         groups.retain(|(_, group)| matches!(group.block.role, Role::Equation | Role::Boundary));
-        let values = evaluate::values(setting, solution, &groups)?;
+        // An overdue run cannot wait for the device.
+        let on_host = || groups.par_iter().map(|it| it.1.block.values(solution)).collect();
+        let values =
+            unless_overdue(evaluate::values(setting, solution, &groups))?.unwrap_or_else(on_host);
         let each = groups.par_iter().zip(&values);
         let mut residuals: Vec<Vec<f64>> =
             each.map(|(it, values)| it.1.block.residuals_at(values)).collect();

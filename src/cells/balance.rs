@@ -1,5 +1,7 @@
 //! What the sources give and what leaves through each border, each integrated from the field.
 
+use std::sync::Arc;
+
 use rayon::prelude::*;
 
 use super::discretisation::Discretisation;
@@ -12,6 +14,12 @@ use crate::problem::Statement;
 use crate::site::Site;
 use crate::space::Solution;
 
+/// The nodes along a border of a piece that is cut or singular, in the plane and in space.
+const FINE: [usize; 2] = [128, 20];
+
+/// The roundings by which the field is read off a border.
+const NUDGE: f64 = 0.01;
+
 /// `None` where the problem has no conservation law, or a part of it is not finite.
 pub fn balance(
     builder: Builder,
@@ -20,43 +28,46 @@ pub fn balance(
 ) -> Option<Balance> {
     let problem = builder.setting.problem;
     let (law, concentrated) = (problem.conservation.as_ref()?, problem.sources.total?.re);
-    // The integrals of a statement and of its size.
-    let integrals = |statement: &std::sync::Arc<Statement>, side: usize, rule: &Rule| {
-        let blocks = Block::all(
-            problem,
-            (Role::Equation, ""),
-            std::slice::from_ref(statement),
-            [side; 2],
-            &rule.sites,
-        )
-        .ok()?;
-        let each = blocks.iter().flat_map(|block| block.residuals(solution)).zip(&rule.weights);
-        Some(each.fold([0.0; 2], |[sum, size], (value, weight)| {
-            [sum + weight * value, size + weight * value.abs()]
-        }))
+    // The integrals of a statement and of its size. On an interface its formulas are read on the side
+    // behind or ahead, as `end` says.
+    let integrals = |statement: &Arc<Statement>, rule: &Rule, sides: [usize; 2], end: usize| {
+        let (side, towards) = (sides[end], [-1.0, 1.0][end] * f64::from(sides[0] != sides[1]));
+        let beside = |&site: &Site| Site { point: problem.sides.beside(site, towards), ..site };
+        let (sites, statement) =
+            (Vec::from_iter(rule.sites.iter().map(beside)), [statement.clone()]);
+        let blocks =
+            Block::all(problem, (Role::Equation, ""), &statement, [side; 2], &sites).ok()?;
+        let values = blocks.into_iter().flat_map(|mut block| {
+            // A point on a face between two cells would be looked up in either.
+            let nudged = |site: &Site| {
+                site.point + [-NUDGE, NUDGE][end] * problem.sides.rounding * site.normal
+            };
+            block.points = rule.sites.iter().map(nudged).collect();
+            block.residuals(solution)
+        });
+        let parts = values.zip(&rule.weights).map(|(value, weight)| weight * value);
+        Some(parts.fold([0.0; 2], |[sum, size], part| [sum + part, size + part.abs()]))
     };
     let (cells, interiors) = (discretisation.partition.cells(), discretisation.interiors());
     let pieces: Vec<_> =
         cells.iter().flat_map(|cell| cell.pieces.iter().map(move |piece| (cell, piece))).collect();
     let each = pieces.par_iter().zip(interiors).map(|(&(cell, piece), interior)| {
-        let (mut volume, borders) = builder.rules(cell, piece, &interior.patch);
-        if !piece.is_whole {
-            // Where the lines touch a curved wall, their chords go as a root.
-            volume = cell.volume(piece, Nodes { count: 3 * builder.nodes / 2, is_crowded: true });
-        }
-        let mut parts = vec![(None, integrals(&law.source, interior.side, &volume)?)];
-        for (border, rule) in borders {
-            let [behind, ahead] = problem.borders[border].sides;
-            let beside = |side: usize, sign: f64| {
-                let moved = |(site, weight): (Site, f64)| {
-                    (Site { point: problem.sides.beside(site, sign), ..site }, weight)
-                };
-                integrals(&law.flux, side, &rule.nodes().map(moved).collect())
-            };
-            let flux = match behind == ahead {
-                true => integrals(&law.flux, behind, &rule)?,
-                false => [beside(behind, -1.0)?[0] - beside(ahead, 1.0)?[0]; 2],
-            };
+        // Fluxes at a corner go as a root, and so do chords where the lines touch a curved wall.
+        let is_plain = piece.is_whole && interior.patch.terms.count == 0;
+        let nodes = |fine: usize| Nodes {
+            count: if is_plain { builder.nodes } else { fine },
+            is_crowded: !is_plain,
+        };
+        let volume = cell.volume(piece, nodes(3 * builder.nodes / 2));
+        let mut parts = vec![(None, integrals(&law.source, &volume, [interior.side; 2], 0)?)];
+        for (border, rule) in
+            cell.borders(problem, piece, cell.bounds, nodes(FINE[problem.dims - 2]))
+        {
+            let sides = problem.borders[border].sides;
+            let mut flux = integrals(&law.flux, &rule, sides, 0)?;
+            if problem.borders[border].is_interface() {
+                flux = [flux[0] - integrals(&law.flux, &rule, sides, 1)?[0]; 2];
+            }
             parts.push((Some(border), flux));
         }
         Some(parts)

@@ -214,7 +214,7 @@ impl Continuation<'_, '_> {
                 found.assessment.relative_score(),
                 best.as_ref().map(|it| it.assessment.relative_score()),
             );
-            if gained < DECISIVE {
+            if gained < DECISIVE || before.is_some_and(|before| POLICY.is_hopeless(before, score)) {
                 break;
             }
             let is_large = found.solved.step.solution.space.largest().width > 500;

@@ -46,6 +46,7 @@ pub fn solve(
     monitor: &mut Monitor,
 ) -> Result<(Fit, Stop)> {
     let (problem, root) = (setting.problem, rounds::root(setting));
+    setting.start()?;
     let mut lone = None;
     if problem.is_continuation() {
         let deviations = scan::constants(setting, assessor, &root, monitor)?;
@@ -60,14 +61,15 @@ pub fn solve(
     }
     let start = lone.as_ref().map_or(&setting.guess, |fit| &fit.field.solution).clone();
     let many = Rounds { setting, assessor, noise: 0.0 }.run(root, start, monitor)?;
+    let ended = if monitor.out_of_time() { Stop::Time } else { Stop::Stalled };
     Ok(match (lone, many) {
-        (Some(lone), Some((fit, stop))) if POLICY.prefers(&lone.assessment, &fit.assessment) => {
-            (lone, if stop == Stop::Time { stop } else { Stop::Stalled })
+        (Some(lone), Some((fit, _))) if POLICY.prefers(&lone.assessment, &fit.assessment) => {
+            (lone, ended)
         }
         (_, Some(found)) => found,
-        (Some(lone), None) => (lone, Stop::Time),
+        (Some(lone), None) => (lone, ended),
         (None, None) => {
-            (assessor.unsolved(&setting.guess, &setting.collocation, &setting.scales), Stop::Time)
+            (assessor.unsolved(&setting.guess, &setting.collocation, &setting.scales), ended)
         }
     })
 }

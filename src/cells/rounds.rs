@@ -56,6 +56,8 @@ impl Rounds<'_, '_> {
     ) -> Result<Option<(Fit, Stop)>> {
         let (mut goal, policy) = (self.goal(), &POLICY.cells);
         let (mut rounds, mut reached) = (Vec::<CellRound>::new(), None::<Reached>);
+        // How far the data bend the equation in each round.
+        let mut bends = Vec::new();
         let is_plain = root.cells().iter().all(|cell| cell.details.is_empty())
             && !self.setting.problem.is_continuation();
         let mut next = (!is_plain || self.has_short_waves()).then_some(Move::Plant);
@@ -77,6 +79,7 @@ impl Rounds<'_, '_> {
                 )
             };
             let solved = match unless_overdue((!is_stuck).then(solve).unwrap_or(Ok(None)))? {
+                Some(Some(solved)) if !solved.step.loss.is_finite() => break Stop::Stalled,
                 Some(Some(solved)) => solved,
                 None => break Stop::Time,
                 Some(None) => {
@@ -109,6 +112,13 @@ impl Rounds<'_, '_> {
                 });
             }
             rounds.push(round);
+            bends.push(now.assessment.equation.mean);
+            if let [.., before, _, _, after] = bends[..]
+                && !self.setting.data.is_empty()
+                && POLICY.is_hopeless(before, after)
+            {
+                goal.ended = Some(Stop::Stalled);
+            }
             if round.indicator < round.yardstick {
                 start = now.solved.step.solution.clone();
             }
@@ -250,6 +260,7 @@ impl Rounds<'_, '_> {
             indicator: indicators.iter().fold(0.0, |sum, it| it.hypot(sum)),
             residual: assessment.unit * assessment.equation.root_mean_square,
             comparison: None,
+            blur: assessment.blur,
             yardstick: assessment.yardstick(),
             floor: noise.or((assessment.blur > 0.0)
                 .then_some((POLICY.negligible * assessment.blur, Stop::Smearing))),

@@ -12,7 +12,11 @@ use crate::backend::device::{Gpu, Layers};
 use crate::collocation::{Block, BlockRows, Collocation, Role, System};
 use crate::error::Result;
 use crate::problem::Problem;
+use crate::seed::golden;
 use crate::space::{Family, SineLayer, Solution, Terms};
+
+/// The size of the tilt of a nonlinear problem's first field, as a share of u's.
+const TILT: f64 = 0.1;
 
 pub struct Setting<'a> {
     pub problem: &'a Problem,
@@ -74,6 +78,27 @@ impl<'a> Setting<'a> {
             block
         };
         (self.data, self.collocation) = (system.blocks.iter().map(block).collect(), collocation);
+    }
+
+    /// Makes the guess a field at which every statement can be linearised. A constant would not do for
+    /// a factor such as |grad u|, so it is tilted, unless it already meets them all.
+    pub fn start(&mut self) -> Result<()> {
+        let blocks = &self.collocation.blocks;
+        let is_met = |block: &Arc<Block>| block.residuals(&self.guess).iter().all(|&it| it == 0.0);
+        if blocks.iter().any(|block| block.statement.nonlinear) && !blocks.iter().all(is_met) {
+            for side in 0..self.guess.space.sides {
+                let weights = self.guess.space.weights(side);
+                self.guess.parameters[weights]
+                    .iter_mut()
+                    .zip(1..)
+                    .for_each(|(weight, ix)| *weight = 0.2 + 0.5 * golden(ix));
+                self.guess.scale_network(side, TILT);
+            }
+        }
+        blocks.iter().try_for_each(|block| block.check(&self.guess)).map_err(|fault| {
+            let help = "the first step starts from a field near the mean of the stated values of u";
+            self.problem.source.error(fault.help(help))
+        })
     }
 
     pub fn outputs(&self) -> usize {

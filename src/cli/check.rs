@@ -36,14 +36,17 @@ pub fn run(Arguments { scenario: arguments, force }: &Arguments) -> Result<()> {
             out,
             "{:<12} {}",
             "method",
-            if is_trained { "a trained network" } else { "cells, which place their own points" }
+            if is_trained { "a trained network" } else { "cells" }
         )?;
         for (name, points) in report::points_by_name(&samples) {
-            writeln!(out, "{name:<12} {} points", points.len())?;
+            match is_trained || name.starts_with("data") {
+                true => writeln!(out, "{name:<12} {} points", points.len())?,
+                false => writeln!(out, "{name:<12} at the cells' own points")?,
+            }
         }
         list_sources(out, &problem)?;
         if problem.parts.len() > 1 {
-            writeln!(out, "{:<12} {}, each with its network", "sides", problem.parts.len())?;
+            writeln!(out, "{:<12} {}", "sides", problem.parts.len())?;
         }
         for terms in terms() {
             writeln!(out, "{:<12} {terms}", "terms")?;

@@ -71,8 +71,10 @@ impl Block {
         sides: [usize; 2],
         sites: &[Site],
     ) -> Result<Vec<Self>, Fault> {
+        let known = (role == Role::Equation || sides[0] != sides[1]).then_some(sides);
         let block = |(part, statement): (usize, &Arc<Statement>)| {
-            let inputs = sites.par_chunks(1024).map(|sites| problem.inputs(statement, sites));
+            let inputs =
+                sites.par_chunks(1024).map(|sites| problem.inputs(statement, sites, known));
             let inputs: Vec<_> = inputs.collect();
             Ok(Self {
                 role,

@@ -1,4 +1,4 @@
-//! Large data, in a time that hardly grows with them. The default schedule fits one row of each
+//! Large data, in a time that hardly grows with them. A run without stages fits one row of each
 //! small group of neighbours. Each of those rows then takes on the mean residual of its whole group,
 //! which carries what the other rows know, and the schedule runs once more.
 

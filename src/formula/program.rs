@@ -67,6 +67,12 @@ impl Extent {
 
 /// What a formula may ask of the geometry and the field. By default there is neither.
 pub trait Surroundings: Sync {
+    /// Whether a face of every site is inside a region, where that is known without looking. A look
+    /// may be wrong within a few roundings of the outline.
+    fn membership(&self, _region: usize, _: Face) -> Option<bool> {
+        None
+    }
+
     fn inside(&self, _region: usize, _point: DVec3) -> bool {
         false
     }
@@ -239,7 +245,10 @@ impl Program {
                 Op::Rounding => around.rounding().into(),
                 Op::Parameter => Interval::hull(ends.map(|end| end.parameter)),
                 Op::Beside(axis, face) => Interval::hull(corners(face).map(|corner| corner[axis])),
-                Op::Inside(region, face) => around.inside_box(region, corners(face)),
+                Op::Inside(region, face) => match around.membership(region, face) {
+                    Some(is_inside) => f64::from(is_inside).into(),
+                    None => around.inside_box(region, corners(face)),
+                },
                 Op::Table(table, output, part) => {
                     around.table_over(table, output, part, corners(Face::Here))
                 }
@@ -276,9 +285,10 @@ impl Program {
                     }),
                 };
             }
-            for lane in 0..sites.len() {
-                table.extend(self.roots.iter().map(|&root| values[root][lane]));
-            }
+            let row = |lane: usize| {
+                self.roots.iter().map(|&root| &values[root]).map(move |lanes| lanes[lane])
+            };
+            table.extend((0..sites.len()).flat_map(row));
         }
         table
     }
@@ -348,7 +358,11 @@ fn value(op: Op, args: [f64; 3], site: Site, around: &dyn Surroundings) -> f64 {
         Op::Rounding => around.rounding(),
         Op::Parameter => site.parameter,
         Op::Beside(axis, face) => site.seen_from(face, around)[axis],
-        Op::Inside(region, face) => f64::from(around.inside(region, site.seen_from(face, around))),
+        Op::Inside(region, face) => f64::from(
+            around
+                .membership(region, face)
+                .unwrap_or_else(|| around.inside(region, site.seen_from(face, around))),
+        ),
         Op::Table(table, output, part) => around.table(table, output, part, site.point),
         Op::Variable(variable) => around.variable(variable),
         Op::Input(ix) => around.input(ix),

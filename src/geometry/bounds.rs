@@ -67,6 +67,11 @@ impl Bounds {
         1e-6 * self.size()
     }
 
+    /// A distance far below that, which the coordinates still resolve.
+    pub fn resolution(self) -> f64 {
+        1e-12 * self.size() + 16.0 * f64::EPSILON * self.min.abs().max(self.max.abs()).max_element()
+    }
+
     /// The point at these shares of the sides.
     pub fn at(self, shares: DVec3) -> DVec3 {
         self.min + shares * self.extent()

@@ -46,7 +46,7 @@ pub(super) fn facing(shape: &Shape, earlier: &[&Shape], site: Site, probe: f64) 
 /// All or part of a shape's outline. One of its two lists is empty.
 #[derive(Clone, Debug, Default)]
 pub struct Outline {
-    stretches: Vec<Stretch>,
+    pub(super) stretches: Vec<Stretch>,
     clouds: Vec<Cloud>,
 }
 
@@ -70,7 +70,8 @@ impl Outline {
     ) -> BTreeMap<L, Outline> {
         let scan = Scan { spots, cutters, ..Scan::new(window, &self.stretches) };
         let mut parts = BTreeMap::<L, Outline>::new();
-        for (label, piece) in self.stretches.iter().flat_map(|stretch| stretch.split(scan, &label))
+        for (label, piece) in
+            self.stretches.iter().flat_map(|stretch| stretch.share_out(scan, &label))
         {
             parts.entry(label).or_default().stretches.push(piece);
         }

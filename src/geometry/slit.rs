@@ -1,9 +1,9 @@
-//! The two banks of a slit that runs right through a box in the plane.
+//! Slits in the plane: a polygon's that have no width, and the two banks of one that runs through a box.
 
 use glam::{DVec2, DVec3};
 use serde::{Deserialize, Serialize};
 
-use super::{Bounds, Segment, Shape};
+use super::{Bounds, Polygon, Segment, Shape, Sides};
 
 /// Lines along each axis that look for gaps.
 const LINES: usize = 8;
@@ -61,5 +61,62 @@ impl Shape {
             let chords = self.chords(Segment { from: enter, to: leave }, 0.0);
             chords.iter().all(is_short).then_some(bank)
         })
+    }
+}
+
+impl Polygon {
+    /// Where the outline runs inwards and comes back the same way, its two banks move a few roundings
+    /// apart. With no gap between them they would be no outline.
+    pub fn with_open_slits(mut vertices: Vec<DVec2>) -> Self {
+        let (closed, first) = (Polygon::from(vertices.clone()), vertices[0]);
+        let rounding = closed.bounds().rounding();
+        vertices.dedup_by(|a, b| a.distance(*b) <= rounding);
+        vertices.pop_if(|last| last.distance(first) <= rounding);
+        let count = vertices.len();
+        let at = |ix: usize| vertices[ix % count];
+        // For the edge from each vertex: the normal to its left, and how far it moves that way.
+        let normals: Vec<DVec2> =
+            (0..count).map(|ix| (at(ix + 1) - at(ix)).perp().normalize()).collect();
+        let inwards = (0..count)
+            .map(|ix| (at(ix) - at(0)).perp_dot(at(ix + 1) - at(0)))
+            .sum::<f64>()
+            .signum();
+        let mut shifts = vec![0.0; count];
+        for tip in count..2 * count {
+            let comes_back = |&step: &usize| {
+                let [out, back] = [(tip - step - 1) % count, (tip + step) % count];
+                let [start, end] = [at(out), at(back + 1)];
+                let beside = |sign: f64| {
+                    at(back).lerp(end, 1e-3) + sign * Sides::CLEAR * rounding * normals[back]
+                };
+                at(out + 1).distance(at(back)) <= rounding
+                    && normals[out].dot(normals[back]) < 0.0
+                    && (end - start)
+                        .dot(normals[out])
+                        .abs()
+                        .min((end - start).dot(normals[back]).abs())
+                        <= rounding
+                    && [-1.0, 1.0].into_iter().all(|sign| closed.contains(beside(sign)))
+            };
+            for step in (0..count / 2).take_while(comes_back) {
+                for edge in [tip - step - 1, tip + step] {
+                    shifts[edge % count] = inwards * 0.6 * Sides::CLEAR * rounding;
+                }
+            }
+        }
+        let moved = |ix: usize| {
+            let before = (ix + count - 1) % count;
+            let ([a, b], [first, second]) =
+                ([normals[before], normals[ix]], [shifts[before], shifts[ix]]);
+            match a.perp_dot(b).abs() > 0.01 {
+                true => at(ix) + (second * a.perp() - first * b.perp()) / a.perp_dot(b),
+                false => at(ix) + (first * a).midpoint(second * b),
+            }
+        };
+        if shifts.iter().all(|&shift| shift == 0.0) {
+            closed
+        } else {
+            Vec::from_iter((0..count).map(moved)).into()
+        }
     }
 }

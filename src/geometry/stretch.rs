@@ -90,16 +90,31 @@ impl Stretch {
             let local = [shape.restricted(near)];
             let mut earlier = primitives[..ix].to_vec();
             earlier.retain(|earlier| earlier.overlap(near) == Overlap::Partly);
-            let side = |site| facing(&local[0], &earlier, site, bounds.rounding() / 4.0);
-            let scan = Scan {
-                cutters: if local[0].primitives().len() > 1 { &local } else { &[] },
-                ..scan
+            let mut others = [&primitives[..ix], &primitives[ix + 1..]].concat();
+            others.retain(|other| other.overlap(near) == Overlap::Partly);
+            let (rounding, fine) = (bounds.rounding(), bounds.resolution());
+            // Outlines of two primitives a rounding apart are one. A primitive's own notch may be thinner.
+            let side = |site: Site| {
+                let is_shared = others.iter().any(|other| other.borders(site.point, rounding));
+                facing(&local[0], &earlier, site, if is_shared { rounding / 4.0 } else { fine })
             };
+            let scan = Scan { cutters: if others.is_empty() { &[] } else { &local }, ..scan };
             let pieces = wholes.iter().flat_map(|whole| whole.split(scan, &side));
             stretches
                 .extend(pieces.filter_map(|(side, piece)| Some(Stretch { side: side?, ..piece })));
         }
         stretches
+    }
+
+    /// Moves its start, 0, or its end, 1, along the path to a point that is near.
+    pub fn move_end(&mut self, end: usize, to: DVec3) {
+        let (share, site) = (end as f64, self.at(end as f64));
+        let onward = (self.at(share + 1e-4 * (0.5 - share)).point - site.point) * (0.5 - share);
+        let tangent = site.normal.truncate().perp().extend(0.0);
+        let step =
+            (to - site.point).dot(tangent) * tangent.dot(onward).signum() / self.speed(share);
+        let moved = (self.from + (share + step) * (self.to - self.from)).clamp(0.0, 1.0);
+        *[&mut self.from, &mut self.to][end] = moved;
     }
 
     /// The site at this share, with more of them towards the ends, where a fit is least held.
@@ -161,9 +176,25 @@ impl Stretch {
     }
 
     /// Cuts the stretch wherever `label` changes, and drops pieces as short as a rounding error.
-    pub fn split<L: PartialEq>(&self, scan: Scan, label: &impl Fn(Site) -> L) -> Vec<(L, Stretch)> {
+    fn split<L: PartialEq>(&self, scan: Scan, label: &impl Fn(Site) -> L) -> Vec<(L, Stretch)> {
         let mut pieces = self.broken(scan, label);
         pieces.retain(|(_, piece)| piece.reach() > 8.0 * scan.bounds.rounding());
+        pieces
+    }
+
+    /// The same, but that the pieces beside those that are dropped close the gaps.
+    pub fn share_out<L: PartialEq>(
+        &self,
+        scan: Scan,
+        label: &impl Fn(Site) -> L,
+    ) -> Vec<(L, Stretch)> {
+        let mut pieces = self.split(scan, label);
+        let joins =
+            pieces.array_windows().map(|[first, second]| first.1.to.midpoint(second.1.from));
+        let ends: Vec<f64> = [self.from].into_iter().chain(joins).chain([self.to]).collect();
+        for ((_, piece), &[from, to]) in pieces.iter_mut().zip(ends.array_windows()) {
+            (piece.from, piece.to) = (from, to);
+        }
         pieces
     }
 

@@ -32,6 +32,9 @@ pub struct Sparse<'a> {
     pub links: Vec<Link<'a>>,
 }
 
+/// The number of a front, and what its pivots leave on its later blocks.
+type Update = (usize, Mat<f64>);
+
 pub struct Fronts {
     graph: Graph,
     fronts: Vec<Front>,
@@ -95,8 +98,7 @@ impl Fronts {
             leaves.extend(fronts[ix].earlier.is_empty().then_some(ix));
             open.extend(&fronts[ix].earlier);
         }
-        let updates: Vec<Mutex<Vec<(usize, Mat<f64>)>>> =
-            fronts.iter().map(|_| Mutex::default()).collect();
+        let updates: Vec<Mutex<Vec<Update>>> = fronts.iter().map(|_| Mutex::default()).collect();
         let climb = |&leaf: &usize| {
             let (mut done, mut next) = (Vec::new(), Some((leaf, Vec::new())));
             while let Some((ix, mut taken)) = next.take() {

@@ -1,4 +1,4 @@
-//! Levenberg-Marquardt with corrected steps. `docs/method.md` derives it.
+//! Levenberg-Marquardt with corrected steps. `docs/networks.md` derives it.
 
 use faer::Mat;
 

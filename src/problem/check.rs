@@ -18,7 +18,7 @@ use super::unknowns::Unknowns;
 use super::{Exact, NamedField, Problem, Scoring, boundary, discontinuities, interfaces};
 use crate::error::{Checked, Fault, Source};
 use crate::formula::{Context, Given};
-use crate::geometry::{Atlas, Sides};
+use crate::geometry::{Atlas, Outline, Sides};
 use crate::survey;
 
 /// The version of the scenario format.
@@ -100,14 +100,22 @@ fn build_with(
     coefficients.iter().try_for_each(|coefficient| coefficient.check_covers(&domain))?;
     let rounding = domain.bounds.rounding();
     let named = regions.iter().map(|region| region.shape.clone()).collect();
-    let scene =
-        Scene { regions: named, coefficients, resolution: rounding, rounding, generic: None };
+    let mut scene = Scene {
+        regions: named,
+        coefficients,
+        resolution: rounding,
+        rounding,
+        generic: None,
+        memberships: [].into(),
+        sides: None,
+    };
     let exact = reader.optional(&spec.exact, |reader, it| Exact::read(reader, it, &scene))?;
     let generic = scene.with_generic_field(&unknowns);
 
     let used = reader.scope.graph.program(&Vec::from_iter(residual.parts()));
-    let used = BTreeSet::from_iter(used.regions()).into_iter().map(|ix| &regions[ix]);
-    let (cut, uncut): (Vec<_>, Vec<_>) = used.partition(|_| treatment == Regions::Cut);
+    let used = BTreeSet::from_iter(used.regions());
+    let (cut, uncut): (Vec<_>, Vec<_>) =
+        used.iter().map(|&ix| &regions[ix]).partition(|_| treatment == Regions::Cut);
     let thin = uncut.into_iter().filter_map(|region| region.within.as_ref());
     let thin =
         Vec::from_iter(thin.flat_map(|it| survey::thin_parts(it, THIN * domain.bounds.size())));
@@ -119,9 +127,15 @@ fn build_with(
         .map_err(|cause| Fault::new(span, format!("the interfaces cut the domain into {cause}")))?;
     let side = Owner { title: "a side of the interfaces".into(), span };
     parts.iter().try_for_each(|part| side.check_fill(part))?;
+    let is_settled = treatment == Regions::Cut && !used.is_empty();
+    if is_settled {
+        scene.settle(&parts, &used);
+    }
     let selectors = boundary::selectors(reader)?;
     let mut borders = boundary::read(reader, &selectors, &domain, &sides, &generic)?;
     borders.extend(interfaces::borders(reader, &interfaces, seams, &sides, residual, &generic)?);
+    // Cells shrink towards a corner, where a gap would be a hole in the wall.
+    Outline::join(borders.iter_mut().map(|border| &mut border.outline), rounding);
 
     let equation = Statement::condition(&mut reader.scope.graph, residual, formula.span)?;
     let mut problem = Problem {
@@ -149,8 +163,15 @@ fn build_with(
         scene,
     };
     // These three need the geometry and the equation, but not each other.
-    problem.spots =
-        statement::spots(&problem.equations, &problem.scene, &Atlas::inside(&problem.domain));
+    let spots =
+        |scene: &Scene, region| statement::spots(&problem.equations, scene, &Atlas::inside(region));
+    problem.spots = match is_settled {
+        // The step at a region's outline is then no feature of either side.
+        true => (problem.parts.iter().enumerate())
+            .flat_map(|(ix, side)| spots(&problem.scene.between([ix; 2]), side))
+            .collect(),
+        false => spots(&problem.scene, &problem.domain),
+    };
     problem.spots.extend(thin);
     problem.data = tables.data(reader, &problem)?;
     problem.sources = Sources::read(reader, &problem, &interfaces)?;

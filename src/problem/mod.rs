@@ -38,6 +38,7 @@ pub use check::check;
 pub use data::{Data, Measurements};
 pub use exact::Exact;
 pub use form::{Elliptic, Form};
+use scene::Scene;
 pub use settings::{Decay, NetworkSettings, Points, Stage};
 pub use sources::Smeared;
 pub use spec::{Loss, Scaling};
@@ -79,7 +80,7 @@ pub struct Problem {
     pub(crate) network: NetworkSettings,
     pub(crate) training: settings::Training,
     pub(crate) skipped: Vec<reader::SkippedRows>,
-    scene: scene::Scene,
+    scene: Scene,
 }
 
 pub struct NamedField {
@@ -120,8 +121,14 @@ impl Problem {
     }
 
     /// What a statement needs to know of each site; see [`Statement::linearise`].
-    pub(crate) fn inputs(&self, statement: &Statement, sites: &[Site]) -> Checked<Vec<f64>> {
-        statement.inputs(sites, &self.scene)
+    /// `sides` are those behind and ahead of the sites, unless these lie on the domain's outline.
+    pub(crate) fn inputs(
+        &self,
+        statement: &Statement,
+        sites: &[Site],
+        sides: Option<[usize; 2]>,
+    ) -> Checked<Vec<f64>> {
+        statement.inputs(sites, &Scene { sides, ..self.scene.clone() })
     }
 
     /// A condition's operator on each of `faces`, and its residual, for u = 0 and the guesses.

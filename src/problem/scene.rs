@@ -1,13 +1,15 @@
 //! What formulas can see besides the position: the regions, and the measured coefficients.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use glam::DVec3;
 
 use super::coefficient::Coefficient;
 use super::unknowns::Unknowns;
-use crate::formula::{Interval, Part, Surroundings, Variable};
-use crate::geometry::{Bounds, Overlap, Shape, Sides};
+use crate::formula::{Face, Interval, Part, Surroundings, Variable};
+use crate::geometry::{Bounds, Overlap, Region, Sampler, Shape, Sides};
+use crate::seed::{self, Purpose};
 
 #[derive(Clone)]
 pub(super) struct Scene {
@@ -19,6 +21,9 @@ pub(super) struct Scene {
     pub rounding: f64,
     /// With these, u is generic and the constants have their guesses. Without, all are zero.
     pub generic: Option<Unknowns>,
+    /// For each side and each region; see [`Scene::settle`].
+    pub memberships: Arc<[Vec<Option<bool>>]>,
+    pub sides: Option<[usize; 2]>,
 }
 
 impl Scene {
@@ -26,6 +31,21 @@ impl Scene {
     /// jump cancels by chance. It is the same on both faces of an interface.
     pub fn with_generic_field(&self, unknowns: &Unknowns) -> Self {
         Self { generic: Some(unknowns.clone()), ..self.clone() }
+    }
+
+    /// Notes for each side whether it is inside each of these regions, whose outlines are interfaces.
+    pub fn settle(&mut self, sides: &[Region], regions: &BTreeSet<usize>) {
+        let of_side = |side: &Region| {
+            let point = side.sample(Sampler::Sobol, 1, &mut seed::stream(0, Purpose::Probes))[0];
+            let each = self.regions.iter().enumerate();
+            each.map(|(ix, shape)| regions.contains(&ix).then(|| shape.contains(point))).collect()
+        };
+        self.memberships = sides.iter().map(of_side).collect();
+    }
+
+    /// The scene for points that are known to have these sides behind and ahead.
+    pub fn between(&self, sides: [usize; 2]) -> Self {
+        Self { sides: Some(sides), ..self.clone() }
     }
 
     /// The scene in which comparisons allow for next to no rounding.
@@ -37,6 +57,10 @@ impl Scene {
 impl Surroundings for Scene {
     fn inside(&self, region: usize, point: DVec3) -> bool {
         self.regions[region].covers(point, self.resolution)
+    }
+
+    fn membership(&self, region: usize, face: Face) -> Option<bool> {
+        self.memberships.get(self.sides?[usize::from(face == Face::Ahead)])?[region]
     }
 
     fn rounding(&self) -> f64 {

@@ -120,14 +120,13 @@ impl Training {
         if let Some(loss) = stated.loss.as_ref().filter(|loss| loss.value != Loss::Mse)
             && training.uses(Stage::is_lm)
         {
-            let fault =
-                Fault::new(loss.key, "Levenberg-Marquardt, the default, minimises Mse only");
+            let fault = Fault::new(loss.key, "cells and Levenberg-Marquardt minimise Mse only");
             return Err(fault.help("list `training.stages` with Adam, Lbfgs or Bfgs"));
         }
         Ok(training)
     }
 
-    /// Whether a stage is of this kind. The default schedule counts as Levenberg-Marquardt.
+    /// Whether a stage is of this kind. No list counts as Levenberg-Marquardt.
     fn uses(&self, is_of_kind: fn(&Stage) -> bool) -> bool {
         self.stages.as_deref().unwrap_or(&[Stage::Lm { steps: 0 }]).iter().any(is_of_kind)
     }
@@ -187,7 +186,7 @@ fn read_stages(reader: &mut Reader, stages: &Spanned<Vec<spec::Stage>>) -> Check
     check_length("stages", stages.value.iter().map(|_| stages.key))?;
     if stages.value.is_empty() {
         let fault = Fault::new(stages.key, "`stages` is empty");
-        return Err(fault.help("leave it out for the default schedule"));
+        return Err(fault.help("leave it out for the default method"));
     }
     stages.value.iter().map(|stage| read_stage(reader, stage)).collect()
 }

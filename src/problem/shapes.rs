@@ -135,7 +135,9 @@ impl Shapes {
                 let angle = reader.optional(degrees, Reader::number)?.unwrap_or(0.0).to_radians();
                 Shape::Ellipse(Ellipse { center, radii, axis: DVec2::from_angle(angle) })
             }
-            Stated::Polygon(vertices) => simple(read_vertices(reader, vertices, 3)?.into(), owner)?,
+            Stated::Polygon(vertices) => {
+                simple(Polygon::with_open_slits(read_vertices(reader, vertices, 3)?), owner)?
+            }
             Stated::Polyline(vertices) => {
                 let curve = Curve::Polyline(read_vertices(reader, vertices, 2)?);
                 simple(curve.polygon(vertices.span)?, owner)?

@@ -190,7 +190,7 @@ impl<'a> Monitor<'a> {
     pub fn begin_or_continue(&mut self, method: &'static str, space: &Space, ran_on: Place) {
         const STEPS: usize = 1000;
         let width = space.largest().width;
-        if !self.stages.last().is_some_and(|stage| (stage.method, stage.width) == (method, width)) {
+        if self.stages.last().is_none_or(|stage| (stage.method, stage.width) != (method, width)) {
             self.begin(method, space, STEPS);
         }
         self.stages.iter_mut().rev().take(1).for_each(|stage| stage.ran_on = ran_on);

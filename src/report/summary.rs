@@ -120,7 +120,7 @@ impl fmt::Display for Report {
             let (inflow, outflow) = (part(f64::min), part(f64::max));
             writeln!(
                 f,
-                "balance    sources {sources:.5e}, inflow {inflow:.5e}, outflow {outflow:.5e}; {imbalance:.0e} of the flow is lost"
+                "balance    sources {sources:.5e}, inflow {inflow:.5e}, outflow {outflow:.5e}; they agree to {imbalance:.0e}"
             )?;
         }
         let stage = |stage: &StageReport| match stage.method {

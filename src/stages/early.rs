@@ -1,4 +1,4 @@
-//! The default schedule's early rounds, which need only some rows of a very large block.
+//! Where no stages are listed: the early rounds, which need only some rows of a very large block.
 
 use crate::adapt::{POLICY, Round};
 use crate::collocation::Collocation;

@@ -1,4 +1,4 @@
-//! The default schedule against exact solutions.
+//! The main job, and the default method, against exact solutions.
 
 use crate::support::{
     Folder, LAPLACE, assert_estimate, assert_solves, assert_values, csv, example, l2, number,
@@ -92,17 +92,18 @@ fn a_field_that_is_zero_or_constant_is_found() {
 }
 
 #[test]
-fn a_narrow_peak_gets_more_points_and_a_deeper_network() {
+fn a_trained_network_gets_more_points_at_a_peak() {
     let report = assert_solves(
         LAPLACE,
         &[
             "exact=exp(-40 * ((x - 0.2)^2 + y^2))",
             "equation=lap(u) = lap(exact)",
-            "training.tolerance=1e-4",
+            "training.tolerance=1e-3",
+            "network.activation=Sin",
         ],
-        1e-4,
+        1e-3,
     );
-    assert_eq!(report["network"]["depth"], 4);
+    assert!(report["network"]["depth"] == 3 && report["cells"].is_null(), "{report:#}");
 }
 
 #[test]

@@ -36,6 +36,7 @@ fn train_writes_its_files_and_a_summary() {
     assert_eq!(
         written,
         [
+            "cells.png",
             "error.png",
             "exact.png",
             "history.csv",
@@ -111,7 +112,7 @@ fn eval_restores_the_trained_field_and_marks_points_outside() {
 #[test]
 fn a_damaged_or_newer_model_is_refused() {
     let folder = Folder::new();
-    folder.train(LAPLACE, &[]);
+    folder.train(LAPLACE, &["network=(depth: 2, width: 16)"]);
     let model = folder.model();
     let changed = |old: &[u8], new: &[u8]| {
         let at = model.windows(old.len()).position(|window| window == old).unwrap();

@@ -73,7 +73,9 @@ fn interfaces_nest_and_meet_the_boundary() {
         interfaces: [(shape: Ball(center: (0, 0), radius: 0.25), force: 4), (shape: Ball(center: (0, 0), radius: 0.8), force: -2.5)],
         exact: "ln(max(r, 0.25)) - 2 * ln(max(r, 0.8))",
     )"#;
-    assert_eq!(assert_solves(scenario, &["training.tolerance=3e-5"], 1e-4)["networks"], 3);
+    assert_solves(scenario, &[], 1e-6);
+    let trained = ["training.tolerance=3e-5", "network.depth=2"];
+    assert_eq!(assert_solves(scenario, &trained, 1e-4)["networks"], 3);
 }
 
 #[test]
@@ -191,9 +193,7 @@ fn check_names_the_sides_the_sources_and_the_terms() {
     let source = "point_sources: [(at: (0.7, 0.7), strength: 1)], exact:";
     let folder = Folder::with(&example("ib4_square").replace("exact:", source));
     let said = folder.run(&["check", "s.ron"]).succeeded().stdout;
-    for fact in
-        ["interfaces.0.holds.1", "2, each with its network", "point_sources.0 sharp", "a hole"]
-    {
+    for fact in ["interfaces.0.holds.1", "sides        2", "point_sources.0 sharp", "a hole"] {
         assert!(said.contains(fact), "{said}");
     }
 }

@@ -2,6 +2,7 @@
 
 mod accuracy;
 mod bad_input;
+mod cells;
 mod commands;
 mod export;
 mod interfaces;

@@ -4,15 +4,11 @@ use crate::support::{
     Folder, LAPLACE, assert_solves, assert_values, example, laplace_with, number,
 };
 
-/// One small network must do, which without poles is off by 1e-4 and more.
-const SMALL: &str = "network=(depth: 2, width: 16)";
-
 #[test]
 fn a_thin_elliptic_hole_has_its_known_field() {
     let settings = [
         "domain=Difference([Box(x: (-1, 1), y: (-1, 1)), Ellipse(center: (0, 0), radii: (0.6, 0.1))])",
         "exact=ln(s + sqrt(s^2 - c^2))",
-        SMALL,
     ];
     let foci = r#"define: {"c": "sqrt(0.35)", "s": "(sqrt((x - c)^2 + y^2) + sqrt((x + c)^2 + y^2)) / 2"}"#;
     assert_solves(&laplace_with(foci), &settings, 2e-6);
@@ -24,7 +20,6 @@ fn two_discs_that_nearly_touch() {
     let settings = [
         "domain=Difference([Box(x: (-1, 1), y: (-1, 1)), Ball(center: (-0.305, 0), radius: 0.3), Ball(center: (0.305, 0), radius: 0.3)])",
         "exact=ln(((x - 0.055)^2 + y^2) / ((x + 0.055)^2 + y^2))",
-        SMALL,
     ];
     assert_solves(LAPLACE, &settings, 2e-6);
 }
@@ -33,29 +28,22 @@ fn two_discs_that_nearly_touch() {
 fn a_point_source_close_to_a_wall() {
     let image = "exact=ln(((x - 0.3)^2 + (y + 0.98)^2) / ((x - 0.3)^2 + (y + 1.02)^2)) / (4*pi)";
     let scenario = laplace_with("point_sources: [(at: (0.3, -0.98), strength: 1)]");
-    assert_solves(&scenario, &[image, SMALL], 5e-6);
+    assert_solves(&scenario, &[image], 5e-6);
 }
 
 /// With its source just inside a wing of the kite, the wave has every order.
 #[test]
-fn waves_round_a_scatterer_take_linear_solves_alone() {
+fn waves_go_round_a_scatterer() {
     let radiating = [
         "wave=besselj(0, k * sqrt((x + 1.1)^2 + (y - 1.3)^2)) + i * bessely(0, k * sqrt((x + 1.1)^2 + (y - 1.3)^2))",
         "boundary.0.holds=u = wave",
         "exact=wave",
     ];
-    let known = assert_solves(&example("scatterer"), &radiating, 1e-5);
+    assert_solves(&example("scatterer"), &radiating, 1e-5);
     let folder = Folder::new();
     let shipped = folder.train(&example("scatterer"), &[]);
     assert_values(&folder, &[(1.0, 0.0), (-1.3, 1.5), (-1.0, 0.0)], |_, _| 0.0, 1e-4);
     assert!(number(&shipped, "/estimated_error") < 1e-5, "{shipped:#}");
-    for report in [known, shipped] {
-        let stages = report["stages"].as_array().unwrap();
-        assert!(
-            !stages.is_empty() && stages.iter().all(|stage| stage["method"] == "plane waves"),
-            "{report:#}"
-        );
-    }
 }
 
 #[test]

@@ -203,9 +203,9 @@ pub fn reason(report: &Value) -> &str {
     report["reason"].as_str().unwrap()
 }
 
-/// The path of a scenario in `tests/problems`.
+/// The path of a scenario in `benches/problems`.
 pub fn problem(name: &str) -> String {
-    format!("{}/tests/problems/{name}.ron", env!("CARGO_MANIFEST_DIR"))
+    format!("{}/benches/problems/{name}.ron", env!("CARGO_MANIFEST_DIR"))
 }
 
 /// That the estimate is neither far below the error nor, unless it is a tenth of the usual aim,

@@ -10,6 +10,7 @@ use minijinja::context;
 use rayon::prelude::*;
 
 use super::runtime::{Buffer, Gpu, Kernel};
+use crate::deadline::Deadline;
 use crate::error::Result;
 use crate::placement::Place;
 use crate::space::{Frame, Probe, SineLayer, Taylor};
@@ -84,9 +85,11 @@ pub struct Layers<'a> {
 impl<'a> Layers<'a> {
     pub fn new(gpu: &'a Gpu, dims: usize) -> Result<Self> {
         let room = || gpu.zeros("layer results", ROOM[usize::from(!gpu.is_software())]);
-        let layers = Self { gpu, results: gpu.has_f64().then(room) };
-        let passes = gpu.has_f64() && gpu.passes(("layer", dims), || layers.self_test(dims))?;
-        Ok(if passes { layers } else { Self { gpu, results: None } })
+        // A run that is already overdue still needs the verdict.
+        let tried =
+            Layers { gpu: &gpu.until(Deadline::default()), results: gpu.has_f64().then(room) };
+        let passes = gpu.has_f64() && gpu.passes(("layer", dims), || tried.self_test(dims))?;
+        Ok(Self { gpu, results: tried.results.filter(|_| passes) })
     }
 
     pub fn place(&self) -> Place {

@@ -120,7 +120,6 @@ fn a_step_under_a_derivative_is_refused_unless_it_is_continuous() {
     for jumps in [
         "if(x < 0.5, 1, 10)",
         "1 + 9 * (y > 0.3)",
-        "1 + inside(film)",
         "if(y > 0.9 && x > 0.9, 2, 1)",
         "1 + (x > 0.1) * (x < 0.13) * (y > 0.1) * (y < 0.13)",
         "2 + sqrt((x - 0.5)^2) / (x - 0.5)",
@@ -129,6 +128,8 @@ fn a_step_under_a_derivative_is_refused_unless_it_is_continuous() {
         assert!(with(jumps).is_some_and(|error| error.contains("needs an interface")), "{jumps}");
     }
     for continuous in [
+        // A region's outline becomes an interface.
+        "1 + inside(film)",
         "if(x < 0.5, 1, 2 * x)",
         "1 + abs(x - 0.5)",
         "if(x < 2, 1, 10)",
