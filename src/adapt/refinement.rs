@@ -313,7 +313,9 @@ impl CellPolicy {
             .filter(|_| is_narrow || last.marked > 0.1)
             .or((is_smooth && room > 0).then_some(room))
         {
-            return Ok(Move::Widen(levels));
+            // Wide layers are costly, and a comparison may show that they are not needed.
+            let may_suffice = calibration.is_none() && !is_narrow && finishing.is_some();
+            return Ok(if may_suffice { Move::Check } else { Move::Widen(levels) });
         } else if 3.0 * last.operations > allowed {
             return end(Stop::Enough);
         }

@@ -14,7 +14,7 @@ use crate::problem::Statement;
 use crate::site::Site;
 use crate::space::Solution;
 
-/// The nodes along a border of a piece that is cut or singular, in the plane and in space.
+/// The nodes along a border of a piece with a corner, in the plane and in space.
 const FINE: [usize; 2] = [128, 20];
 
 /// The roundings by which the field is read off a border.
@@ -53,16 +53,19 @@ pub fn balance(
         cells.iter().flat_map(|cell| cell.pieces.iter().map(move |piece| (cell, piece))).collect();
     let each = pieces.par_iter().zip(interiors).map(|(&(cell, piece), interior)| {
         // Fluxes at a corner go as a root, and so do chords where the lines touch a curved wall.
-        let is_plain = piece.is_whole && interior.patch.terms.count == 0;
-        let nodes = |fine: usize| Nodes {
-            count: if is_plain { builder.nodes } else { fine },
+        let has_corner = interior.patch.terms.families.iter().any(|terms| !terms.is_pole());
+        let is_plain = piece.is_whole && !has_corner;
+        let inside = Nodes {
+            count: builder.nodes * if is_plain { 2 } else { 3 } / 2,
             is_crowded: !is_plain,
         };
-        let volume = cell.volume(piece, nodes(3 * builder.nodes / 2));
+        let along = Nodes {
+            count: if has_corner { FINE[problem.dims - 2] } else { 2 * builder.nodes },
+            is_crowded: has_corner,
+        };
+        let volume = cell.volume(piece, inside);
         let mut parts = vec![(None, integrals(&law.source, &volume, [interior.side; 2], 0)?)];
-        for (border, rule) in
-            cell.borders(problem, piece, cell.bounds, nodes(FINE[problem.dims - 2]))
-        {
+        for (border, rule) in cell.borders(problem, piece, cell.bounds, along) {
             let sides = problem.borders[border].sides;
             let mut flux = integrals(&law.flux, &rule, sides, 0)?;
             if problem.borders[border].is_interface() {
