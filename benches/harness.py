@@ -16,6 +16,8 @@ from typing import Any
 
 ROOT = Path(__file__).resolve().parent.parent
 NONCONVEX = "regions.omega=Box(x: (0.25, 0.75), y: (0, 0.5))"
+K5_DEFAULT = ROOT / "benches" / "problems" / "k5_convex.ron"
+"""The shipped one asks for a trained network, and this one does not."""
 COLD = {"MESA_SHADER_CACHE_DISABLE": "true", "__GL_SHADER_DISK_CACHE": "0"}
 SCRATCH = tempfile.TemporaryDirectory()
 

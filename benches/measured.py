@@ -5,6 +5,7 @@ from statistics import median
 
 import numpy as np
 from harness import (
+    K5_DEFAULT,
     MEDIANS,
     SCRATCH,
     Run,
@@ -90,7 +91,7 @@ def large_tables() -> Run:
                 x, y = x[within][:10_000], y[within][:10_000]
                 u = np.sin(7 * x) * np.sinh(m * y) / m + rng.normal(0, 0.01, len(x))
                 np.savetxt(file, np.stack([x, y, u], axis=1), "%.9g", ",")
-        run, ran = train("k5_convex", [f'data=[File(path: "{path}")]'])
+        run, ran = train(K5_DEFAULT, [f'data=[File(path: "{path}")]'])
         row(f"{rows:,}", short(run.error()), f"{ran.seconds:.1f}", f"{ran.peak_mb:.0f}")
     return run
 

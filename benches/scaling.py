@@ -1,6 +1,7 @@
 """Time and peak memory against the count of cells, in the plane with default settings.
 
-The field has one wavelength, and the domain grows. Figures are medians of whole
+A front gets steeper, so that it needs more cells with narrow layers. Ripples of one
+wavelength cover more ground, and need wide layers. Figures are medians of whole
 processes. A growth is from the row above, as a power law taken to ten times the cells.
 """
 
@@ -11,8 +12,14 @@ from statistics import median
 from harness import Run, footer, header, parser, row, short, train
 from scoring import PROBLEMS, solving_seconds
 
-SIZES = [(20, 10), (40, 40), (160, 80)]
-"""In wavelengths. Cells are halved, so their counts are near powers of two."""
+FRONT = "exact=atan2({} * (sqrt((x + 0.05)^2 + (y + 0.05)^2) - 0.7), 1)"
+SERIES = {
+    "front": {f"slope {slope:,}": [FRONT.format(slope)] for slope in (40, 400, 4000)},
+    "ripples": {
+        f"{side} wavelengths square": [f"width={side}", f"height={side}"]
+        for side in (10, 40, 80)
+    },
+}
 
 
 @dataclass
@@ -33,11 +40,8 @@ class Cost:
         return [f"{(new / old) ** (1 / decades):.1f}" for new, old in pairs]
 
 
-def measure(width: int, height: int, seeds: int) -> tuple[Cost, Run]:
-    scenario, settings = (
-        PROBLEMS / "ripples.ron",
-        [f"width={width}", f"height={height}"],
-    )
+def measure(name: str, settings: list[str], seeds: int) -> tuple[Cost, Run]:
+    scenario = PROBLEMS / f"{name}.ron"
     results = [train(scenario, settings, seed + 1) for seed in range(seeds)]
     cost = Cost(
         median(run.report["cells"] for run, _ in results),
@@ -48,41 +52,27 @@ def measure(width: int, height: int, seeds: int) -> tuple[Cost, Run]:
     return cost, max((run for run, _ in results), key=Run.error)
 
 
-def size(text: str) -> tuple[int, int]:
-    width, height = map(int, text.split("x"))
-    return width, height
-
-
 def main() -> None:
-    arguments = parser(__doc__, 1)
-    arguments.add_argument(
-        "--sizes", nargs="+", type=size, default=SIZES, help="wavelengths, as in 20x10"
-    )
-    chosen = arguments.parse_args()
+    seeds = parser(__doc__, 1).parse_args().seeds
     names = ("seconds", "seconds in the stages", "peak MiB")
     growths = [f"growth of {name}" for name in names]
-    header("wavelengths", "cells", "parameters", "L2", "status", *names, *growths)
-    costs: list[Cost] = []
-    for width, height in chosen.sizes:
-        cost, run = measure(width, height, chosen.seeds)
-        row(
-            f"{width} x {height}",
-            f"{cost.cells:,.0f}",
-            f"{run.report['parameters']:,}",
-            short(run.error()),
-            run.report["status"],
-            f"{cost.seconds:.1f}",
-            f"{cost.solving:.1f}",
-            f"{cost.peak_mb:,.0f}",
-            *cost.growth(costs[-1] if costs else None),
-        )
-        costs.append(cost)
-    if len(costs) > 1 and costs[-2].cells != cost.cells:
-        slope = (cost.peak_mb - costs[-2].peak_mb) / (cost.cells - costs[-2].cells)
-        gib = (cost.peak_mb + slope * (10_000 - cost.cells)) / 1024
-        print(
-            f"\nOn the line through the last two rows, 10,000 cells take {gib:.1f} GiB."
-        )
+    header("problem", "cells", "parameters", "L2", "status", *names, *growths)
+    for name, sizes in SERIES.items():
+        smaller = None
+        for size, settings in sizes.items():
+            cost, run = measure(name, settings, seeds)
+            row(
+                f"`{name}`, {size}",
+                f"{cost.cells:,.0f}",
+                f"{run.report['parameters']:,}",
+                short(run.error()),
+                run.report["status"],
+                f"{cost.seconds:.1f}",
+                f"{cost.solving:.1f}",
+                f"{cost.peak_mb:,.0f}",
+                *cost.growth(smaller),
+            )
+            smaller = cost
     footer(run)
 
 

@@ -12,6 +12,7 @@ from statistics import median
 import numpy as np
 from fourier_bessel import Floats, continue_field
 from harness import (
+    K5_DEFAULT,
     ROOT,
     Run,
     footer,
@@ -84,7 +85,8 @@ def figures(
 def paper_tables(seeds: int) -> None:
     @cache  # Tables 1 and 2 score the same runs.
     def runs_of(scenario: str, points: int) -> list[Run]:
-        return sweep(scenario, [f"data.0.points={points}"], seeds)
+        path = K5_DEFAULT if scenario == "k5_convex" else scenario
+        return sweep(path, [f"data.0.points={points}"], seeds)
 
     header("table", "N", "paper, L2", "paper, H1", *FIGURES)
     for number, table in TABLES.items():

@@ -1,12 +1,14 @@
 """The estimated error over the true one, on problems of unique continuation.
 
-The estimate's factors were set on the first group of cases. The second group was
-written afterwards, and has not been tuned on.
+The method was developed on the first group of cases, and not on the second. Errors and
+estimates below 1e-10 count as that, since they may be the rounding of the data.
 """
 
+from pathlib import Path
 from statistics import median
 
 from harness import (
+    K5_DEFAULT,
     NONCONVEX,
     footer,
     header,
@@ -22,19 +24,20 @@ def noise(level: float) -> str:
     return f"data.0.noise={level}"
 
 
+ROUNDING = 1e-10
 SIDE = "regions.omega=Box(x: (0.6, 1), y: (0, 1))"
 DISC = "regions.omega=Ball(center: (0.5, 0.5), radius: 0.3)"
 FRAME = "regions.omega=Difference([Domain, Box(x: (0.1, 0.9), y: (0.1, 0.9))])"
 OTHER_SOURCE = "r=sqrt((x - 1.6)^2 + (y + 0.2)^2)"
 
-CASES = {
+CASES: dict[str, list[tuple[str, str | Path, list[str]]]] = {
     "tuned on": [
         ("convex, k = 1", "k1_convex", []),
-        ("convex, k = 5", "k5_convex", []),
+        ("convex, k = 5", K5_DEFAULT, []),
         ("convex, k = 1, noise 0.01", "k1_convex_noisy", []),
         ("non-convex, k = 1", "k1_nonconvex", []),
         ("non-convex, k = 1, noise 0.01", "k1_nonconvex", [noise(0.01)]),
-        ("non-convex, k = 5, noise 0.001", "k5_convex", [NONCONVEX, noise(0.001)]),
+        ("non-convex, k = 5, noise 0.001", K5_DEFAULT, [NONCONVEX, noise(0.001)]),
         ("convex, Y0, k = 20", "k20_bessel", []),
         ("convex, Y0, k = 100", "k100_bessel", []),
         ("convex, Y0, k = 50, noise 0.003", "k50_bessel", [noise(0.003)]),
@@ -82,7 +85,11 @@ def main() -> None:
         close, least = 0, float("inf")
         for name, scenario, settings in cases:
             runs = sweep(scenario, settings, seeds, timed=False)
-            ratios = [run.report["estimated_error"] / run.error() for run in runs]
+            ratios = [
+                max(run.report["estimated_error"], ROUNDING)
+                / max(run.error(), ROUNDING)
+                for run in runs
+            ]
             close += 1 / 3 <= median(ratios) <= 3
             least = min(least, *ratios)
             row(

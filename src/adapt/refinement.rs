@@ -1,6 +1,6 @@
 //! The tuned constants of cells, and the decision to split them, to widen their layers, or to stop.
 
-use super::policy::Stop;
+use super::policy::{POLICY, Stop};
 
 /// Where there is a pair, the first is for the plane and the second for space.
 pub struct CellPolicy {
@@ -73,6 +73,8 @@ pub struct CellPolicy {
     /// Gauss-Newton's steps in a round, and the halvings of one step.
     pub newton_steps: usize,
     pub most_halvings: usize,
+    /// After so many rounds in a row in which it fails, the problem is taken to have no solution.
+    pub most_failures: usize,
 
     /// A residual counts by its cell's share of the domain to this power.
     pub reach: [f64; 2],
@@ -140,6 +142,7 @@ pub(super) const CELLS: CellPolicy = CellPolicy {
     radians: 1.1,
     newton_steps: 25,
     most_halvings: 8,
+    most_failures: 6,
     reach: [0.2, 0.35],
     marked: [0.03, 0.2],
     widespread: [0.5, 0.0],
@@ -185,6 +188,10 @@ pub struct CellRound {
     pub floor: Option<(f64, Stop)>,
     /// The error of smearing.
     pub blur: f64,
+    /// Whether Gauss-Newton found no solution of the rows.
+    pub has_failed: bool,
+    /// Where there are data: the equation's residual, as the problem's own waves measure it.
+    pub bend: Option<f64>,
     /// The share of the domain whose cells would be split.
     pub marked: f64,
     pub operations: f64,
@@ -241,7 +248,8 @@ impl CellPolicy {
     /// The root mean square of the last round's error.
     pub fn estimate(&self, rounds: &[CellRound]) -> f64 {
         let (last, calibration) = (&rounds[rounds.len() - 1], self.calibration(rounds));
-        (calibration.map_or(1.0, |it| it.effectivity) * last.indicator).max(0.03 * last.residual)
+        let least = if last.has_failed { last.yardstick } else { 0.03 * last.residual };
+        (calibration.map_or(1.0, |it| it.effectivity) * last.indicator).max(least)
     }
 
     pub fn next(&self, rounds: &[CellRound], goal: &Goal) -> Result<Move, Stop> {
@@ -275,10 +283,16 @@ impl CellPolicy {
         let has_stalled = splits >= 5
             && (0.7 * rounds[rounds.len() - 6].indicator..0.1 * last.yardstick)
                 .contains(&last.indicator);
+        let failures = rounds.iter().rev().take_while(|it| it.has_failed).count();
+        let bends = rounds.last_chunk::<4>().and_then(|recent| recent[0].bend.zip(last.bend));
+        let has_no_solution = failures >= self.most_failures
+            || bends.is_some_and(|(before, after)| POLICY.is_hopeless(before, after));
         let end = |stop: Stop| {
             if calibration.is_some_and(|it| it.is_current) { Err(stop) } else { Ok(Move::Check) }
         };
-        if excess <= 1.0 {
+        if has_no_solution {
+            return Err(Stop::Stalled);
+        } else if excess <= 1.0 {
             return end(met);
         } else if let Some(stop) = goal
             .ended
@@ -313,14 +327,14 @@ impl CellPolicy {
             .filter(|_| is_narrow || last.marked > 0.1)
             .or((is_smooth && room > 0).then_some(room))
         {
-            // Wide layers are costly, and a comparison may show that they are not needed.
-            let may_suffice = calibration.is_none() && !is_narrow && finishing.is_some();
-            return Ok(if may_suffice { Move::Check } else { Move::Widen(levels) });
+            return Ok(Move::Widen(levels));
         } else if 3.0 * last.operations > allowed {
             return end(Stop::Enough);
         }
+        // Halving a smooth field's cells gains several digits, so it can do without the last widening.
+        let is_ample = last.marked > 0.5 && excess < gain * gain;
         let level = match last.made_by {
-            Some(Move::Widen(levels)) if gain < self.poor_gain && excess > 10.0 => {
+            Some(Move::Widen(levels)) if is_ample || (gain < self.poor_gain && excess > 10.0) => {
                 last.level - levels
             }
             _ => last.level,
@@ -363,6 +377,8 @@ fn cells_are_refined_as_this_table_says() {
         yardstick: 1.0,
         floor: None,
         blur: 0.0,
+        has_failed: false,
+        bend: None,
         marked,
         operations: 1e9,
     };
@@ -378,6 +394,12 @@ fn cells_are_refined_as_this_table_says() {
         (vec![planted(0.0, 0.0)], Err(Stop::Tolerance(1e-6))),
         (vec![planted(1e-6, 0.1)], Ok(Check)),
         (vec![planted(0.1, 0.1)], split(1)),
+        (vec![CellRound { has_failed: true, ..planted(0.1, 0.1) }; 6], Err(Stop::Stalled)),
+        (vec![CellRound { bend: Some(0.3), ..planted(0.1, 0.1) }; 4], Err(Stop::Stalled)),
+        (
+            vec![planted(0.1, 0.9), CellRound { marked: 0.9, level: 6, ..widened(0.1, 1e-4) }],
+            split(4),
+        ),
         (vec![planted(0.1, 0.9)], Ok(Widen(2))),
         (vec![planted(1e-4, 0.1)], Ok(Widen(1))),
         (vec![planted(1e-3, 0.1), widened(1e-3, 5e-6)], Err(Stop::Tolerance(1e-6))),

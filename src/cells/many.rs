@@ -205,6 +205,7 @@ impl Linear for Many {
             constant_deviations: constants.deviations(deviation, around.solution),
             operations: cost.operations + reductions,
             evidence: None,
+            has_failed: false,
             squares,
             loss,
             weights,

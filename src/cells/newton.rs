@@ -16,6 +16,9 @@ use crate::lsq::{absorb, normal_draws};
 use crate::progress::Monitor;
 use crate::space::Solution;
 
+/// A loss this many times that of the linearised rows is not what they promised.
+const FAR: f64 = 16.0;
+
 /// The least-squares solution of the linearised rows.
 pub struct Step {
     pub solution: Solution,
@@ -27,6 +30,8 @@ pub struct Step {
     pub posterior: Option<Mat<f64>>,
     pub constant_deviations: Vec<f64>,
     pub evidence: Option<Choice>,
+    /// Whether the steps ended far from the small residuals that the linearised rows promised.
+    pub has_failed: bool,
     /// The arithmetic that a solve from nothing takes.
     pub operations: f64,
 }
@@ -44,16 +49,17 @@ pub trait Linear {
 impl Step {
     /// What a checkpoint keeps beside the parameters.
     pub fn state(&self) -> Vec<f64> {
-        [&[self.loss, self.operations][..], &self.squares].concat()
+        [&[self.loss, self.operations, f64::from(self.has_failed)][..], &self.squares].concat()
     }
 
     pub fn recalled(solution: Solution, state: &[f64]) -> Self {
         let number = |ix: usize| state.get(ix).copied().unwrap_or(f64::INFINITY);
         Self {
-            squares: (0..solution.space.patches().len()).map(|ix| number(2 + ix)).collect(),
+            squares: (0..solution.space.patches().len()).map(|ix| number(3 + ix)).collect(),
             solution,
             loss: number(0),
             operations: number(1),
+            has_failed: number(2) != 0.0,
             weights: Vec::new(),
             posterior: None,
             constant_deviations: Vec::new(),
@@ -209,7 +215,7 @@ impl Newton<'_> {
                 && !step.constant_deviations.iter().enumerate().any(has_moved);
             let is_stuck = halvings == POLICY.cells.most_halvings
                 || (before < 4.0 * loss
-                    && before < 16.0 * step.loss
+                    && before < FAR * step.loss
                     && step.constant_deviations.is_empty());
             if is_settled
                 || is_stuck
@@ -219,7 +225,8 @@ impl Newton<'_> {
                 let excess =
                     if loss.is_nan() { f64::INFINITY } else { (loss / step.loss).max(1.0) };
                 step.squares.iter_mut().for_each(|square| *square *= excess);
-                return Ok(Some(Step { solution: tried, loss, ..step }));
+                let has_failed = excess > FAR && loss.sqrt() > POLICY.accepted;
+                return Ok(Some(Step { solution: tried, loss, has_failed, ..step }));
             }
             let Some(next) = self.step(&tried, &values)? else { return Ok(None) };
             (last, last_values, step) = (tried, Some(values), next);

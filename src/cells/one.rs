@@ -185,6 +185,7 @@ impl Linear for One {
             constant_deviations: if each > 1 { deviations } else { Vec::new() },
             evidence: Some(evidence),
             operations: 0.0,
+            has_failed: false,
             loss,
             posterior,
         }))

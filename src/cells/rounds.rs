@@ -56,8 +56,6 @@ impl Rounds<'_, '_> {
     ) -> Result<Option<(Fit, Stop)>> {
         let (mut goal, policy) = (self.goal(), &POLICY.cells);
         let (mut rounds, mut reached) = (Vec::<CellRound>::new(), None::<Reached>);
-        // How far the data bend the equation in each round.
-        let mut bends = Vec::new();
         let is_plain = root.cells().iter().all(|cell| cell.details.is_empty())
             && !self.setting.problem.is_continuation();
         let mut next = (!is_plain || self.has_short_waves()).then_some(Move::Plant);
@@ -112,13 +110,6 @@ impl Rounds<'_, '_> {
                 });
             }
             rounds.push(round);
-            bends.push(now.assessment.equation.mean);
-            if let [.., before, _, _, after] = bends[..]
-                && !self.setting.data.is_empty()
-                && POLICY.is_hopeless(before, after)
-            {
-                goal.ended = Some(Stop::Stalled);
-            }
             if round.indicator < round.yardstick {
                 start = now.solved.step.solution.clone();
             }
@@ -261,6 +252,8 @@ impl Rounds<'_, '_> {
             residual: assessment.unit * assessment.equation.root_mean_square,
             comparison: None,
             blur: assessment.blur,
+            has_failed: solved.step.has_failed,
+            bend: (!setting.data.is_empty()).then_some(assessment.equation.mean),
             yardstick: assessment.yardstick(),
             floor: noise.or((assessment.blur > 0.0)
                 .then_some((POLICY.negligible * assessment.blur, Stop::Smearing))),

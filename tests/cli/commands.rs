@@ -47,7 +47,8 @@ fn train_writes_its_files_and_a_summary() {
             "uncertainty.png"
         ]
     );
-    assert_eq!(report["stages"][0]["steps"], folder.table("out/s/history.csv").len());
+    let steps = report["stages"].as_array().unwrap().iter().map(|stage| number(stage, "/steps"));
+    assert_eq!(steps.sum::<f64>(), folder.table("out/s/history.csv").len() as f64);
 }
 
 #[test]
