@@ -27,6 +27,9 @@ pub const DECISIVE: f64 = 10.0;
 /// The equation's weights that are tried: for data that stray from it, and for data that do not.
 const EQUATION_WEIGHTS: [f64; 2] = [1.0, 100.0];
 
+/// By bending the equation, a lattice leaves no less than this share of the misfit of exact waves.
+const BENDING: f64 = 3e-3;
+
 /// A layering, with the weight of the equation's rows.
 #[derive(Clone, Copy, Debug)]
 pub struct Trial {
@@ -138,6 +141,9 @@ impl Continuation<'_, '_> {
             self.climb(trials, &mut best, monitor)?;
         }
         let waves = best.as_ref().map(|it: &Candidate| it.assessment.clone());
+        // In a convex domain waves can form every solution.
+        let is_complete =
+            waves.is_some() && problem.borders.is_empty() && problem.domain.is_convex();
         if !waves.as_ref().is_some_and(|it| it.is_noisy() || it.relative_score() < POLICY.aim) {
             let (first, factor) = (self.setting.first_radius(), WIDENING[problem.dims - 2]);
             let lattice = |step, equation| Trial {
@@ -146,7 +152,8 @@ impl Continuation<'_, '_> {
             };
             let mut lattices = None;
             let last = self.climb(
-                (0..).map(|step| lattice(step, EQUATION_WEIGHTS[0])),
+                (0..if is_complete { 1 } else { i32::MAX })
+                    .map(|step| lattice(step, EQUATION_WEIGHTS[0])),
                 &mut lattices,
                 monitor,
             )?;
@@ -168,14 +175,12 @@ impl Continuation<'_, '_> {
         }
         let Some(Candidate { mut solved, mut assessment }) = best else { return Ok(None) };
         self.setting.adopt_constants(&solved.step.solution);
-        // In a convex domain waves can form every solution, so what they leave and the lattice
-        // cannot remove either is the data's own error.
-        let is_complete = problem.borders.is_empty() && problem.domain.is_convex();
+        // What they leave, and the lattice cannot remove but by bending the equation, is the data's own error.
         let flawed = waves.filter(|it| {
             is_complete
                 && !it.is_noisy()
-                && assessment.relative_score() > 1e-4
-                && assessment.score() > 0.03 * it.score()
+                && assessment.relative_score() > POLICY.accepted
+                && assessment.score() > BENDING * it.score()
         });
         if let Some(waves) = flawed {
             if let Some((own, least)) =

@@ -2,7 +2,7 @@
 
 use std::process::Stdio;
 
-use crate::support::{Folder, LAPLACE, Ran, example, laplace_with, reason, rows};
+use crate::support::{Folder, LAPLACE, Ran, example, laplace_with, number, reason, rows};
 
 const WITH_HOLE: &str =
     "domain=Difference([Box(x: (-1, 1), y: (-0.5, 0.5)), Ball(center: (0, 0), radius: 0.25)])";
