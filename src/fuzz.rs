@@ -171,17 +171,20 @@ fn models() {
     let settings =
         ["network=(depth: 1, width: 2)", "training=(stages: [Lm(steps: 1)], points: 400)"]
             .map(String::from);
-    let parts =
-        ["open_segment", "inclusion", "l_shape", "ib4_smeared", "sphere_interface"].map(|name| {
-            let path = Path::new(env!("CARGO_MANIFEST_DIR")).join(format!("scenarios/{name}.ron"));
-            let mut model =
-                crate::solve(&Problem::load(&path, &settings).unwrap(), &gpu, 0).unwrap().model;
-            model.field.posterior = None;
-            let bytes = model.to_bytes().unwrap();
-            let (header, tensors) =
-                bytes[8..].split_at(u64::from_le_bytes(bytes[..8].try_into().unwrap()) as usize);
-            (header.to_vec(), tensors.to_vec())
-        });
+    let trained = ["open_segment", "inclusion", "l_shape", "ib4_smeared", "sphere_interface"];
+    let cases = trained.map(|name| (name, &settings[..])).into_iter();
+    let cases =
+        cases.chain(["duct", "k7_n5_convex", "sphere_interface"].map(|name| (name, &[][..])));
+    let parts = Vec::from_iter(cases.map(|(name, settings)| {
+        let path = Path::new(env!("CARGO_MANIFEST_DIR")).join(format!("scenarios/{name}.ron"));
+        let mut model =
+            crate::solve(&Problem::load(&path, settings).unwrap(), &gpu, 0).unwrap().model;
+        model.field.posterior = None;
+        let bytes = model.to_bytes().unwrap();
+        let (header, tensors) =
+            bytes[8..].split_at(u64::from_le_bytes(bytes[..8].try_into().unwrap()) as usize);
+        (header.to_vec(), tensors.to_vec())
+    }));
     let file = |rng: &mut Stream| {
         let (header, tensors) = parts.choose(rng).unwrap();
         let header = damaged(std::slice::from_ref(header), rng);

@@ -136,8 +136,8 @@ pub(super) const CELLS: CellPolicy = CellPolicy {
     smeared_widths: 2.0,
     curved_radii: 2.0,
     layer_widths: 8.0,
-    first_cells: 4000,
-    grading: 4.0,
+    first_cells: 12_000,
+    grading: 2.5,
     singular_power: 0.9,
     radians: 1.1,
     newton_steps: 25,
@@ -153,7 +153,7 @@ pub(super) const CELLS: CellPolicy = CellPolicy {
     poor_gain: 2.8,
     usual_effectivity: 0.05,
     stale: [3.0, 1e4],
-    operations: [1e11, 2e10],
+    operations: [3e11, 2e10],
     haste: [f64::INFINITY, 2.0],
     most_rounds: 60,
 };
@@ -188,7 +188,7 @@ pub struct CellRound {
     pub floor: Option<(f64, Stop)>,
     /// The error of smearing.
     pub blur: f64,
-    /// Whether Gauss-Newton found no solution of the rows.
+    /// Whether Gauss-Newton found no solution of the rows, or the cells are too coarse to see a detail.
     pub has_failed: bool,
     /// Where there are data: the equation's residual, as the problem's own waves measure it.
     pub bend: Option<f64>,

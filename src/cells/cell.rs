@@ -172,6 +172,11 @@ impl Cell {
         }
     }
 
+    /// One that is not may still have no pieces, if its lines miss a thin part. Cuts then find that.
+    pub fn is_outside(&self) -> bool {
+        self.sides.is_empty()
+    }
+
     /// That of a piece's frame. A sliver whose frame shrank with it would have waves far shorter than
     /// its neighbours can hold in check.
     pub fn frame_extent(&self, problem: &Problem, piece: &Piece) -> DVec3 {

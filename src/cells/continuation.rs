@@ -71,7 +71,10 @@ impl Setting<'_> {
         root: &Partition,
         layering: Layering,
     ) -> Result<Option<Discretisation>> {
-        let (dims, pieces) = (self.problem.dims, root.cells()[0].pieces.len());
+        let (dims, pieces) = (self.problem.dims, root.pieces());
+        if pieces == 0 {
+            return Ok(None);
+        }
         let nodes = match layering {
             Layering::Lattice(radius) => {
                 let neurons = || SineLayer::lattice(dims, 1, radius, glam::DVec3::ONE).neurons();

@@ -117,7 +117,7 @@ pub fn plant(
     loop {
         let wish = |_, cell: &Cell| Vec::from_iter(next_axis(problem, scales, cell, waves));
         let next = partition.refined(problem, &wish);
-        if next.nodes() == partition.nodes() || next.count() > POLICY.cells.first_cells {
+        if next.nodes() == partition.nodes() || next.nodes() > 2 * POLICY.cells.first_cells {
             return next;
         }
         partition = next;

@@ -83,8 +83,8 @@ fn full_measure(frame: &Frame, dims: usize, rule: &Rule) -> f64 {
 }
 
 impl Builder<'_> {
-    /// The memory that a cell takes beside the factor, with that of the round before.
-    pub fn bytes_of_a_cell(&self) -> f64 {
+    /// The memory that a piece takes beside the factor, with that of the round before.
+    pub fn bytes_of_a_piece(&self) -> f64 {
         let (dims, outputs) = (self.setting.problem.dims as i32, self.setting.outputs() as f64);
         let (inside, on_face) =
             ((self.nodes as f64).powi(dims), (self.nodes as f64).powi(dims - 1));

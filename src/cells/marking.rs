@@ -26,7 +26,8 @@ pub fn split(
     splits: &[usize],
 ) -> Partition {
     let wish = |ix: usize, cell: &Cell| {
-        let patches = solved.discretisation.patches_of(ix);
+        let patches =
+            if cell.pieces.is_empty() { 0..0 } else { solved.discretisation.patches_of(ix) };
         let worst = patches
             .max_by(|&a, &b| indicators[a].total_cmp(&indicators[b]))
             .filter(|_| splits[ix] > 0);

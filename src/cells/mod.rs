@@ -60,13 +60,14 @@ pub fn solve(
         return Ok((fit, stop.unwrap_or(Stop::Time)));
     }
     let start = lone.as_ref().map_or(&setting.guess, |fit| &fit.field.solution).clone();
-    let many = Rounds { setting, assessor, noise: 0.0 }.run(root, start, monitor)?;
-    let ended = if monitor.out_of_time() { Stop::Time } else { Stop::Stalled };
+    let (many, stop) = Rounds { setting, assessor, noise: 0.0 }.run(root, start, monitor)?;
+    // Where the rounds gave no better fit, only what cut them short holds for the one that is kept.
+    let ended = if matches!(stop, Stop::Time | Stop::Memory) { stop } else { Stop::Stalled };
     Ok(match (lone, many) {
-        (Some(lone), Some((fit, _))) if POLICY.prefers(&lone.assessment, &fit.assessment) => {
+        (Some(lone), Some(fit)) if POLICY.prefers(&lone.assessment, &fit.assessment) => {
             (lone, ended)
         }
-        (_, Some(found)) => found,
+        (_, Some(fit)) => (fit, stop),
         (Some(lone), None) => (lone, ended),
         (None, None) => {
             (assessor.unsolved(&setting.guess, &setting.collocation, &setting.scales), ended)

@@ -222,8 +222,11 @@ impl Newton<'_> {
                 || iteration == POLICY.cells.newton_steps
                 || monitor.out_of_time()
             {
-                let excess =
-                    if loss.is_nan() { f64::INFINITY } else { (loss / step.loss).max(1.0) };
+                let excess = if loss.is_nan() {
+                    f64::INFINITY
+                } else {
+                    (loss / step.loss.max(1e-100)).max(1.0)
+                };
                 step.squares.iter_mut().for_each(|square| *square *= excess);
                 let has_failed = excess > FAR && loss.sqrt() > POLICY.accepted;
                 return Ok(Some(Step { solution: tried, loss, has_failed, ..step }));

@@ -48,6 +48,14 @@ impl Cell {
         ready.max_by(|a, b| thickness(a).total_cmp(&thickness(b)))
     }
 
+    /// Whether it is so much larger than a detail that its nodes may miss that.
+    pub fn is_blind(&self) -> bool {
+        self.details.iter().any(|detail| {
+            let is_coarse = self.bounds.extent().cmpgt(SLIVER * detail.allowed(self.bounds));
+            (0..3).any(|axis| is_coarse.test(axis) && self.can_halve(axis))
+        })
+    }
+
     pub fn can_halve(&self, axis: usize) -> bool {
         self.bounds.extent()[axis] >= self.smallest
     }
@@ -75,7 +83,7 @@ impl Partition {
         wish: &(impl Fn(usize, &Cell) -> Vec<usize> + Sync),
     ) -> Self {
         match self {
-            Self::Cell(cell) if cell.pieces.is_empty() => self.clone(),
+            Self::Cell(cell) if cell.is_outside() => self.clone(),
             Self::Cell(cell) => Self::cut(cell.clone(), problem, &wish(first, cell)),
             Self::Cut { axis, at, halves } => {
                 let (lower, upper) = rayon::join(
@@ -88,7 +96,7 @@ impl Partition {
     }
 
     fn cut(cell: Arc<Cell>, problem: &Problem, axes: &[usize]) -> Self {
-        let ([axis, later @ ..], false) = (axes, cell.pieces.is_empty()) else {
+        let ([axis, later @ ..], false) = (axes, cell.is_outside()) else {
             return Self::Cell(cell);
         };
         let Some(at) = cell.cut_on(*axis) else { return Self::cut(cell, problem, later) };
@@ -110,6 +118,10 @@ impl Partition {
             Self::Cell(cell) => usize::from(!cell.pieces.is_empty()),
             Self::Cut { halves, .. } => halves[0].count() + halves[1].count(),
         }
+    }
+
+    pub fn pieces(&self) -> usize {
+        self.cells().iter().map(|cell| cell.pieces.len()).sum()
     }
 
     /// Those cells, from the lowest on. Their places here are their numbers.

@@ -47,16 +47,16 @@ impl Rounds<'_, '_> {
         }
     }
 
-    /// `None` if not even the first round was finished in time.
+    /// There is no fit if not even the first round was finished.
     pub fn run(
         &mut self,
         root: Partition,
         mut start: Solution,
         monitor: &mut Monitor,
-    ) -> Result<Option<(Fit, Stop)>> {
+    ) -> Result<(Option<Fit>, Stop)> {
         let (mut goal, policy) = (self.goal(), &POLICY.cells);
         let (mut rounds, mut reached) = (Vec::<CellRound>::new(), None::<Reached>);
-        let is_plain = root.cells().iter().all(|cell| cell.details.is_empty())
+        let is_plain = root.cells().iter().any(|cell| cell.details.is_empty())
             && !self.setting.problem.is_continuation();
         let mut next = (!is_plain || self.has_short_waves()).then_some(Move::Plant);
         let stop = loop {
@@ -77,7 +77,9 @@ impl Rounds<'_, '_> {
                 )
             };
             let solved = match unless_overdue((!is_stuck).then(solve).unwrap_or(Ok(None)))? {
-                Some(Some(solved)) if !solved.step.loss.is_finite() => break Stop::Stalled,
+                Some(Some(solved)) if !solved.step.squares.iter().all(|it| it.is_finite()) => {
+                    break Stop::Stalled;
+                }
                 Some(Some(solved)) => solved,
                 None => break Stop::Time,
                 Some(None) => {
@@ -120,7 +122,7 @@ impl Rounds<'_, '_> {
                 Ok(chosen) => next = Some(chosen),
             }
         };
-        reached.map(|reached| Ok((self.finish(reached, &rounds)?, stop))).transpose()
+        Ok((reached.map(|reached| self.finish(reached, &rounds)).transpose()?, stop))
     }
 
     /// Whether the first layer of one cell could not span them.
@@ -193,14 +195,20 @@ impl Rounds<'_, '_> {
     ) -> Result<Option<Solved>> {
         let (setting, policy, cells) = (&*self.setting, &POLICY.cells, partition.count());
         let builder = self.builder(level);
-        let bytes = limits::CELL_BYTES as f64 - cells as f64 * builder.bytes_of_a_cell();
-        if bytes <= 0.0 {
+        let bytes =
+            limits::CELL_BYTES as f64 - partition.pieces() as f64 * builder.bytes_of_a_piece();
+        if cells == 0 {
+            let message =
+                "the domain is too thin for the cells to find it; make its thinnest parts wider";
+            return Err(setting.problem.source.general_error(message));
+        } else if bytes <= 0.0 {
             return Ok(None);
         }
         let discretisation = Discretisation::new(builder, partition, earlier)?;
         monitor.begin_or_continue("cells", &discretisation.zero.space, setting.layers.place());
-        if let Some(piece) =
-            monitor.recall(discretisation.zero.parameters.len()).filter(|_| setting.data.is_empty())
+        if let Some(piece) = monitor
+            .recall(discretisation.zero.parameters.len())
+            .filter(|_| !setting.problem.is_continuation())
         {
             let step = Step::recalled(
                 discretisation.zero.with(&piece.parameters.numbers()),
@@ -252,7 +260,8 @@ impl Rounds<'_, '_> {
             residual: assessment.unit * assessment.equation.root_mean_square,
             comparison: None,
             blur: assessment.blur,
-            has_failed: solved.step.has_failed,
+            has_failed: solved.step.has_failed
+                || solved.discretisation.partition.cells().iter().any(|cell| cell.is_blind()),
             bend: (!setting.data.is_empty()).then_some(assessment.equation.mean),
             yardstick: assessment.yardstick(),
             floor: noise.or((assessment.blur > 0.0)

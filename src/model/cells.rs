@@ -61,6 +61,7 @@ impl Cells {
             layer.dims == dims
                 && layer.outputs == self.layers[0].outputs
                 && (1..=MAX_OUTPUTS).contains(&layer.outputs)
+                && layer.runs.len() <= limits::DENSE_NEURONS
                 && (1..=limits::DENSE_NEURONS).contains(&layer.neurons())
         };
         self.tree.is_sound(sides)
@@ -68,10 +69,11 @@ impl Cells {
             && !self.pieces.is_empty()
             && self.pieces.len() == self.tree.supports.len()
             && self.layers.iter().all(is_sound)
-            && self
-                .pieces
-                .iter()
-                .all(|it| it.layer < self.layers.len() && it.frame.half.min_element() > 0.0)
+            && self.pieces.iter().all(|it| {
+                it.layer < self.layers.len()
+                    && it.terms.iter().all(Terms::is_sound)
+                    && it.frame.half.min_element() > 0.0
+            })
     }
 
     pub fn into_space(self) -> Space {

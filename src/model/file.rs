@@ -157,6 +157,7 @@ impl PatchHeader {
             && (1..=MAX_OUTPUTS).contains(&outputs)
             && (1..=limits::DEPTH).contains(&depth)
             && (1..=limits::DENSE_NEURONS).contains(&width)
+            && self.terms.iter().all(Terms::is_sound)
             && self.frame.half.min_element() > 0.0
     }
 

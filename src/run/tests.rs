@@ -241,3 +241,17 @@ fn a_device_that_fails_midway_is_named_and_the_run_resumes_to_the_same_result() 
         assert!(resumed.report.stages.iter().all(|stage| stage.ran_on == Place::Device));
     }
 }
+
+#[test]
+fn cells_use_the_kernels_and_the_host_stands_in_for_missing_or_wrong_ones() {
+    let (problem, sound) = (problem("drift_past_ellipse", &[]), Gpu::open(None).unwrap());
+    let on_device = if sound.has_f64() { Place::Device } else { Place::Host };
+    let wrong = faulty(Fault::Miscompiled("layer/neurons", ["shift += step", "shift -= step"]));
+    for (gpu, place) in
+        [(sound, on_device), (Gpu::without_optional_features(), Place::Host), (wrong, Place::Host)]
+    {
+        let results = solve(&problem, &gpu, 1).unwrap();
+        assert!(results.report.stages.iter().all(|stage| stage.ran_on == place));
+        assert!(error(&results) < 1e-6, "{}", error(&results));
+    }
+}

@@ -93,9 +93,9 @@ impl Tree {
         cells
     }
 
-    /// Whether the nodes are a tree in pre-order, and each number is that of a patch or a side.
+    /// Whether the nodes are a tree in pre-order, whose cells have all patches in turn.
     pub fn is_sound(&self, sides: usize) -> bool {
-        let mut open = vec![0];
+        let (mut open, mut next) = (vec![0], 0);
         let is_tree = self.nodes.iter().enumerate().all(|(ix, node)| {
             open.pop() == Some(ix)
                 && match *node {
@@ -103,12 +103,18 @@ impl Tree {
                         open.extend([upper, ix + 1]);
                         axis < 3
                     }
-                    Node::Cell(ref patches) => patches.end <= self.supports.len(),
+                    Node::Cell(ref patches) => {
+                        std::mem::replace(&mut next, patches.end) == patches.start
+                            && patches.start <= next
+                    }
                 }
         });
         let is_sound = |Support { side, bounds, .. }: &Support| {
             *side < sides && bounds.min.cmple(bounds.max).all()
         };
-        is_tree && open.is_empty() && self.supports.iter().all(is_sound)
+        is_tree
+            && open.is_empty()
+            && next == self.supports.len()
+            && self.supports.iter().all(is_sound)
     }
 }

@@ -166,3 +166,21 @@ fn a_factor_that_vanishes_on_a_constant_field_does_not_stop_the_first_step() {
         equation: "div(sqrt(dx(u)^2 + dy(u)^2) * grad(u)) = 0", exact: "(x^2 + y^2)^0.25")"#;
     assert_solves(scenario, &[], 1e-6);
 }
+
+#[test]
+fn arms_that_the_first_lines_miss_are_found() {
+    assert_solves(TRIPOD, &[], 1e-6);
+}
+
+const TRIPOD: &str = r#"(
+    define: {"w": 0.02},
+    domain: Union([Box(x: (0, 1), y: (0, "w"), z: (0, "w")), Box(x: (0, "w"), y: (0, 1), z: (0, "w")), Box(x: (0, "w"), y: (0, "w"), z: (0, 1))]),
+    equation: "lap(u) = 0", boundary: [(holds: "u = exact")], exact: "exp(x) * cos(y) + z",
+)"#;
+
+#[test]
+fn a_first_tree_past_the_memory_budget_is_named_as_the_cause() {
+    let scenario = r#"(domain: Box(x: (0, 1), y: (0, 1), z: (0, 1)), equation: "lap(u) + 4900 * u = 0",
+        boundary: [(holds: "u = cos(70 * x)")])"#;
+    Folder::new().try_train(scenario, &[]).failed(1, "limit of memory");
+}

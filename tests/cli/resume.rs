@@ -4,7 +4,7 @@ use std::io::{BufRead, BufReader, Read};
 use std::process::{Child, Stdio};
 use std::time::Duration;
 
-use crate::support::{Folder, LAPLACE, Ran, example, laplace_with};
+use crate::support::{Folder, LAPLACE, Ran, example, laplace_with, problem};
 
 const CHECKPOINT: &str = "out/s/partial/checkpoint.json";
 
@@ -28,7 +28,9 @@ fn results(folder: &Folder) -> [Vec<u8>; 2] {
 #[test]
 fn a_killed_run_resumes_to_the_same_bits_and_leaves_the_earlier_result_meanwhile() {
     let adam = "training=(stages: [Adam(steps: 20000, rate: 1e-3), Lm(steps: 15)], points: 200)";
-    for (scenario, setting) in [(example("k5_convex"), "k=5"), (LAPLACE.into(), adam)] {
+    let front = std::fs::read_to_string(problem("front")).unwrap();
+    let on_cells = (front, "training.tolerance=1e-8");
+    for (scenario, setting) in [(example("k5_convex"), "k=5"), (LAPLACE.into(), adam), on_cells] {
         let folder = Folder::with(&scenario);
         let arguments = ["train", "s.ron", "--set", setting, "--resume"];
         folder.run(&arguments).succeeded();

@@ -75,6 +75,18 @@ impl Terms {
         Self { center: DVec3::ZERO, axes: [C::ZERO; 2], family: Family::Constant(value) }
     }
 
+    /// Whether it has no more functions than a run could give it, beside the length of its lists.
+    pub fn is_sound(&self) -> bool {
+        const MOST: u8 = 16;
+        match self.family {
+            Family::Corner { ref powers, .. } => powers.iter().all(|it| it.1 <= MOST),
+            Family::Source { degree: most }
+            | Family::Edge { degree: most, .. }
+            | Family::Ball { orders: most, .. } => most <= MOST,
+            _ => true,
+        }
+    }
+
     pub fn count(&self) -> usize {
         let mut count = 0;
         self.each::<C>(DVec3::ONE, |_| count += 1);
