@@ -93,14 +93,16 @@ impl Case<'_> {
         Some(found.join(", "))
     }
 
-    /// Of a boundary value problem. A smeared one is exempt: its source is no truer than that.
+    /// Of a boundary value problem. A smeared one is exempt, since its source is no truer than that; on
+    /// cells, only while smearing makes most of the error.
     fn large_error(&self) -> Option<String> {
         let Assessment { deviation, fluctuation, size, blur, .. } = *self.assessment;
         // Cells know their error, so a level that they add to the stated values counts as variation.
         let fluctuation =
             if self.problem.network.is_trained { fluctuation } else { self.assessment.yardstick() };
         let limit = (POLICY.large_error[0] * fluctuation).max(POLICY.large_error[1] * size);
-        let is_large = (deviation? > limit && blur == 0.0) || self.is_resonant();
+        let is_exempt = blur > 0.0 && (self.problem.network.is_trained || deviation? < blur);
+        let is_large = (deviation? > limit && !is_exempt) || self.is_resonant();
         let share = percent(deviation? / fluctuation);
         (is_large && size > 0.0 && !self.problem.is_continuation())
             .then(|| format!("the estimated error is {share} of the field's variation"))

@@ -228,7 +228,7 @@ impl Newton<'_> {
                     (loss / step.loss.max(1e-100)).max(1.0)
                 };
                 step.squares.iter_mut().for_each(|square| *square *= excess);
-                let has_failed = excess > FAR && loss.sqrt() > POLICY.accepted;
+                let has_failed = excess > FAR;
                 return Ok(Some(Step { solution: tried, loss, has_failed, ..step }));
             }
             let Some(next) = self.step(&tried, &values)? else { return Ok(None) };

@@ -260,7 +260,7 @@ impl Rounds<'_, '_> {
             residual: assessment.unit * assessment.equation.root_mean_square,
             comparison: None,
             blur: assessment.blur,
-            has_failed: solved.step.has_failed
+            has_failed: (solved.step.has_failed && assessment.relative_score() > POLICY.accepted)
                 || solved.discretisation.partition.cells().iter().any(|cell| cell.is_blind()),
             bend: (!setting.data.is_empty()).then_some(assessment.equation.mean),
             yardstick: assessment.yardstick(),

@@ -15,7 +15,7 @@ use crate::problem::Problem;
 use crate::seed::golden;
 use crate::space::{Family, SineLayer, Solution, Terms};
 
-/// The size of the tilt of a nonlinear problem's first field, as a share of u's.
+/// The size of the tilt of a first field that may not be constant, as a share of u's.
 const TILT: f64 = 0.1;
 
 pub struct Setting<'a> {
@@ -81,11 +81,17 @@ impl<'a> Setting<'a> {
     }
 
     /// Makes the guess a field at which every statement can be linearised. A constant would not do for
-    /// a factor such as |grad u|, so it is tilted, unless it already meets them all.
+    /// a factor such as |grad u|, so there it is tilted, unless it already meets them all.
     pub fn start(&mut self) -> Result<()> {
         let blocks = &self.collocation.blocks;
         let is_met = |block: &Arc<Block>| block.residuals(&self.guess).iter().all(|&it| it == 0.0);
-        if blocks.iter().any(|block| block.statement.nonlinear) && !blocks.iter().all(is_met) {
+        let is_degenerate = |block: &Arc<Block>| {
+            let is_flat = || !block.linear(&self.guess).forms().any(|form| form.has_second_order());
+            block.statement.nonlinear
+                && (block.check(&self.guess).is_err()
+                    || (block.role == Role::Equation && is_flat()))
+        };
+        if blocks.iter().any(is_degenerate) && !blocks.iter().all(is_met) {
             for side in 0..self.guess.space.sides {
                 let weights = self.guess.space.weights(side);
                 self.guess.parameters[weights]

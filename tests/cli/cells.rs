@@ -16,9 +16,17 @@ fn solve(name: &str, limit: f64) -> (Folder, serde_json::Value) {
 
 #[test]
 fn peaks_fronts_layers_and_short_waves_need_no_setting() {
-    for name in
-        ["octaves", "peak", "front", "layers", "peclet", "lens", "long_fin", "near_resonance"]
-    {
+    for name in [
+        "octaves",
+        "peak",
+        "front",
+        "layers",
+        "peclet",
+        "lens",
+        "long_fin",
+        "unconfined_well",
+        "near_resonance",
+    ] {
         let (folder, report) = solve(name, 1e-6);
         assert!(
             report["stages"][0]["method"] == "cells" && folder.has("out/s/cells.png"),
