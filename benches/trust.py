@@ -1,107 +1,151 @@
-"""The estimated error over the true one, on problems of unique continuation.
+"""The estimated error beside the true one, on problems that a seeded generator draws.
 
-The method was developed on the first group of cases, and not on the second. Errors and
-estimates below 1e-10 count as that, since they may be the rounding of the data.
+Each problem runs with the default settings, and again cut short: on cells by
+`max_seconds` or a loose `tolerance`, and on a trained network by few steps.
 """
 
+import argparse
+import os
+import sys
+import tempfile
+from collections.abc import Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from math import inf
 from pathlib import Path
-from statistics import median
 
-from harness import (
-    K5_DEFAULT,
-    NONCONVEX,
-    footer,
-    header,
-    median_error,
-    parser,
-    row,
-    statuses,
-    sweep,
-)
-
-
-def noise(level: float) -> str:
-    return f"data.0.noise={level}"
-
+import numpy as np
+from generator import Problem, draw
+from generator.problem import decades, values
+from harness import SCRATCH, Run, execute, footer, header, row
+from scoring import Scored, score, solving_seconds
 
 ROUNDING = 1e-10
-SIDE = "regions.omega=Box(x: (0.6, 1), y: (0, 1))"
-DISC = "regions.omega=Ball(center: (0.5, 0.5), radius: 0.3)"
-FRAME = "regions.omega=Difference([Domain, Box(x: (0.1, 0.9), y: (0.1, 0.9))])"
-OTHER_SOURCE = "r=sqrt((x - 1.6)^2 + (y + 0.2)^2)"
+"""Smaller errors count for nothing."""
+NETWORK = "network.width=16"
 
-CASES: dict[str, list[tuple[str, str | Path, list[str]]]] = {
-    "tuned on": [
-        ("convex, k = 1", "k1_convex", []),
-        ("convex, k = 5", K5_DEFAULT, []),
-        ("convex, k = 1, noise 0.01", "k1_convex_noisy", []),
-        ("non-convex, k = 1", "k1_nonconvex", []),
-        ("non-convex, k = 1, noise 0.01", "k1_nonconvex", [noise(0.01)]),
-        ("non-convex, k = 5, noise 0.001", K5_DEFAULT, [NONCONVEX, noise(0.001)]),
-        ("convex, Y0, k = 20", "k20_bessel", []),
-        ("convex, Y0, k = 100", "k100_bessel", []),
-        ("convex, Y0, k = 50, noise 0.003", "k50_bessel", [noise(0.003)]),
-        ("non-convex, Y0, k = 20", "k20_bessel", [NONCONVEX]),
-        (
-            "non-convex, Y0, k = 20, noise 0.003",
-            "k20_bessel",
-            [NONCONVEX, noise(0.003)],
-        ),
-        ("convex, random waves, k = 50", "random_waves", []),
-    ],
-    "held out": [
-        ("frame, Y0, k = 3", "k20_bessel", [FRAME, OTHER_SOURCE, "k=3"]),
-        ("frame, Y0, k = 70", "k20_bessel", [FRAME, OTHER_SOURCE, "k=70"]),
-        (
-            "frame, random waves, k = 8, noise 0.2",
-            "random_waves",
-            [FRAME, "k=8", noise(0.2)],
-        ),
-        (
-            "frame, random waves, k = 80, noise 0.05",
-            "random_waves",
-            [FRAME, "k=80", noise(0.05)],
-        ),
-        ("convex, variable k, noise 0.01", "variable_k", [noise(0.01)]),
-        ("one side, n = k = 5", "k5_n5_convex", [SIDE]),
-        ("one side, Y0, k = 6, noise 0.001", "k20_bessel", [SIDE, "k=6", noise(0.001)]),
-        ("one side, random waves, k = 15", "random_waves", [SIDE, "k=15"]),
-        ("disc, n = 5, k = 7", "k7_n5_convex", [DISC]),
-        ("disc, n = 5, k = 7, noise 0.002", "k7_n5_convex", [DISC, noise(0.002)]),
-        ("disc, Y0, k = 30", "k20_bessel", [DISC, OTHER_SOURCE, "k=30"]),
-        (
-            "disc, random waves, k = 25, noise 0.01",
-            "random_waves",
-            [DISC, "k=25", noise(0.01)],
-        ),
-    ],
-}
+
+@dataclass
+class Outcome:
+    number: int
+    group: str
+    problem: Problem
+    settings: list[str]
+    scored: Scored
+    covered: float
+    """The share of the probes within two stated deviations of the truth."""
+
+    @property
+    def estimate(self) -> float:
+        return float(self.scored.report.get("estimated_error") or 0)
+
+    @property
+    def counts(self) -> bool:
+        return self.scored.error > ROUNDING and self.estimate > 0
+
+    @property
+    def ratio(self) -> float:
+        return self.estimate / self.scored.error if self.scored.error else inf
+
+    @property
+    def misleads(self) -> bool:
+        is_low = self.scored.error > max(5 * self.estimate, ROUNDING)
+        return is_low and self.scored.ran.code == 0
+
+    def __str__(self) -> str:
+        report = self.scored.report
+        return (
+            f"{self.number} {self.group}: error {self.scored.error:.1e}, "
+            f"ratio {self.ratio:.2f}, covered {self.covered:.2f}, "
+            f"{report.get('status')} in {self.scored.ran.seconds:.1f} s; "
+            + ", ".join(self.problem.kind + self.settings)
+        )
+
+
+def coverage(run: Run, problem: Problem, probes: Path) -> float:
+    out = run.folder / "probes.csv"
+    options = [f"--points={probes}", f"--out={out}"]
+    execute([os.environ["GPUPINN"], "eval", run.folder, *options])
+    table = np.genfromtxt(out, delimiter=",", names=True)
+    names = table.dtype.names or ()
+    found = table["u"] if "u" in names else table["re"] + 1j * table["im"]
+    errors = abs(found - values(problem.exact, problem.probes))
+    return float(np.mean(errors <= 2 * table["uncertainty"])) if "uncertainty" in names else 0
+
+
+def cut_short(number: int, is_trained: bool, whole: Scored) -> list[str]:
+    rng = np.random.default_rng(number)
+    if is_trained:
+        stages = [("Lm", 3, 30), ("Adam", 300, 3000), ("Lbfgs", 100, 1000)]
+        name, least, most = stages[number % 3]
+        return [f"training.stages=[{name}(steps: {decades(rng, least, most):.0f})]"]
+    if number % 3 == 0:
+        return [f"training.tolerance={decades(rng, 1e-4, 3e-2)}"]
+    seconds = solving_seconds(whole.report) if whole.run else 1
+    return [f"training.max_seconds={seconds * rng.uniform(0.1, 0.7):.3g}"]
+
+
+def outcomes(number: int, is_trained: bool, keep: Path) -> Iterator[Outcome]:
+    problem = draw(number, is_trained)
+    folder = keep / f"{'network' if is_trained else 'cells'}_{number}"
+    folder.mkdir(exist_ok=True)
+    scenario, method = problem.write(folder), [NETWORK] * is_trained
+    settings = method
+    for length in ("default", "cut short"):
+        scored = score(scenario, settings, number)
+        covered = coverage(scored.run, problem, folder / "probes.csv") if scored.run else 0
+        group = f"{'network' if is_trained else 'cells'}, {problem.kind[0]}, {length}"
+        yield Outcome(number, group, problem, settings, scored, covered)
+        settings = method + cut_short(number, is_trained, scored)
+
+
+def summary(name: str, runs: Iterable[Outcome]) -> None:
+    runs = list(runs)
+    if counted := [run for run in runs if run.counts]:
+        ratios = np.array([run.ratio for run in counted])
+        passed = [run.ratio for run in counted if run.scored.ran.code == 0]
+        row(
+            name,
+            f"{len(counted)} of {len(runs)}",
+            f"{np.mean((ratios >= 1 / 3) & (ratios <= 3)):.0%}",
+            f"{np.median(ratios):.2f}",
+            f"{min(passed, default=inf):.2f}",
+            sum(run.misleads for run in runs),
+            f"{np.mean([run.covered for run in counted]):.0%}",
+        )
 
 
 def main() -> None:
-    seeds = parser(__doc__, 3).parse_args().seeds
-    for group, cases in CASES.items():
-        header(group, "true L2", "estimate / true", "over the seeds", "status")
-        close, least = 0, float("inf")
-        for name, scenario, settings in cases:
-            runs = sweep(scenario, settings, seeds, timed=False)
-            ratios = [
-                max(run.report["estimated_error"], ROUNDING)
-                / max(run.error(), ROUNDING)
-                for run in runs
-            ]
-            close += 1 / 3 <= median(ratios) <= 3
-            least = min(least, *ratios)
-            row(
-                name,
-                median_error(runs),
-                f"{median(ratios):.2f}",
-                f"{min(ratios):.2f} to {max(ratios):.2f}",
-                statuses(runs),
-            )
-        print(f"\nWithin a factor of 3: {close} of {len(cases)}.", end=" ")
-        print(f"The least ratio of any run: {least:.2f}.")
-    footer(runs[0])
+    arguments = argparse.ArgumentParser(description=__doc__)
+    arguments.add_argument("--first", type=int, default=0, help="the first number")
+    arguments.add_argument("--cells", type=int, default=200, help="problems on cells")
+    arguments.add_argument("--networks", type=int, default=30, help="on a network")
+    arguments.add_argument("--only", default="", help="those with this word, such as 3D")
+    arguments.add_argument("--jobs", type=int, default=1, help="runs at a time")
+    arguments.add_argument("--keep", type=Path, help="a folder for the scenarios")
+    arguments.add_argument("--plot", type=Path, help="a PNG file to draw")
+    chosen = arguments.parse_args()
+    keep = chosen.keep or Path(tempfile.mkdtemp(dir=SCRATCH.name))
+    keep.mkdir(parents=True, exist_ok=True)
+    jobs = [
+        (number, is_trained, keep)
+        for is_trained, count in ((False, chosen.cells), (True, chosen.networks))
+        for number in range(chosen.first, chosen.first + count)
+        if set(chosen.only.split()) <= set(draw(number, is_trained).kind)
+    ]
+    runs: list[Outcome] = []
+    with ThreadPoolExecutor(chosen.jobs) as pool:
+        for pair in pool.map(lambda job: list(outcomes(*job)), jobs):
+            print(*pair, sep="\n", file=sys.stderr, flush=True)
+            runs += pair
+    columns = ["counted", "within a factor of 3", "median of estimate / error"]
+    columns += ["least, of exit code 0", "of those, under 1/5", "points within 2 sd"]
+    header("runs", *columns)
+    for group in sorted({run.group for run in runs}):
+        summary(group, (run for run in runs if run.group == group))
+    for method in ("cells", "network"):
+        summary(f"**{method}**", (run for run in runs if run.group.startswith(method)))
+    footer(next(run.scored.run for run in runs if run.scored.run))
 
 
 if __name__ == "__main__":

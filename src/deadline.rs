@@ -3,7 +3,7 @@
 //! Training ends at the first step after it is *due*. Work that is still under way once it is
 //! *overdue* is given up, so that no kernel's compilation and no large factor holds the run.
 
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::sync::{Arc, OnceLock, mpsc};
 use std::time::{Duration, Instant};
 
@@ -21,6 +21,8 @@ pub struct Deadline {
     interrupt: Option<&'static AtomicBool>,
     /// When the interrupt was first seen.
     noticed: Arc<OnceLock<Instant>>,
+    /// The microseconds by which the limit is brought forward.
+    reserved: Arc<AtomicU64>,
 }
 
 impl Deadline {
@@ -30,7 +32,12 @@ impl Deadline {
             let (now, span) = (Instant::now(), Duration::try_from_secs_f64(seconds.abs()).ok()?);
             if seconds < 0.0 { now.checked_sub(span).or(Some(now)) } else { now.checked_add(span) }
         };
-        Self { limit: seconds.and_then(limit), interrupt, noticed: Arc::default() }
+        Self { limit: seconds.and_then(limit), interrupt, ..Self::default() }
+    }
+
+    /// Keeps this much time for what must follow, until the next call.
+    pub fn reserve(&self, time: Duration) {
+        self.reserved.store(time.as_micros() as u64, Ordering::Relaxed);
     }
 
     pub fn is_interrupted(&self) -> bool {
@@ -40,7 +47,9 @@ impl Deadline {
     /// The time since it was due, if it is.
     fn lateness(&self) -> Option<Duration> {
         let noticed = self.is_interrupted().then(|| *self.noticed.get_or_init(Instant::now));
-        Instant::now().checked_duration_since(noticed.into_iter().chain(self.limit).min()?)
+        let reserved = Duration::from_micros(self.reserved.load(Ordering::Relaxed));
+        let limit = self.limit.map(|limit| limit.checked_sub(reserved).unwrap_or(limit));
+        Instant::now().checked_duration_since(noticed.into_iter().chain(limit).min()?)
     }
 
     pub fn is_due(&self) -> bool {

@@ -39,6 +39,7 @@ mod report;
 mod run;
 mod seed;
 mod site;
+mod solver;
 mod space;
 mod stages;
 mod study;

@@ -5,8 +5,6 @@ use glam::DVec3;
 use super::noise::Misfit;
 use super::policy::POLICY;
 
-/// A misfit below this is the solver's own rounding.
-const ROUNDING: f64 = 1e-7;
 /// No estimate of the relative error is below this: sums in f64 hide what is smaller.
 const LEAST_ESTIMATE: f64 = 1e-12;
 
@@ -40,6 +38,26 @@ pub struct Balance {
     pub imbalance: f64,
 }
 
+/// What cells have seen of whether a boundary value problem has one solution.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Solvability {
+    /// The size of the field that its statements hold least, over that of its residuals.
+    pub amplification: f64,
+    /// How much of that field the residuals could hide, as a share of u. Least squares damps a mode
+    /// near resonance by the square of this.
+    pub leeway: f64,
+    /// Whether Gauss-Newton ended far from the residuals that it promised.
+    pub has_diverged: bool,
+}
+
+impl Solvability {
+    /// Whether some field meets the statements without their sources about as well as u meets them,
+    /// and better by this factor than a field of its size usually does.
+    pub fn is_singular(self, amplification: f64) -> bool {
+        self.amplification > amplification && self.leeway > POLICY.large_leeway
+    }
+}
+
 #[derive(Clone, Debug, Default)]
 pub struct Assessment {
     /// The loss that training saw.
@@ -55,13 +73,15 @@ pub struct Assessment {
     pub data_rows: usize,
     /// Whether the misfit, though neighbours share it, is known to be the data's own error.
     pub flawed_data: bool,
-    /// The root mean squares of u, of u less the frame's offset, and of u less its mean.
+    /// The root mean squares of u, and of u less the frame's offset.
     pub size: f64,
     pub variation: f64,
-    pub fluctuation: f64,
     /// The root mean squares of u's uncertainty, and of the error that smearing adds.
     pub deviation: Option<f64>,
     pub blur: f64,
+    pub solvability: Solvability,
+    /// How many parameters the data determine, where that is known.
+    pub determined: f64,
     /// One standard deviation of each unknown constant, where that is known.
     pub constant_deviations: Vec<f64>,
     pub balance: Option<Balance>,
@@ -127,7 +147,7 @@ impl Assessment {
             .shared
             .hypot(POLICY.equation_harm * self.equation.trained)
             .hypot(self.boundary.trained);
-        (self.flawed_data || self.misfit.white > (2.0 * own).max(ROUNDING))
+        (self.flawed_data || self.misfit.white > (2.0 * own).max(POLICY.rounding))
             && self.misfit.total < POLICY.unexplained
     }
 }

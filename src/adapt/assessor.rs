@@ -23,7 +23,7 @@ const PROBES: usize = 1024;
 pub struct Fit {
     pub field: Field,
     pub collocation: Collocation,
-    /// Those of its first blocks, as they were typed, as far as they are at hand.
+    /// Those of its blocks, as they were typed. A list that is not at hand is empty, or lacking.
     pub residuals: Vec<Vec<f64>>,
     pub assessment: Assessment,
 }
@@ -108,7 +108,6 @@ impl<'a> Assessor<'a> {
             data_rows: misfits.len(),
             size: size(C::ZERO),
             variation: size(scaling.patches[0].frame.offset.into()),
-            fluctuation: size(values.iter().sum::<C>() / values.len() as f64),
             blur: self.blur,
             ..Assessment::default()
         };
@@ -128,6 +127,12 @@ impl<'a> Assessor<'a> {
         let scaling = scales.row_scaling(1.0);
         let system = System::new(collocation, guess, Some(&scaling));
         self.assess(guess, (collocation, &scaling), &system, &system.residuals(guess))
+    }
+
+    /// The root mean square of the difference of two fields.
+    pub fn distance(&self, first: &Field, second: &Field) -> f64 {
+        let [first, second] = [first, second].map(|field| field.values(0, &self.probes));
+        root_mean_square(&Vec::from_iter(first.iter().zip(second).map(|(a, b)| (a - b).norm())))
     }
 
     /// The root mean square of a field's uncertainty.

@@ -3,15 +3,17 @@
 
 mod assessment;
 mod assessor;
+mod misfits;
 mod noise;
 mod policy;
 mod refinement;
 mod trouble;
 mod verdict;
 
-pub use assessment::{Assessment, Balance, Residual, Worst};
+pub use assessment::{Assessment, Balance, Residual, Solvability, Worst};
 pub use assessor::{Assessor, Fit};
-pub use noise::Neighbours;
+pub use misfits::{Discrepancy, Misfits, Outlier};
+pub use noise::{Misfit, Neighbours};
 pub use policy::{Action, POLICY, Round, Stop};
-pub use refinement::{CellRound, Comparison, Goal, Move};
+pub use refinement::{CellRound, Goal, Move};
 pub use verdict::{Status, Verdict};

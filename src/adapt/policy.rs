@@ -16,6 +16,21 @@ pub struct Policy {
     pub accepted: f64,
     /// An error that is this share of the smearing's adds nothing to it.
     pub negligible: f64,
+    /// The cells that check a trained network aim for the first share of its error, and serve up to the
+    /// second. They are asked during training only once its score is within `near` times the tolerance.
+    pub reference_error: [f64; 2],
+    pub near: f64,
+    /// The share of `max_seconds` that is kept for them.
+    pub reference_time: f64,
+
+    /// A misfit below this share of u is the solver's own rounding.
+    pub rounding: f64,
+    /// A row is left out on trial at the first number of standard deviations, and for good at the second.
+    pub suspect: f64,
+    pub outlying: f64,
+    /// Outliers are left out in at most so many passes, and up to this share of a table.
+    pub screenings: usize,
+    pub most_outliers: f64,
 
     /// Iterations of Levenberg-Marquardt between two assessments.
     pub round: usize,
@@ -59,10 +74,12 @@ pub struct Policy {
     pub large_residual: [f64; 3],
     /// For the misfit that neighbours share, and for all of it where the data are too sparse to tell.
     pub large_misfit: [f64; 2],
-    /// For a boundary value problem's error: as a share of u less its mean, and of u.
+    /// For a boundary value problem's error: as a share of u's variation, and of u.
     pub large_error: [f64; 2],
-    /// At a resonance, the error is above the first figure and above the residuals times the second.
-    pub resonant: [f64; 2],
+    /// A problem with this leeway is singular: probably above the first amplification, and to within
+    /// rounding above the second.
+    pub large_leeway: f64,
+    pub singular: [f64; 2],
     /// An unknown whose standard deviation is this share of its size is not determined.
     pub loose: f64,
 }
@@ -73,6 +90,14 @@ pub const POLICY: Policy = Policy {
     aim: 1e-6,
     accepted: 1e-4,
     negligible: 0.02,
+    reference_error: [0.2, 0.5],
+    near: 30.0,
+    reference_time: 0.1,
+    rounding: 1e-7,
+    suspect: 4.0,
+    outlying: 8.0,
+    screenings: 8,
+    most_outliers: 0.2,
     round: 15,
     rounds: 20,
     pace_with_data: Pace { first_damping: 1e-2, good_gain: 0.0 },
@@ -92,7 +117,8 @@ pub const POLICY: Policy = Policy {
     large_residual: [0.1, 0.05, 0.2],
     large_misfit: [0.1, 0.25],
     large_error: [1e-2, 1e-6],
-    resonant: [1e-3, 1e4],
+    large_leeway: 0.1,
+    singular: [1e4, 1e9],
     loose: 0.3,
 };
 
@@ -192,8 +218,7 @@ impl Policy {
 
     /// Whether to keep an earlier fit in the place of a later one.
     pub fn prefers(&self, earlier: &Assessment, later: &Assessment) -> bool {
-        (earlier.deviation.is_some() && later.deviation.is_none())
-            || earlier.score() < self.near_tie * later.score()
+        earlier.score() < self.near_tie * later.score()
     }
 }
 

@@ -84,17 +84,33 @@ pub struct CellPolicy {
     pub widespread: [f64; 2],
     /// It is split along each axis that is this share as rough as the roughest.
     pub rough: [f64; 2],
-    /// The order of the derivatives that show that.
+    /// The even order of the derivatives that show that.
     pub rough_order: [i32; 2],
     /// What a level is expected to divide the indicator by, and the least that makes it worth going on.
     pub expected_gain: [f64; 2],
     pub good_gain: [f64; 2],
     /// A widening that gains less for each level is taken back.
     pub poor_gain: f64,
-    /// The error for each unit of the indicator, until a comparison shows it. That holds until the
-    /// indicator has fallen by the factor `stale`.
+    /// A widening shows that gain until the indicator has fallen by this factor.
+    pub stale: f64,
+    /// The error for each unit of the indicator: until a check shows it, and if none can be made.
     pub usual_effectivity: f64,
-    pub stale: [f64; 2],
+    pub unchecked_effectivity: f64,
+
+    /// A check's level, and the nodes that it has beyond the round's along each axis.
+    pub check_level: usize,
+    pub check_nodes: [usize; 2],
+    /// Its factor on the equation's rows. Under the round's own weights, the residuals would be
+    /// orthogonal to all that its layers can form.
+    pub check_equation: f64,
+    /// The waves that a layer leaves unresolved are this many times as short as its typical one. From a
+    /// border they decay as fast, and fill the share `skin` of the piece.
+    pub unresolved_wave: f64,
+    pub skin: f64,
+    /// Above this amplification, a check is only one level below its round, and each round is compared
+    /// with the one before.
+    pub stable: f64,
+
     /// With no `tolerance`, a round may take this many operations for an error at the aim, and more
     /// as the root of the error.
     pub operations: [f64; 2],
@@ -151,8 +167,15 @@ pub(super) const CELLS: CellPolicy = CellPolicy {
     expected_gain: [15.0, 4.0],
     good_gain: [8.0, 3.0],
     poor_gain: 2.8,
+    stale: 1e4,
     usual_effectivity: 0.05,
-    stale: [3.0, 1e4],
+    unchecked_effectivity: 0.15,
+    check_level: 1,
+    check_nodes: [3, 1],
+    check_equation: 2.0,
+    unresolved_wave: 3.0,
+    skin: 0.05,
+    stable: 30.0,
     operations: [3e11, 2e10],
     haste: [f64::INFINITY, 2.0],
     most_rounds: 60,
@@ -163,7 +186,7 @@ pub(super) const CELLS: CellPolicy = CellPolicy {
 pub enum Move {
     /// Raises the level of the layers by so many, on the same tree.
     Widen(usize),
-    /// Solves at the level below, only to compare.
+    /// Solves the error's own equation, and keeps the space.
     Check,
     /// The first tree, in the place of one cell.
     Plant,
@@ -178,10 +201,14 @@ pub struct CellRound {
     pub made_by: Option<Move>,
     pub level: usize,
     pub cells: usize,
-    /// The norm of the cells' indicators, and the root mean square of the residuals.
+    /// The norm of the cells' indicators.
     pub indicator: f64,
-    pub residual: f64,
-    pub comparison: Option<Comparison>,
+    /// The root mean squares of the error that a check found, and of that which the problem's own
+    /// instability may add.
+    pub checked: Option<f64>,
+    pub instability: f64,
+    /// Whether it has no solution or many, to within rounding.
+    pub is_singular: bool,
     /// What errors are shares of.
     pub yardstick: f64,
     /// An error that no refinement lowers, and that makes a smaller one pointless.
@@ -197,24 +224,6 @@ pub struct CellRound {
     pub operations: f64,
 }
 
-/// A round beside one with narrower layers on the same tree.
-#[derive(Clone, Copy, Debug)]
-pub struct Comparison {
-    /// How many levels lower that is, its indicator, and the root mean square of the fields' difference.
-    pub levels: usize,
-    pub indicator: f64,
-    pub change: f64,
-}
-
-#[derive(Clone, Copy)]
-struct Calibration {
-    /// The error for each unit of the indicator, and what a level divides that by.
-    effectivity: f64,
-    gain: f64,
-    /// Whether the space has changed so little since that a run may end on it.
-    is_current: bool,
-}
-
 pub struct Goal {
     pub dims: usize,
     pub tolerance: f64,
@@ -225,53 +234,52 @@ pub struct Goal {
 }
 
 impl CellPolicy {
-    /// By the last comparison. The wider layers changed the field by the error that they removed.
-    fn calibration(&self, rounds: &[CellRound]) -> Option<Calibration> {
-        let since = rounds.iter().rposition(|it| it.made_by == Some(Move::Plant)).unwrap_or(0);
-        let (round, narrower) =
-            rounds[since..].iter().rev().find_map(|it| Some((it, it.comparison?)))?;
-        let (removed, last) = (
-            (narrower.indicator - round.indicator).max(0.2 * narrower.indicator),
-            &rounds[rounds.len() - 1],
-        );
-        let is_near = |factor: f64| {
-            round.indicator <= factor * last.indicator
-                && last.cells as f64 <= factor.cbrt() * round.cells as f64
-        };
-        is_near(self.stale[1]).then(|| Calibration {
-            effectivity: if removed > 0.0 { narrower.change / removed } else { 0.0 },
-            gain: (narrower.indicator / round.indicator).powf(1.0 / narrower.levels as f64),
-            is_current: is_near(self.stale[0]) && round.level == last.level,
-        })
+    /// What a level divides the indicator by, as the last widening of this tree shows.
+    fn gain(&self, rounds: &[CellRound]) -> Option<f64> {
+        let last = &rounds[rounds.len() - 1];
+        let mut pairs = of_last_tree(rounds).array_windows().rev();
+        let [narrower, wider] = pairs.find(|[_, it]| matches!(it.made_by, Some(Move::Widen(_))))?;
+        let is_near = wider.indicator <= self.stale * last.indicator
+            && last.cells as f64 <= self.stale.cbrt() * wider.cells as f64;
+        let levels = (wider.level - narrower.level) as f64;
+        is_near.then(|| (narrower.indicator / wider.indicator).powf(levels.recip()))
+    }
+
+    /// The error of the last round for each unit of its indicator, as the last check shows it.
+    pub fn effectivity(&self, rounds: &[CellRound]) -> f64 {
+        let mut checks = of_last_tree(rounds).iter().rev();
+        let shown = checks.find_map(|it| Some(it.checked? / it.indicator));
+        shown.filter(|it| it.is_finite()).unwrap_or(self.usual_effectivity)
     }
 
     /// The root mean square of the last round's error.
     pub fn estimate(&self, rounds: &[CellRound]) -> f64 {
-        let (last, calibration) = (&rounds[rounds.len() - 1], self.calibration(rounds));
-        let least = if last.has_failed { last.yardstick } else { 0.03 * last.residual };
-        (calibration.map_or(1.0, |it| it.effectivity) * last.indicator).max(least)
+        let last = &rounds[rounds.len() - 1];
+        let least = if last.has_failed { last.yardstick } else { 0.0 };
+        (self.effectivity(rounds) * last.indicator).hypot(last.instability).max(least)
     }
 
     pub fn next(&self, rounds: &[CellRound], goal: &Goal) -> Result<Move, Stop> {
-        let (last, space, calibration) =
-            (&rounds[rounds.len() - 1], goal.dims - 2, self.calibration(rounds));
+        let (last, space) = (&rounds[rounds.len() - 1], goal.dims - 2);
         let (floor, floored) = last.floor.unwrap_or((0.0, Stop::Stalled));
         let aim = goal.tolerance * last.yardstick;
-        let error =
-            calibration.map_or(self.usual_effectivity * last.indicator, |_| self.estimate(rounds));
+        let error = self.estimate(rounds);
         let (excess, gain) =
-            (error / aim.max(floor), calibration.map_or(self.expected_gain[space], |it| it.gain));
+            (error / aim.max(floor), self.gain(rounds).unwrap_or(self.expected_gain[space]));
+        let end = |stop: Stop| if last.checked.is_some() { Err(stop) } else { Ok(Move::Check) };
         let met =
             if error.max(last.blur) <= aim { Stop::Tolerance(goal.tolerance) } else { floored };
         if last.indicator == 0.0 {
             return Err(if last.yardstick == 0.0 { Stop::Zero } else { met });
+        } else if last.is_singular {
+            return Err(Stop::Stalled);
         } else if rounds.iter().all(|it| it.made_by != Some(Move::Plant)) {
             let pays = last.level + 1 < self.radii[space].len()
                 && gain >= self.good_gain[space]
                 && last.indicator < 0.1 * last.yardstick;
-            return match calibration.is_some() && excess <= 1.0 {
-                _ if goal.ended.is_some() => Err(goal.ended.unwrap_or(met)),
-                true if !(pays && last.operations < 1e8) => Err(met),
+            return match goal.ended {
+                Some(stop) => end(stop),
+                None if excess <= 1.0 && !(pays && last.operations < 1e8) => end(met),
                 _ => Ok(if pays { Move::Widen(1) } else { Move::Plant }),
             };
         }
@@ -287,9 +295,6 @@ impl CellPolicy {
         let bends = rounds.last_chunk::<4>().and_then(|recent| recent[0].bend.zip(last.bend));
         let has_no_solution = failures >= self.most_failures
             || bends.is_some_and(|(before, after)| POLICY.is_hopeless(before, after));
-        let end = |stop: Stop| {
-            if calibration.is_some_and(|it| it.is_current) { Err(stop) } else { Ok(Move::Check) }
-        };
         if has_no_solution {
             return Err(Stop::Stalled);
         } else if excess <= 1.0 {
@@ -346,8 +351,8 @@ impl CellPolicy {
         })
     }
 
-    /// How often to split each cell, to bring the norm of the `indicators` to the target.
-    pub fn splits(&self, indicators: &[f64], target: f64, dims: usize) -> Vec<usize> {
+    /// Which cells to split, to bring the norm of the `indicators` to the target.
+    pub fn splits(&self, indicators: &[f64], target: f64, dims: usize) -> Vec<bool> {
         let mut sorted = indicators.to_vec();
         sorted.sort_by(f64::total_cmp);
         let (largest, mut sum) = (sorted[sorted.len() - 1], 0f64);
@@ -360,8 +365,13 @@ impl CellPolicy {
             .find(too_many)
             .unwrap_or(largest)
             .max(self.marked[dims - 2] * largest);
-        indicators.iter().map(|&indicator| usize::from(indicator >= least)).collect()
+        indicators.iter().map(|&indicator| indicator >= least).collect()
     }
+}
+
+/// The rounds since the first tree took the place of one cell.
+fn of_last_tree(rounds: &[CellRound]) -> &[CellRound] {
+    &rounds[rounds.iter().rposition(|it| it.made_by == Some(Move::Plant)).unwrap_or(0)..]
 }
 
 #[test]

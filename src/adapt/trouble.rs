@@ -6,6 +6,7 @@ use glam::DVec3;
 
 use super::assessment::Assessment;
 use super::assessor::{Assessor, Fit};
+use super::misfits::Outlier;
 use super::policy::{POLICY, Stop};
 use crate::analysis::Scales;
 use crate::backend::host::root_mean_square;
@@ -48,6 +49,8 @@ pub(super) struct Case<'a> {
     pub scales: &'a Scales,
     pub fit: &'a Fit,
     pub assessment: &'a Assessment,
+    /// Those that still steer it.
+    pub outliers: &'a [Outlier],
 }
 
 impl Case<'_> {
@@ -58,9 +61,25 @@ impl Case<'_> {
             Some(Trouble::new(format!("{cause}: {symptom}"), advice))
         };
         self.coarse_smearing()
+            .or_else(|| self.steered(stop))
             .or_else(poor_fit)
+            .or_else(|| self.unknown_error(stop))
             .or_else(|| self.loose_unknown())
             .or_else(|| self.undetermined())
+    }
+
+    fn steered(&self, stop: Stop) -> Option<Trouble> {
+        let (file, line) = self.outliers.first()?.place(self.problem);
+        let more = if stop == Stop::Time { ", or allow the time to leave them out" } else { "" };
+        Some(Trouble::new(
+            format!("rows that the others contradict steer the field, such as {file}:{line}"),
+            format!("correct or remove them{more}"),
+        ))
+    }
+
+    fn unknown_error(&self, stop: Stop) -> Option<Trouble> {
+        let advice = if stop == Stop::Time { "allow more time" } else { "make `network` smaller" };
+        self.assessment.estimate().is_none().then(|| Trouble::new("its error could not be estimated", advice))
     }
 
     fn large_residuals(&self) -> Option<String> {
@@ -96,24 +115,14 @@ impl Case<'_> {
     /// Of a boundary value problem. A smeared one is exempt, since its source is no truer than that; on
     /// cells, only while smearing makes most of the error.
     fn large_error(&self) -> Option<String> {
-        let Assessment { deviation, fluctuation, size, blur, .. } = *self.assessment;
-        // Cells know their error, so a level that they add to the stated values counts as variation.
-        let fluctuation =
-            if self.problem.network.is_trained { fluctuation } else { self.assessment.yardstick() };
-        let limit = (POLICY.large_error[0] * fluctuation).max(POLICY.large_error[1] * size);
+        let Assessment { deviation, size, blur, .. } = *self.assessment;
+        let variation = self.assessment.yardstick();
+        let limit = (POLICY.large_error[0] * variation).max(POLICY.large_error[1] * size);
         let is_exempt = blur > 0.0 && (self.problem.network.is_trained || deviation? < blur);
-        let is_large = (deviation? > limit && !is_exempt) || self.is_resonant();
-        let share = percent(deviation? / fluctuation);
+        let is_large = deviation? > limit && !is_exempt;
+        let share = percent(deviation? / variation);
         (is_large && size > 0.0 && !self.problem.is_continuation())
             .then(|| format!("the estimated error is {share} of the field's variation"))
-    }
-
-    fn is_resonant(&self) -> bool {
-        let ([least, factor], assessment) = (POLICY.resonant, self.assessment);
-        !self.problem.is_continuation()
-            && self.scales.wavenumber() > 0.0
-            && assessment.deviation.is_some()
-            && assessment.error() > least.max(factor * assessment.relative_score())
     }
 
     fn why_poor(&self, stop: Stop) -> Trouble {
@@ -121,10 +130,23 @@ impl Case<'_> {
         let (name, place) = (&worst.name, shown(worst.point, problem.dims));
         let mut small =
             problem.spots.iter().filter(|spot| spot.cell < 1e-3 * problem.domain.measure);
+        let is_singular = self.assessment.solvability.is_singular(POLICY.singular[0]);
         match stop {
             Stop::Time => Trouble::new(
                 "`training.max_seconds` ran out before the field fitted",
                 "allow more time",
+            ),
+            _ if self.assessment.solvability.has_diverged && problem.data.is_empty() => Trouble::new(
+                "no solution was found, and there may be none, as past a fold where a source grows faster with u than it can be carried off",
+                "make the nonlinear terms weaker, to see where the solutions end",
+            ),
+            _ if is_singular && self.scales.wavenumber() > 0.0 => Trouble::new(
+                "the problem is at a resonance, so it has no solution, or many",
+                "change the wavenumber, or add damping",
+            ),
+            _ if is_singular => Trouble::new(
+                "some field meets the statements without any source, so the problem has no solution, or many",
+                "see that the conditions hold u itself in each part, and that the fluxes can balance the sources",
             ),
             Stop::Diverged => Trouble::new("training diverged", "lower the `rate`"),
             Stop::Memory => Trouble::new(
@@ -149,10 +171,6 @@ impl Case<'_> {
             Stop::Steps if problem.training.stages.is_some() => Trouble::new(
                 "the steps ran out before the field fitted",
                 "allow more `steps`, or leave out `training.stages`",
-            ),
-            _ if self.is_resonant() => Trouble::new(
-                "the field is undetermined, as the problem is at or near a resonance",
-                "change the wavenumber, or add damping",
             ),
             _ if !problem.data.is_empty() => Trouble::new(
                 "no field was found that fits both the equation and the data",

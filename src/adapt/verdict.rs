@@ -3,6 +3,7 @@
 use serde::Serialize;
 
 use super::assessor::{Assessor, Fit};
+use super::misfits::Outlier;
 use super::policy::{POLICY, Stop};
 use super::trouble::Case;
 use crate::analysis::Scales;
@@ -29,9 +30,10 @@ pub struct Verdict {
 }
 
 impl Verdict {
-    pub fn of(assessor: &Assessor, scales: &Scales, fit: &Fit, stop: Stop) -> Self {
+    /// The `outliers` are those that could not be left out.
+    pub fn of(assessor: &Assessor, scales: &Scales, fit: &Fit, stop: Stop, outliers: &[Outlier]) -> Self {
         let (problem, assessment) = (assessor.problem, &fit.assessment);
-        let case = Case { problem, assessor, scales, fit, assessment };
+        let case = Case { problem, assessor, scales, fit, assessment, outliers };
         if let Some(trouble) = case.trouble(stop).filter(|_| stop != Stop::Interrupted) {
             return Self {
                 status: Status::Unreliable,

@@ -7,7 +7,7 @@ use super::scales::Scales;
 use super::terms::terms;
 use super::uniqueness::check_pinned;
 use crate::backend::device::Gpu;
-use crate::collocation::{Block, Collocation, Counts, Role, Thinning};
+use crate::collocation::{Block, Collocation, Counts, Role, TableRow, Thinning};
 use crate::error::Result;
 use crate::limits;
 use crate::problem::{Problem, Smeared};
@@ -40,11 +40,16 @@ pub struct Prepared<'a> {
 
 impl<'a> Prepared<'a> {
     pub fn new(problem: &'a Problem, seed: u64) -> Result<Self> {
+        Self::without(problem, seed, &[])
+    }
+
+    /// With some rows of its tables left out, which come in order.
+    pub fn without(problem: &'a Problem, seed: u64, rows: &[TableRow]) -> Result<Self> {
         let sides = problem.parts.len();
         let interior = vec![(POINTS / sides).max(LEAST_ON_SIDE); sides];
         let counts = Counts { interior, outline: 1, terms: Vec::new() };
         let (mut collocation, mut initial) =
-            (Collocation::new(problem, &counts, seed)?, initial_guess(problem));
+            (Collocation::new(problem, &counts, seed)?.without(rows), initial_guess(problem));
         let thinning = match problem.training.stages {
             None => Thinning::new(&mut collocation),
             Some(_) => Thinning::default(),
@@ -66,6 +71,12 @@ impl<'a> Prepared<'a> {
         let terms = terms(problem, scales.unit).into_iter().map(Arc::from).collect();
         let blurs = problem.sources.smeared.iter().map(|it| blur(problem, it, &initial)).collect();
         Ok(Self { problem, seed, collocation, fresh, thinning, initial, scales, terms, blurs })
+    }
+
+    /// For the cells that check a trained network. They fit large data thinned, whatever its stages do.
+    pub fn for_reference(&self) -> Self {
+        let mut collocation = self.thinning.restored(self.collocation.clone());
+        Self { thinning: Thinning::new(&mut collocation), collocation, ..self.clone() }
     }
 
     /// Its points and its scales, once the device has put the smeared sources into the rows.

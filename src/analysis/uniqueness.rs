@@ -66,7 +66,7 @@ fn check_u(
     }
     if floats {
         return refuse(
-            "the equation and the `boundary` hold only derivatives of u, as in a pure Neumann problem, so any constant can be added to it",
+            "the equation and the `boundary` hold only derivatives of u, as in a pure Neumann problem, so there is no solution unless the fluxes balance the sources, and then any constant can be added to it",
             "give u itself on a part of the `boundary`, or add `data`",
         );
     }

@@ -8,9 +8,9 @@ use rayon::prelude::*;
 use super::discretisation::Discretisation;
 use super::evaluate;
 use super::newton::Step;
-use super::rows::{Around, Emphasis, Rows};
+use super::rows::{Around, Emphasis, Sought, Weights};
 use super::setting::Setting;
-use crate::adapt::{Assessment, Assessor, Fit, POLICY, Residual, Worst};
+use crate::adapt::{Assessment, Assessor, Fit, POLICY, Residual, Solvability, Worst};
 use crate::collocation::{Collocation, Role};
 use crate::deadline::unless_overdue;
 use crate::error::Result;
@@ -29,33 +29,10 @@ impl Solved {
         Self { discretisation, step, values }
     }
 
-    /// Each piece's share of the domain.
-    pub fn shares(&self) -> Vec<f64> {
-        let interiors = self.discretisation.interiors();
-        let whole: f64 = interiors.iter().map(|interior| interior.measure).sum();
-        interiors.iter().map(|interior| interior.measure / whole).collect()
-    }
-
-    /// The mean over each piece of a function of the number of the piece and of the node.
-    fn means(&self, of: impl Fn(usize, usize) -> f64) -> Vec<f64> {
-        let mean = |(ix, interior): (usize, &&super::local::Interior)| {
-            let weights = interior.glimpse.weights.iter().enumerate();
-            weights.map(|(node, weight)| weight * of(ix, node)).sum::<f64>()
-                / interior.measure.max(f64::MIN_POSITIVE)
-        };
-        self.discretisation.interiors().iter().enumerate().map(mean).collect()
-    }
-
-    /// The mean over the domain of a number for each piece.
-    pub fn mean(&self, each: impl IntoIterator<Item = f64>) -> f64 {
-        each.into_iter().zip(self.shares()).map(|(number, share)| number * share).sum()
-    }
-
-    /// The root mean square of its difference from another field on each piece. Both have one tree.
-    pub fn changes(&self, other: &Solution) -> Vec<f64> {
-        let others = glimpses(&self.discretisation, other);
-        let squares = self.means(|ix, node| (self.values[ix][node] - others[ix][node]).norm_sqr());
-        squares.into_iter().map(f64::sqrt).collect()
+    /// The mean over the domain of a function of u.
+    fn mean(&self, of: impl Fn(C) -> f64) -> f64 {
+        let pieces = self.discretisation.interiors().into_iter().zip(&self.values);
+        self.discretisation.mean(pieces.map(|(it, values)| it.mean(values.iter().map(|&u| of(u)))))
     }
 
     /// The root mean square of each piece's rows, in the units of u.
@@ -63,16 +40,16 @@ impl Solved {
         self.step.squares.iter().map(|square| setting.scales.unit * square.sqrt()).collect()
     }
 
-    /// Those residuals, each weighted by what it may do to the whole field. That falls more slowly
+    /// Such residuals, each weighted by what it may do to the whole field. That falls more slowly
     /// than a piece's size, since a corner or a source reaches beyond its cell.
-    pub fn indicators(&self, setting: &Setting) -> Vec<f64> {
+    pub fn indicators(&self, setting: &Setting, residuals: &[f64]) -> Vec<f64> {
         let power = POLICY.cells.reach[setting.problem.dims - 2];
         let whole = self.discretisation.partition.bounds().measure();
         let cells = self.discretisation.partition.cells();
         let shares =
             cells.iter().flat_map(|cell| cell.pieces.iter().map(|_| cell.bounds.measure() / whole));
-        self.residuals(setting)
-            .into_iter()
+        residuals
+            .iter()
             .zip(shares)
             .map(|(residual, share)| residual * share.powf(power))
             .collect()
@@ -81,11 +58,7 @@ impl Solved {
     /// All but the uncertainty and the place of the worst residual.
     pub fn assessment(&self, setting: &Setting, assessor: &Assessor) -> Assessment {
         let (solution, unit) = (&self.step.solution, setting.scales.unit);
-        let size = |offset: C| {
-            self.mean(self.means(|ix, node| (self.values[ix][node] - offset).norm_sqr())).sqrt()
-        };
-        let [re, im] = [|it: C| it.re, |it: C| it.im]
-            .map(|part| self.mean(self.means(|ix, node| part(self.values[ix][node]))));
+        let size = |offset: C| self.mean(|u| (u - offset).norm_sqr()).sqrt();
         let both = (setting.outputs() as f64).sqrt();
         let misfits = setting.data.iter().flat_map(|block| {
             let residuals = block.residuals(solution).into_iter().zip(&block.shares);
@@ -93,13 +66,13 @@ impl Solved {
         });
         let (misfits, squares): (Vec<f64>, _) =
             (misfits.collect(), self.step.squares.iter().copied());
-        let root_mean_square = self.mean(squares.clone()).sqrt();
+        let root_mean_square = self.discretisation.mean(squares.clone()).sqrt();
         // Rows are measured by their layers' waves, so rich layers would hide that data bend the equation.
         let mean = match setting.data.is_empty() {
-            true => self.mean(squares.map(f64::sqrt)),
+            true => self.discretisation.mean(squares.map(f64::sqrt)),
             false => both * assessor.equation_residual(solution, &setting.scales),
         };
-        Assessment {
+        let assessment = Assessment {
             loss: self.step.loss,
             unit,
             equation: Residual { root_mean_square, mean, trained: root_mean_square },
@@ -107,11 +80,15 @@ impl Solved {
             data_rows: misfits.len(),
             size: size(C::ZERO),
             variation: size(setting.scales.patches[0].frame.offset.into()),
-            fluctuation: size(C::new(re, im)),
             blur: assessor.blur,
+            determined: self.step.evidence.map_or(0.0, |it| it.determined),
             constant_deviations: self.step.constant_deviations.clone(),
             ..Assessment::default()
-        }
+        };
+        let Step { amplification, has_failed: has_diverged, .. } = self.step;
+        let hidden = amplification * unit * root_mean_square;
+        let leeway = if hidden > 0.0 { (hidden / assessment.yardstick()).min(1.0) } else { 0.0 };
+        Assessment { solvability: Solvability { amplification, leeway, has_diverged }, ..assessment }
     }
 
     pub fn field(&self, setting: &Setting) -> Field {
@@ -133,22 +110,24 @@ impl Solved {
         let values =
             unless_overdue(evaluate::values(setting, solution, &groups))?.unwrap_or_else(on_host);
         let each = groups.par_iter().zip(&values);
-        let mut residuals: Vec<Vec<f64>> =
+        let residuals: Vec<Vec<f64>> =
             each.map(|(it, values)| it.1.block.residuals_at(values)).collect();
 
-        let (indicators, interiors) = (self.indicators(setting), self.discretisation.interiors());
+        let indicators = self.indicators(setting, &self.residuals(setting));
+        let interiors = self.discretisation.interiors();
         let worst = (0..indicators.len()).max_by(|&a, &b| indicators[a].total_cmp(&indicators[b]));
         let around = Around {
             setting,
             emphasis: Emphasis { equation: 1.0, data: 1.0, mean: 0.0 },
             solution,
+            sought: Sought::Field,
         };
         let there =
             (0..groups.len()).filter(|&ix| worst.is_some_and(|it| groups[ix].0.contains(&it)));
         let rows = there.flat_map(|ix| {
             let ((patches, group), residuals) = (groups[ix], &residuals[ix]);
             let weights =
-                Rows::new(around, group, patches.map(|it| interiors[it]), &values[ix]).weights.rows;
+                Weights::of(around, group, patches.map(|it| interiors[it].rates), &values[ix]).rows;
             (0..weights.len())
                 .map(move |row| ((weights[row] * residuals[row]).abs(), &group.block, row))
         });
@@ -158,7 +137,6 @@ impl Solved {
         }
 
         let data = setting.collocation.with_role(Role::Data);
-        residuals.extend(data.clone().map(|block| block.residuals(solution)));
         let blocks = groups.iter().map(|it| Arc::new(it.1.block.clone())).chain(data.cloned());
         let mut collocation: Collocation = setting.collocation.clone();
         collocation.blocks = blocks.collect();

@@ -9,12 +9,13 @@ use super::one::One;
 use super::partition::Partition;
 use super::rows::Emphasis;
 use super::setting::Setting;
-use crate::adapt::{Assessment, Assessor, Fit, POLICY};
-use crate::collocation::{Role, System};
+use crate::adapt::{Assessment, Assessor, Fit, Misfit, Misfits, Outlier, POLICY};
+use crate::collocation::{Role, System, TableRow};
 use crate::deadline::unless_overdue;
 use crate::error::Result;
+use crate::lsq::ridge::DECISIVE;
 use crate::progress::Monitor;
-use crate::space::{SineLayer, Solution};
+use crate::space::{Field, SineLayer, Solution};
 
 /// The growths of evanescent waves that are tried, and the factor from one lattice's radius to the next.
 const GROWTHS: [f64; 5] = [0.0, 3.0, 6.0, 12.0, 24.0];
@@ -22,8 +23,6 @@ const WIDENING: [f64; 2] = [1.28, 1.2];
 /// The radius of the first lattice for a field without waves, and the most neurons of the last.
 const FIRST_RADIUS: [f64; 2] = [6.1, 3.05];
 const MOST_NEURONS: usize = 2800;
-/// A richer layer must lower -2 ln(evidence) by this much.
-pub const DECISIVE: f64 = 10.0;
 /// The equation's weights that are tried: for data that stray from it, and for data that do not.
 const EQUATION_WEIGHTS: [f64; 2] = [1.0, 100.0];
 
@@ -122,6 +121,7 @@ pub struct Continuation<'a, 'b> {
 }
 
 struct Candidate {
+    trial: Trial,
     solved: Solved,
     assessment: Assessment,
 }
@@ -133,7 +133,8 @@ fn gain(first: &Step, second: &Step) -> f64 {
 }
 
 impl Continuation<'_, '_> {
-    pub fn run(&mut self, monitor: &mut Monitor) -> Result<Option<Fit>> {
+    /// The fit, and the outliers that steer it.
+    pub fn run(&mut self, monitor: &mut Monitor) -> Result<Option<(Fit, Vec<Outlier>)>> {
         let (problem, mut best) = (self.setting.problem, None);
         // Plane waves are built for one k, so unknown constants stay fixed with them; only the scan changes them.
         if self.deviations.len() == self.setting.guess.space.constants.len()
@@ -176,7 +177,7 @@ impl Continuation<'_, '_> {
                 (best, other) => other.or(best),
             };
         }
-        let Some(Candidate { mut solved, mut assessment }) = best else { return Ok(None) };
+        let Some(Candidate { trial, mut solved, mut assessment }) = best else { return Ok(None) };
         self.setting.adopt_constants(&solved.step.solution);
         // What they leave, and the lattice cannot remove but by bending the equation, is the data's own error.
         let flawed = waves.filter(|it| {
@@ -198,7 +199,27 @@ impl Continuation<'_, '_> {
         if assessment.constant_deviations.is_empty() {
             assessment.constant_deviations.clone_from(&self.deviations);
         }
-        solved.fit(self.setting, assessment, Vec::new()).map(Some)
+        let fit = solved.fit(self.setting, assessment, Vec::new())?;
+        let mut outliers = self.outliers(&fit.field);
+        if outliers.is_empty() && !solved.step.suspects.is_empty() {
+            let others = self.without(&solved.step.suspects, trial, &fit.field.solution, monitor)?;
+            outliers = others.map_or(Vec::new(), |field| self.outliers(&field));
+        }
+        Ok(Some((fit, outliers)))
+    }
+
+    fn outliers(&self, field: &Field) -> Vec<Outlier> {
+        let tables = self.setting.collocation.only(|block| !block.origins.is_empty());
+        Misfits::new(&tables, field, &self.setting.scales).outliers()
+    }
+
+    /// The field that the other rows give.
+    fn without(&mut self, rows: &[TableRow], trial: Trial, start: &Solution, monitor: &mut Monitor) -> Result<Option<Field>> {
+        let all = self.setting.collocation.clone();
+        self.setting.set_data(all.without(rows));
+        let found = unless_overdue(self.solve(trial, start, monitor));
+        self.setting.set_data(all);
+        Ok(found?.flatten().map(|solved| solved.field(self.setting)))
     }
 
     /// Tries one after another while each beats the `best`. Returns the number of the last that did.
@@ -212,9 +233,10 @@ impl Continuation<'_, '_> {
         for (trial, number) in trials.into_iter().zip(0..) {
             let start =
                 best.as_ref().map_or(&self.setting.guess, |it| &it.solved.step.solution).clone();
-            let Some(found) = unless_overdue(self.solve(trial, &start, monitor))?.flatten() else {
+            let Some(solved) = unless_overdue(self.solve(trial, &start, monitor))?.flatten() else {
                 break;
             };
+            let found = self.assess(trial, solved);
             let gained = best
                 .as_ref()
                 .map_or(f64::INFINITY, |best| gain(&best.solved.step, &found.solved.step));
@@ -241,7 +263,7 @@ impl Continuation<'_, '_> {
         Trial { layering, equation }: Trial,
         start: &Solution,
         monitor: &mut Monitor,
-    ) -> Result<Option<Candidate>> {
+    ) -> Result<Option<Solved>> {
         let setting = &*self.setting;
         let Some(discretisation) = setting.discretise(self.root, layering)? else {
             return Ok(None);
@@ -253,20 +275,21 @@ impl Continuation<'_, '_> {
             setting.layers.place(),
         );
         let linear = One { moves_constants: is_lattice, is_final: true };
-        let Some(mut step) =
-            setting.newton(&discretisation, &linear, equation).run(start, monitor)?
-        else {
-            return Ok(None);
-        };
-        let (evidence, posterior) = (step.evidence, step.posterior.take());
-        let mut solved = Solved::new(discretisation, step);
-        let mut assessment = solved.assessment(setting, self.assessor);
-        // A misfit that is no noise does not average out over the rows.
-        let spread = evidence
-            .filter(|_| !assessment.is_noisy())
-            .map_or(1.0, |it| (it.rows / it.determined.max(1.0)).sqrt());
-        solved.step.posterior = posterior.map(|samples| spread * samples);
-        assessment.deviation = self.assessor.deviation(&solved.field(setting), 0);
-        Ok(Some(Candidate { solved, assessment }))
+        let step = setting.newton(&discretisation, &linear, equation).run(start, monitor)?;
+        Ok(step.map(|step| Solved::new(discretisation, step)))
+    }
+
+    fn assess(&self, trial: Trial, mut solved: Solved) -> Candidate {
+        let mut assessment = solved.assessment(self.setting, self.assessor);
+        // What neighbouring rows share of the misfit is as many errors as the fit has parameters, so it
+        // does not average out over the rows. Without data, all of it is shared.
+        let Misfit { total, shared, .. } = assessment.misfit;
+        let share = if self.setting.data.is_empty() { 1.0 } else { (shared / total.max(f64::MIN_POSITIVE)).powi(2) };
+        let each = solved.step.evidence.map_or(1.0, |it| it.rows / it.determined.max(1.0));
+        let factor = (1.0 - share + share * each).sqrt();
+        solved.step.posterior = solved.step.posterior.map(|samples| factor * samples);
+        assessment.deviation = self.assessor.deviation(&solved.field(self.setting), 0);
+        if std::env::var("DBG").is_ok() { eprintln!("{trial:?} {:?} {:?} eq {:.1e} factor {factor:.2} dev {:.2e} suspects {}", solved.step.evidence, assessment.misfit, assessment.equation.trained, assessment.error(), solved.step.suspects.len()); } // DBG
+        Candidate { trial, solved, assessment }
     }
 }

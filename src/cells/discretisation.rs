@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
+use faer::MatRef;
 use rayon::prelude::*;
 
 use super::local::{Builder, Group, Interior, Joint, Local};
@@ -95,6 +96,31 @@ impl Discretisation {
     pub fn interior(&self, patch: usize) -> &Interior {
         let cell = self.firsts.partition_point(|&first| first <= patch) - 1;
         &self.locals[cell].interiors[patch - self.firsts[cell]]
+    }
+
+    /// Each piece's share of the domain.
+    pub fn shares(&self) -> Vec<f64> {
+        let interiors = self.interiors();
+        let whole: f64 = interiors.iter().map(|interior| interior.measure).sum();
+        interiors.iter().map(|interior| interior.measure / whole).collect()
+    }
+
+    /// The mean over the domain of a number for each piece.
+    pub fn mean(&self, each: impl IntoIterator<Item = f64>) -> f64 {
+        each.into_iter().zip(self.shares()).map(|(number, share)| number * share).sum()
+    }
+
+    pub fn root_mean_square(&self, each: &[f64]) -> f64 {
+        self.mean(each.iter().map(|it| it * it)).sqrt()
+    }
+
+    /// The root mean square on each piece of what a column of `amplitudes` adds to u.
+    pub fn sizes(&self, amplitudes: MatRef<f64>) -> Vec<f64> {
+        let size = |(ix, interior): (usize, &&Interior)| {
+            let sizes = self.zero.deviations(ix, amplitudes, &interior.glimpse.points());
+            interior.mean(sizes.iter().map(|it| it * it)).sqrt()
+        };
+        self.interiors().par_iter().enumerate().map(size).collect()
     }
 
     /// The patches of each cell.

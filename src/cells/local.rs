@@ -57,6 +57,14 @@ pub struct Local {
     pub joints: Vec<Joint>,
 }
 
+impl Interior {
+    /// Of a number for each node of its glimpse.
+    pub fn mean(&self, each: impl IntoIterator<Item = f64>) -> f64 {
+        let terms = each.into_iter().zip(&self.glimpse.weights).map(|(it, weight)| weight * it);
+        terms.sum::<f64>() / self.measure.max(f64::MIN_POSITIVE)
+    }
+}
+
 impl Joint {
     pub fn new(pieces: [usize; 2], groups: Vec<Group>) -> Self {
         Self { pieces, groups, links: OnceLock::new() }
@@ -255,7 +263,8 @@ impl Builder<'_> {
         ) {
             traces.extend(self.continuity(side, self.order_across(&rule), &rule, &frames)?);
         }
-        if problem.is_continuation() {
+        // Only what is shared has a posterior, so a lone piece shares what its rows hold loosely.
+        if problem.is_continuation() || traces.is_empty() {
             traces.extend(self.continuity(side, 1, volume, &frames)?);
         }
         let (measure, glimpse) =

@@ -18,11 +18,18 @@ use crate::seed::{self, Purpose};
 
 pub struct Many {
     pub ridge: f64,
-    /// The standard deviation of a row's error, if posterior samples are wanted. It is at least the
-    /// rows' own.
-    pub noise: Option<f64>,
+    pub doubt: Doubt,
     /// The most that the factor may take.
     pub bytes: f64,
+}
+
+/// What to find out beside the solution.
+#[derive(Clone, Copy)]
+pub enum Doubt {
+    None,
+    /// For rows whose errors have at least this standard deviation, and at least their own.
+    Posterior(f64),
+    Amplification,
 }
 
 /// The elements of each patch and the links of each joint. Those of an earlier round are kept,
@@ -142,10 +149,7 @@ impl Linear for Many {
                 (misfit, data) = (misfit + square, data + residual.nrows());
                 continue;
             }
-            // The cell whose own rows fit worse is the likelier cause of a jump.
-            let share = Some(own[behind] / (own[behind] + own[ahead]))
-                .filter(|it| it.is_finite())
-                .unwrap_or(0.5);
+            let share = blame(own[behind], own[ahead]);
             squares[behind] += share * square;
             squares[ahead] += (1.0 - share) * square;
         }
@@ -184,14 +188,27 @@ impl Linear for Many {
             parameters
         };
         let rows = if data > 0 { data } else { fronts.unknowns().max(1) };
-        let deviation = (loss / rows as f64).sqrt().max(self.noise.unwrap_or(0.0));
-        let posterior = self.noise.map(|_| {
-            let rng = &mut seed::stream(around.setting.seed, Purpose::PriorDraws);
-            let mut samples = deviation * normal_draws(fronts.unknowns(), POLICY.samples, rng);
-            fronts.backward(samples.as_mut());
-            let moved = deviation * constants.draws(rng);
-            expand(samples + &shared * &moved, moved.as_ref())
-        });
+        let least = if let Doubt::Posterior(noise) = self.doubt { noise } else { 0.0 };
+        let deviation = (loss / rows as f64).sqrt().max(least);
+        let rng = &mut seed::stream(around.setting.seed, Purpose::PriorDraws);
+        let (mut posterior, mut amplification) = (None, 0.0);
+        match self.doubt {
+            Doubt::None => {}
+            Doubt::Posterior(_) => {
+                let mut samples = normal_draws(fronts.unknowns(), POLICY.samples, rng);
+                fronts.backward(samples.as_mut());
+                let moved = constants.draws(rng);
+                posterior = Some(deviation * expand(samples + &shared * &moved, moved.as_ref()));
+            }
+            Doubt::Amplification => {
+                let loosest = sparse.loosest(&fronts, normal_draws(fronts.unknowns(), 1, rng));
+                let loosest = expand(loosest, Mat::zeros(changes.nrows(), 1).as_ref());
+                let sizes = discretisation.sizes(loosest.as_ref());
+                amplification = discretisation.root_mean_square(&sizes)
+                    * (sizes.len() as f64).sqrt()
+                    / around.setting.scales.unit;
+            }
+        }
         let found = expand(product(shared.as_ref(), changes.as_ref()), changes.as_ref());
         let reductions: f64 = discretisation
             .zero
@@ -205,11 +222,19 @@ impl Linear for Many {
             constant_deviations: constants.deviations(deviation, around.solution),
             operations: cost.operations + reductions,
             evidence: None,
+suspects: Vec::new(),
             has_failed: false,
             squares,
             loss,
             weights,
             posterior,
+            amplification,
         }))
     }
+}
+
+/// The share of a jump that counts against the piece behind it. The piece whose own rows have the
+/// larger squares is the likelier cause.
+pub fn blame(behind: f64, ahead: f64) -> f64 {
+    Some(behind / (behind + ahead)).filter(|it| it.is_finite()).unwrap_or(0.5)
 }

@@ -18,20 +18,20 @@ pub fn by_cell(solved: &Solved, indicators: &[f64]) -> Vec<f64> {
     (0..solved.discretisation.partition.count()).map(own).collect()
 }
 
-/// Splits each cell as often as `splits` says for its number.
+/// Splits the cells whose numbers `splits` marks.
 pub fn split(
     setting: &Setting,
     solved: &Solved,
     indicators: &[f64],
-    splits: &[usize],
+    splits: &[bool],
 ) -> Partition {
     let wish = |ix: usize, cell: &Cell| {
         let patches =
             if cell.pieces.is_empty() { 0..0 } else { solved.discretisation.patches_of(ix) };
         let worst = patches
             .max_by(|&a, &b| indicators[a].total_cmp(&indicators[b]))
-            .filter(|_| splits[ix] > 0);
-        worst.map_or(Vec::new(), |patch| rough_axes(solved, patch, cell).repeat(splits[ix]))
+            .filter(|_| splits[ix]);
+        worst.map_or(Vec::new(), |patch| rough_axes(solved, patch, cell))
     };
     solved.discretisation.partition.refined(setting.problem, &wish)
 }
@@ -47,14 +47,7 @@ fn rough_axes(solved: &Solved, ix: usize, cell: &Cell) -> Vec<usize> {
         let factors: Vec<f64> = factors.take(layer.neurons()).collect();
         let amplitudes =
             solution.parameters[solution.space.weights(ix)].iter().zip(factors.iter().cycle());
-        let mut amplitudes = Vec::from_iter(amplitudes.map(|(a, b)| a * b));
-        // An odd derivative also turns a cosine into a sine.
-        for own in amplitudes.chunks_mut(layer.neurons()).filter(|_| order % 2 == 1) {
-            own.as_chunks_mut()
-                .0
-                .iter_mut()
-                .for_each(|[cosine, sine]| (*cosine, *sine) = (*sine, -*cosine));
-        }
+        let amplitudes = Vec::from_iter(amplitudes.map(|(a, b)| a * b));
         let mut sums = vec![Outputs::default(); points.len()];
         layer.add_to(&patch.frame, &amplitudes, &points, &[], &mut sums);
         sums.as_flattened().iter().fold(0.0, |sum, it| it.value.hypot(sum))

@@ -7,9 +7,10 @@ use rayon::prelude::*;
 use super::discretisation::Discretisation;
 use super::elements::Values;
 use super::evaluate;
-use super::rows::{Around, Emphasis, Weights};
+use super::rows::{Around, Emphasis, Sought, Weights};
 use super::setting::Setting;
 use crate::adapt::POLICY;
+use crate::collocation::TableRow;
 use crate::error::Result;
 use crate::lsq::ridge::Choice;
 use crate::lsq::{absorb, normal_draws};
@@ -28,8 +29,12 @@ pub struct Step {
     /// Those of each group, if the rows vary.
     pub weights: Vec<Weights>,
     pub posterior: Option<Mat<f64>>,
+    /// See `Solvability::amplification`.
+    pub amplification: f64,
     pub constant_deviations: Vec<f64>,
     pub evidence: Option<Choice>,
+    /// Rows that the fit may follow too closely for their misfit to show that they are wrong.
+    pub suspects: Vec<TableRow>,
     /// Whether the steps ended far from the small residuals that the linearised rows promised.
     pub has_failed: bool,
     /// The arithmetic that a solve from nothing takes.
@@ -49,13 +54,15 @@ pub trait Linear {
 impl Step {
     /// What a checkpoint keeps beside the parameters.
     pub fn state(&self) -> Vec<f64> {
-        [&[self.loss, self.operations, f64::from(self.has_failed)][..], &self.squares].concat()
+        let own = [self.loss, self.operations, f64::from(self.has_failed), self.amplification];
+        [&own[..], &self.squares].concat()
     }
 
     pub fn recalled(solution: Solution, state: &[f64]) -> Self {
         let number = |ix: usize| state.get(ix).copied().unwrap_or(f64::INFINITY);
         Self {
-            squares: (0..solution.space.patches().len()).map(|ix| number(3 + ix)).collect(),
+            squares: (0..solution.space.patches().len()).map(|ix| number(4 + ix)).collect(),
+            amplification: number(3),
             solution,
             loss: number(0),
             operations: number(1),
@@ -64,6 +71,7 @@ impl Step {
             posterior: None,
             constant_deviations: Vec::new(),
             evidence: None,
+suspects: Vec::new(),
         }
     }
 
@@ -157,7 +165,7 @@ impl Newton<'_> {
     }
 
     fn step(&self, solution: &Solution, values: Values) -> Result<Option<Step>> {
-        let around = Around { setting: self.setting, emphasis: self.emphasis, solution };
+        let around = Around { setting: self.setting, emphasis: self.emphasis, solution, sought: Sought::Field };
         self.linear.solve(self.discretisation, around, values)
     }
 

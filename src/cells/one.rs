@@ -8,6 +8,7 @@ use super::elements::Values;
 use super::evaluate;
 use super::newton::{Linear, Step, constant_changes};
 use super::rows::{Around, Rows, parameter};
+use super::suspects::{self, Observed};
 use crate::adapt::POLICY;
 use crate::collocation::Role;
 use crate::error::Result;
@@ -51,6 +52,16 @@ impl Columns {
     }
 }
 
+/// The mean over some rows of the variance that their tables state.
+fn stated_variance<'a>(groups: impl Iterator<Item = &'a Rows<'a>>) -> f64 {
+    let (mut sum, mut count) = (0.0, 0);
+    for Rows { block, weights, .. } in groups {
+        sum += block.sigmas.iter().zip(&weights.rows).map(|(a, b)| (a * b).powi(2)).sum::<f64>();
+        count += block.points.len();
+    }
+    sum / count.max(1) as f64
+}
+
 impl Linear for One {
     fn solve(
         &self,
@@ -79,6 +90,7 @@ impl Linear for One {
         // Data are the observations, and all other rows part of the prior. Without data the conditions are.
         let observed = if around.setting.data.is_empty() { Role::Boundary } else { Role::Data };
         let mut dense = Dense::new(count, copies * each, &around.setting.gpu.deadline);
+        let mut tables = Vec::new();
         for is_observed in [false, true] {
             for (ix, (patches, rows)) in twins[0]
                 .iter()
@@ -96,6 +108,11 @@ impl Linear for One {
                     stack
                         .subcols_mut(count + copy * each, each)
                         .copy_from(twin[ix].1.right.subcols(0, each));
+                }
+                if self.is_final && !rows.block.origins.is_empty() {
+                    let (matrix, right) = stack.split_at_col(count);
+                    let blocks = twins.iter().map(|twin| twin[ix].1.block).collect();
+                    tables.push(Observed { blocks, matrix: matrix.cloned(), right: right.cloned() });
                 }
                 dense.add(stack)?;
             }
@@ -115,7 +132,8 @@ impl Linear for One {
                 if i / each == j % copies { changes[(i % each, j / copies)] } else { 0.0 }
             })
         };
-        let mut evidence = modes.spectrum(combined(&unchanged).as_ref()).choose();
+        let stated = stated_variance(rows.iter().map(|it| &it.1).filter(|it| it.block.role == observed));
+        let mut evidence = modes.spectrum(combined(&unchanged).as_ref(), stated).choose();
         let residuals = modes.residuals(evidence.ridge);
         let residuals: Vec<Mat<f64>> =
             (0..copies).map(|copy| of_copy(residuals.as_ref(), copy)).collect();
@@ -124,7 +142,7 @@ impl Linear for One {
         if each > 1 {
             evidence = crate::lsq::ridge::Choice {
                 ridge: evidence.ridge,
-                ..modes.spectrum(combined(&changes).as_ref()).choose()
+                ..modes.spectrum(combined(&changes).as_ref(), stated).choose()
             };
         }
         let loss: f64 = residuals.iter().map(|it| (it * &changes).squared_norm_l2()).sum();
@@ -162,6 +180,13 @@ impl Linear for One {
                     &moved,
                 )
         });
+        let suspects = match tables.is_empty() {
+            true => Vec::new(),
+            false => {
+                let rng = &mut seed::stream(around.setting.seed, Purpose::RowErrors);
+                suspects::find(&tables, (&modes, evidence), combined(&changes).as_ref(), rng)
+            }
+        };
         let found = expand(&amplitudes * combined(&changes), &changes);
         let deviations = constants.deviations(evidence.deviation, around.solution);
         let solution = Step::solution(discretisation, around.solution, found.col_as_slice(0));
@@ -186,6 +211,8 @@ impl Linear for One {
             evidence: Some(evidence),
             operations: 0.0,
             has_failed: false,
+            amplification: 0.0,
+            suspects,
             loss,
             posterior,
         }))

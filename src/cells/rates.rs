@@ -35,6 +35,10 @@ impl Rates {
             needle: (waves[axes[1]] / waves[axes[problem.dims - 1]]).min(MOST_NEEDLE),
         }
     }
+
+    pub fn times(self, factor: f64) -> Self {
+        Self { waves: factor * self.waves, flux: factor * self.flux, ..self }
+    }
 }
 
 /// The μ for which exp(μ s) solves the equation along a direction: a μ² + b μ + c = 0.

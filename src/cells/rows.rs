@@ -68,13 +68,34 @@ fn sizes(
     [(value + derivatives).sqrt(), derivatives.sqrt()]
 }
 
+/// Each function that a block holds, with what each row applies to it.
+type Operators = Vec<(Slot, Vec<Outputs>)>;
+
+fn operators(block: &Block, linear: &Linear) -> Operators {
+    let rows = |function| (0..block.points.len()).map(move |row| linear.operators(row, function));
+    block.functions().into_iter().map(|function| (function, rows(function).collect())).collect()
+}
+
 impl Weights {
-    fn new(setting: &Setting, group: &Group, sizes: &[[f64; 2]], emphasis: Emphasis) -> Self {
+    /// Those that [`Rows::new`] would have between pieces with these rates.
+    pub fn of(around: Around, group: &Group, ends: [Rates; 2], values: &[f64]) -> Self {
+        Self::new(around, group, ends, &operators(&group.block, &group.block.linear_at(values)))
+    }
+
+    fn new(around: Around, group: &Group, ends: [Rates; 2], operators: &Operators) -> Self {
+        let Around { setting, emphasis, .. } = around;
         let (block, unit) = (&group.block, setting.scales.unit);
         if block.role == Role::Data {
             let rows = block.shares.iter().map(|share| emphasis.data * share.sqrt() / unit);
             return Self { rows: rows.collect(), mean: Vec::new() };
         }
+        let largest = |row: usize| {
+            let each = operators.iter().map(|(function, all)| {
+                sizes(&all[row], ends[end_of(*function)], setting.problem.dims)
+            });
+            each.fold([0.0; 2], |a, b| if b[0] > a[0] { b } else { a })
+        };
+        let sizes: Vec<[f64; 2]> = (0..block.points.len()).map(largest).collect();
         let measure: f64 = block.shares.iter().sum();
         let mean = |ix: usize| {
             sizes.iter().zip(&block.shares).map(|(it, share)| it[ix] * share).sum::<f64>() / measure
@@ -88,7 +109,9 @@ impl Weights {
         let each = || {
             sizes.iter().zip(&block.shares).map(|(it, share)| (size(it[0]), (share / whole).sqrt()))
         };
-        let boost = emphasis.mean * setting.scales.boost(block).min(POLICY.cells.most_boost);
+        let boost = emphasis.mean
+            * ends[0].needle.max(ends[1].needle)
+            * setting.scales.boost(block).min(POLICY.cells.most_boost);
         Self {
             rows: each().map(|(size, root)| factor * root / (size * unit)).collect(),
             mean: each()
@@ -129,36 +152,34 @@ pub struct Around<'a> {
     pub emphasis: Emphasis,
     /// It has the constants.
     pub solution: &'a Solution,
+    pub sought: Sought,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Sought {
+    Field,
+    /// What the field lacks. The right sides are then its residuals, so all groups need their values.
+    Error,
 }
 
 impl<'a> Rows<'a> {
     /// `values` are those of the block's variables, if its statement varies.
     pub fn new(around: Around, group: &'a Group, ends: [&'a Interior; 2], values: &[f64]) -> Self {
-        let (block, dims) = (&group.block, around.setting.problem.dims);
-        let (linear, functions, count) =
-            (block.linear_at(values), block.functions(), block.points.len());
-        let operators =
-            |&function: &Slot| (0..count).map(|row| linear.operators(row, function)).collect();
-        let operators: Vec<Vec<Outputs>> = functions.iter().map(operators).collect();
-        let largest = |row: usize| {
-            let each = functions.iter().zip(&operators);
-            let each =
-                each.map(|(&function, all)| sizes(&all[row], ends[end_of(function)].rates, dims));
-            each.fold([0.0; 2], |a, b| if b[0] > a[0] { b } else { a })
-        };
-        let sizes: Vec<[f64; 2]> = (0..count).map(largest).collect();
-        let emphasis = Emphasis {
-            mean: around.emphasis.mean * ends[0].rates.needle.max(ends[1].rates.needle),
-            ..around.emphasis
-        };
-        let weights = Weights::new(around.setting, group, &sizes, emphasis);
-
+        let (block, count) = (&group.block, group.block.points.len());
+        let linear = block.linear_at(values);
+        let operators = operators(block, &linear);
+        let weights = Weights::new(around, group, ends.map(|it| it.rates), &operators);
         let (mut right, mut terms) =
             (right_sides(block, &linear, &weights, around.solution), Vec::new());
-        for (&function, operators) in functions.iter().zip(&operators) {
+        if around.sought == Sought::Error {
+            let residuals = block.residuals_at(values).into_iter().zip(&weights.rows).enumerate();
+            residuals.for_each(|(row, (residual, weight))| right[(row, 0)] = -weight * residual);
+        }
+        for &(function, ref operators) in &operators {
             let (end, patch) = (end_of(function), &ends[end_of(function)].patch);
             // Both cells of a side have the same fixed part.
-            let has_fixed = patch.frame.offset != 0.0 || !patch.known.potentials.is_empty();
+            let has_fixed = around.sought == Sought::Field
+                && (patch.frame.offset != 0.0 || !patch.known.potentials.is_empty());
             for row in (0..count).filter(|_| has_fixed && block.role != Role::Continuity) {
                 let fixed = patch.fixed_part(block.points[row], block.order());
                 let parts =

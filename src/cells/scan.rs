@@ -5,7 +5,6 @@
 use std::f64::consts::PI;
 use std::sync::Arc;
 
-use super::continuation::DECISIVE;
 use super::layers::Layering;
 use super::one::One;
 use super::partition::Partition;
@@ -15,6 +14,7 @@ use crate::collocation::{Collocation, Role};
 use crate::deadline::unless_overdue;
 use crate::error::Result;
 use crate::line;
+use crate::lsq::ridge::DECISIVE;
 use crate::progress::Monitor;
 use crate::space::Constant;
 

@@ -9,7 +9,7 @@ use super::layers;
 use crate::adapt::POLICY;
 use crate::analysis::{Prepared, Scales};
 use crate::backend::device::{Gpu, Layers};
-use crate::collocation::{Block, BlockRows, Collocation, Role, System};
+use crate::collocation::{Block, Collocation, Role, System};
 use crate::error::Result;
 use crate::problem::Problem;
 use crate::seed::golden;
@@ -38,7 +38,7 @@ pub struct Setting<'a> {
 }
 
 impl<'a> Setting<'a> {
-    pub fn new(prepared: &'a Prepared, gpu: &'a Gpu) -> Result<Self> {
+    pub fn new(prepared: &Prepared<'a>, gpu: &'a Gpu) -> Result<Self> {
         let Prepared { problem, seed, .. } = *prepared;
         let (collocation, scales) = prepared.with_smeared_sources(gpu)?;
         let mut guess = prepared.initial.clone();
@@ -67,17 +67,14 @@ impl<'a> Setting<'a> {
     /// Takes these points in the place of its own.
     pub fn set_data(&mut self, collocation: Collocation) {
         let measured = collocation.only(|block| block.role == Role::Data);
-        let system = System::new(&measured, &self.guess, Some(&self.scales.row_scaling(1.0)));
-        let block = |rows: &BlockRows| {
-            let mut block = Block::clone(&rows.block);
-            block.shares = rows
-                .scales
-                .iter()
-                .map(|it| (it * self.scales.unit / rows.weight).powi(2))
-                .collect();
+        let factors = System::factors(&measured, &self.guess, &self.scales.row_scaling(1.0));
+        let block = |(block, factors): (&Arc<Block>, Vec<f64>)| {
+            let mut block = Block::clone(block);
+            let each = block.shares.iter_mut().zip(factors);
+            each.for_each(|(share, factor)| *share *= (factor * self.scales.unit).powi(2));
             block
         };
-        (self.data, self.collocation) = (system.blocks.iter().map(block).collect(), collocation);
+        (self.data, self.collocation) = (measured.blocks.iter().zip(factors).map(block).collect(), collocation);
     }
 
     /// Makes the guess a field at which every statement can be linearised. A constant would not do for

@@ -41,9 +41,18 @@ pub struct Block {
     pub targets: Vec<f64>,
     /// The standard deviation of each measured value, if that is stated.
     pub sigmas: Vec<f64>,
+    /// Where each row comes from, if that is a table.
+    pub origins: Vec<TableRow>,
     /// The evenly spread points that each row stands for: under 1 in a spot, and more in place of rows left out.
     pub shares: Vec<f64>,
     inputs: Vec<f64>,
+}
+
+/// The number of an entry of `data`, and that of a row of its table.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct TableRow {
+    pub entry: u32,
+    pub row: u32,
 }
 
 /// A block's first `points` are spread evenly over this volume, area or length. Later ones are
@@ -87,6 +96,7 @@ impl Block {
                 points: sites.iter().map(|site| site.point).collect(),
                 targets: Vec::new(),
                 sigmas: Vec::new(),
+ origins: Vec::new(),
                 shares: vec![1.0; sites.len()],
                 inputs: inputs.into_iter().collect::<Result<Vec<_>, _>>()?.concat(),
             })
@@ -105,6 +115,7 @@ impl Block {
             points: Vec::new(),
             targets: Vec::new(),
             sigmas: Vec::new(),
+ origins: Vec::new(),
             shares: Vec::new(),
             inputs: Vec::new(),
             cover: None,
@@ -130,6 +141,7 @@ impl Block {
             self.points.push(from.points[row]);
             self.targets.extend(from.targets.get(row));
             self.sigmas.extend(from.sigmas.get(row));
+            self.origins.extend(from.origins.get(row));
             self.shares.push(from.shares[row]);
             self.inputs.extend(from.inputs(row));
         }

@@ -6,7 +6,7 @@ mod scaling;
 mod system;
 mod thinning;
 
-pub use block::{Block, Cover, Linear, Role};
+pub use block::{Block, Cover, Linear, Role, TableRow};
 pub use points::{Collocation, Counts};
 pub use scaling::{PatchScaling, RowScaling};
 pub use system::{BlockRows, Sizes, System};

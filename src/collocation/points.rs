@@ -10,7 +10,7 @@ use rand::RngExt;
 use rand_distr::StandardNormal;
 use rayon::prelude::*;
 
-use super::block::{Block, Cover, Role};
+use super::block::{Block, Cover, Role, TableRow};
 use crate::backend::device::Gpu;
 use crate::error::{Fault, Result};
 use crate::geometry::{Region, Sampler, Spot};
@@ -158,6 +158,16 @@ impl Collocation {
         let mut points = self.only(|block| block.role != Role::Data);
         points.blocks.extend(data);
         points
+    }
+
+    /// The same without some rows of its tables, which come in order.
+    pub fn without(&self, rows: &[TableRow]) -> Self {
+        let rest = |block: &Arc<Block>| {
+            let is_kept = |&row: &usize| block.origins.get(row).is_none_or(|it| rows.binary_search(it).is_err());
+            let kept = Vec::from_iter((0..block.points.len()).filter(is_kept));
+            if kept.len() == block.points.len() { block.clone() } else { block.subset(&kept).into() }
+        };
+        self.with_data(self.with_role(Role::Data).map(rest).filter(|it| !it.points.is_empty()))
     }
 
     pub fn with_role(&self, role: Role) -> impl Iterator<Item = &Arc<Block>> + Clone {
@@ -361,7 +371,7 @@ fn data_blocks(
             drawn = Measurements {
                 values: values.collect::<Result<_, Fault>>()?,
                 points,
-                sigmas: Vec::new(),
+                ..Measurements::default()
             };
             measure = Some(region.measure / drawn.points.len() as f64);
             &drawn
@@ -385,6 +395,8 @@ fn data_blocks(
                 .collect();
             block.sigmas =
                 numbers.iter().filter_map(|&row| rows.sigmas.get(row).copied()).collect();
+            let origin = |&row: &usize| TableRow { entry: ix as u32, row: row as u32 };
+            block.origins = numbers.iter().filter(|_| measure.is_none()).map(origin).collect();
             blocks.push(block);
         }
     }

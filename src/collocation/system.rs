@@ -14,7 +14,7 @@ use super::points::Collocation;
 use super::scaling::RowScaling;
 use crate::backend::host::Band;
 use crate::formula::{Part, Slot, Variable};
-use crate::space::{Outputs, Patch, Row, Solution, Taylor};
+use crate::space::{Outputs, Patch, Row, Solution, Space, Taylor};
 
 /// What one network adds to each row of a block.
 pub struct Entry {
@@ -70,12 +70,7 @@ impl System {
     pub fn new(points: &Collocation, solution: &Solution, scaling: Option<&RowScaling>) -> Self {
         let linears: Vec<Linear> =
             points.blocks.iter().map(|block| block.linear(solution)).collect();
-        let scales = |(block, linear): (&Arc<Block>, &Linear)| match scaling {
-            Some(scaling) => scaling.scales(block, linear, &solution.space),
-            None => vec![1.0; block.points.len()],
-        };
-        let mut scales: Vec<Vec<f64>> = points.blocks.iter().zip(&linears).map(scales).collect();
-        follow_sigmas(points, &mut scales);
+        let scales = scales(points, &linears, &solution.space, scaling);
 
         let mut system = Self { blocks: Vec::new() };
         for ((block, linear), mut scales) in points.blocks.iter().zip(linears).zip(scales) {
@@ -104,6 +99,12 @@ impl System {
             system.blocks.push(rows);
         }
         system
+    }
+
+    /// The factor on each row of each block, without its block's weight and its share.
+    pub fn factors(points: &Collocation, solution: &Solution, scaling: &RowScaling) -> Vec<Vec<f64>> {
+        let linears = Vec::from_iter(points.blocks.iter().map(|block| block.linear(solution)));
+        scales(points, &linears, &solution.space, Some(scaling))
     }
 
     pub fn count_rows(&self) -> usize {
@@ -184,6 +185,16 @@ fn peers(points: &Collocation, block: &Block, scaling: Option<&RowScaling>) -> f
             && if scaling.is_some() { other.role == block.role } else { other.name == block.name }
     };
     points.blocks.iter().filter(is_peer).map(|peer| peer.shares.iter().sum::<f64>()).sum()
+}
+
+fn scales(points: &Collocation, linears: &[Linear], space: &Space, scaling: Option<&RowScaling>) -> Vec<Vec<f64>> {
+    let scales = |(block, linear): (&Arc<Block>, &Linear)| match scaling {
+        Some(scaling) => scaling.scales(block, linear, space),
+        None => vec![1.0; block.points.len()],
+    };
+    let mut scales: Vec<Vec<f64>> = points.blocks.iter().zip(linears).map(scales).collect();
+    follow_sigmas(points, &mut scales);
+    scales
 }
 
 /// Weighs rows that state a standard deviation by its inverse, and keeps their mean square weight.

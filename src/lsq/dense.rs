@@ -139,7 +139,7 @@ fn root(whole: MatRef<f64>, loads: MatRef<f64>, rounding: f64) -> Mat<f64> {
 
 impl Modes {
     /// For these combinations of the right sides, which share one ridge.
-    pub fn spectrum(&self, combinations: MatRef<f64>) -> Spectrum<'_> {
+    pub fn spectrum(&self, combinations: MatRef<f64>, stated: f64) -> Spectrum<'_> {
         let (loads, largest) =
             (&self.loads * combinations, self.values.iter().fold(0f64, |a, &b| a.max(b)));
         let modes = self
@@ -153,6 +153,7 @@ impl Modes {
             unmet: (&self.unmet * combinations).squared_norm_l2(),
             copies: combinations.ncols(),
             rows: self.rows,
+            stated,
             ridges: [self.rounding * largest, 10.0 * largest].map(|it| (it * it).max(1e-200)),
         }
     }
@@ -174,6 +175,15 @@ impl Modes {
             [self.scaled(&self.loads, |value| (ridge / (value * value + ridge)).sqrt())],
             [self.unmet]
         ]
+    }
+
+    /// With M = A'A + ridge I: ridge M^-1 x for each right side, and from normal `draws` samples of the
+    /// size that this may have by chance. A row's product with it is how far that row pulls x out along
+    /// the directions that only the ridge holds.
+    pub fn pulls(&self, ridge: f64, draws: Mat<f64>) -> (Mat<f64>, Mat<f64>) {
+        let held = |value: f64| ridge.sqrt() / (value * value + ridge);
+        let pulls = self.scaled(&self.loads, |value| value * held(value).powi(2));
+        (&self.vectors * pulls, &self.vectors * self.scaled(&draws, held))
     }
 
     /// Samples of the posterior for rows whose errors have a standard deviation of 1, from normal `draws`.

@@ -15,7 +15,7 @@ mod sparse;
 use faer::{Mat, MatRef};
 
 use crate::error::Result;
-pub use dense::Dense;
+pub use dense::{Dense, Modes};
 pub use fronts::{Fronts, Link, Sparse};
 pub use lm::{Lm, Pace};
 pub use normal::Normal;

@@ -6,6 +6,8 @@
 
 /// Cross-validation may raise the ridge by at most this factor.
 const MOST_CAUTION: f64 = 30.0;
+/// One model is preferred to another if it lowers -2 ln(evidence) by this much.
+pub const DECISIVE: f64 = 10.0;
 /// The ridges that are tried in each decade.
 const STEPS: f64 = 8.0;
 
@@ -26,6 +28,8 @@ pub struct Spectrum<'a> {
     pub rows: usize,
     /// The least and the greatest to try.
     pub ridges: [f64; 2],
+    /// The variance that the observations are said to have, or 0.
+    pub stated: f64,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -61,9 +65,17 @@ impl Spectrum<'_> {
         (self.copies * self.rows) as f64
     }
 
-    /// With the rows' variance at its likeliest.
-    fn cost(&self, ridge: f64) -> f64 {
-        self.count() * self.squares(ridge, 1).ln() + self.observed(|value| (value / ridge).ln_1p())
+    /// The likeliest of the rows' variances from the `least` up.
+    fn variance(&self, ridge: f64, least: f64) -> f64 {
+        (self.squares(ridge, 1) / self.count().max(1.0)).max(least)
+    }
+
+    /// For that variance.
+    fn cost(&self, ridge: f64, least: f64) -> f64 {
+        let (variance, count) = (self.variance(ridge, least), self.count());
+        count * ((count * variance).ln() - 1.0)
+            + self.squares(ridge, 1) / variance
+            + self.observed(|value| (value / ridge).ln_1p())
     }
 
     /// Generalised cross-validation (Golub, Heath and Wahba, 1979).
@@ -72,18 +84,19 @@ impl Spectrum<'_> {
     }
 
     /// The evidence takes the rows' errors for independent. Those of real measurements are not,
-    /// and cross-validation then asks for more.
+    /// and cross-validation then asks for more. Their stated variance holds unless they refute it.
     pub fn choose(&self) -> Choice {
         let [least, most] = self.ridges;
-        let best = |cost: fn(&Self, f64) -> f64| {
+        let best = |cost: &dyn Fn(f64) -> f64| {
             let steps = 0..=(STEPS * (most / least).log10()) as u32;
             let ridges = steps.map(|step| least * 10f64.powf(f64::from(step) / STEPS));
-            let costs = ridges.map(|ridge| (ridge, cost(self, ridge)));
+            let costs = ridges.map(|ridge| (ridge, cost(ridge)));
             costs.min_by(|a, b| a.1.total_cmp(&b.1)).expect("there are ridges")
         };
-        let (likeliest, cost) = best(Self::cost);
-        let ridge = likeliest.max(best(Self::validation).0.min(MOST_CAUTION * likeliest));
-        let deviation = (self.squares(ridge, 1) / self.count().max(1.0)).sqrt();
+        let [free, bound] = [0.0, self.stated].map(|least| (best(&|it| self.cost(it, least)), least));
+        let ((likeliest, cost), least) = if bound.0.1 < free.0.1 + DECISIVE { bound } else { free };
+        let ridge = likeliest.max(best(&|it| self.validation(it)).0.min(MOST_CAUTION * likeliest));
+        let deviation = self.variance(ridge, least).sqrt();
         Choice { ridge, cost, deviation, rows: self.count(), determined: self.determined(ridge) }
     }
 }

@@ -66,6 +66,16 @@ impl Sparse<'_> {
         sums
     }
 
+    /// Roughly the y that the rows hold least, with |J y| = 1, by inverse iteration from a `start`.
+    pub fn loosest(&self, fronts: &Fronts, mut start: Mat<f64>) -> Mat<f64> {
+        for _ in 0..2 {
+            fronts.forward(start.as_mut());
+            fronts.backward(start.as_mut());
+        }
+        let size = self.times(fronts, start.as_ref()).squares()[0].sqrt();
+        start / size.max(f64::MIN_POSITIVE)
+    }
+
     /// The y of least |J y - b| for each column of b, and b - J y.
     pub fn solve(&self, fronts: &Fronts, mut residuals: RowValues) -> (Mat<f64>, RowValues) {
         let count = residuals.diagonal.ncols();

@@ -131,7 +131,7 @@ fn the_evidence_finds_the_ratio_of_noise_to_prior() {
         }
     }
     let choice =
-        Spectrum { modes, prior: &[], unmet, copies: 1, rows, ridges: [1e-15, 1.0] }.choose();
+        Spectrum { modes, prior: &[], unmet, copies: 1, rows, ridges: [1e-15, 1.0], stated: 0.0 }.choose();
     assert!((0.7..2.0).contains(&(choice.ridge / 2.5e-5)), "{choice:?}");
     assert!((choice.deviation / 0.01 - 1.0).abs() < 0.05, "{choice:?}");
 }

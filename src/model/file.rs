@@ -5,7 +5,7 @@ use std::io;
 use std::path::Path;
 use std::sync::Arc;
 
-use faer::{Mat, MatRef};
+use faer::MatRef;
 use safetensors::tensor::TensorView;
 use safetensors::{Dtype, SafeTensors};
 use serde::{Deserialize, Serialize};
@@ -26,13 +26,18 @@ const VERSION: u64 = 3;
 const OLDEST: u64 = 2;
 const POSTERIOR: &str = "spread";
 const AMPLITUDES: &str = "cells.amplitudes";
-const DEVIATIONS: &str = "cells.deviations";
+const DEVIATIONS: &str = "deviations";
+/// The names of a reference's tensors start with this.
+const REFERENCE: &str = "reference.";
 /// safetensors takes 100 MB of metadata, in which each quote counts twice. A longer header is the
 /// tensor of this name.
 const LONG_HEADER: (usize, &str) = (40 << 20, "header");
 
 /// Why some bytes are not a model.
 type Damage = Box<dyn std::error::Error>;
+
+/// A name and a shape.
+type Tensor = (String, Vec<usize>);
 
 #[derive(Serialize, Deserialize)]
 struct Header {
@@ -46,6 +51,8 @@ struct Header {
     /// With cells, there are no `patches`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     cells: Option<Cells>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    reference: Option<Cells>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -69,6 +76,7 @@ impl Header {
             version: VERSION,
             patches: space.patches().iter().filter(|_| cells.is_none()).map(patch).collect(),
             cells,
+            reference: model.field.reference.as_ref().and_then(|it| Cells::of(&it.solution.space)),
             sides: model.field.sides.clone(),
             unknowns: model.unknowns.clone(),
             blurs: model.field.blurs.clone(),
@@ -98,8 +106,9 @@ impl Header {
         Ok(header)
     }
 
-    fn tensors(&self) -> Vec<(String, Vec<usize>)> {
-        let cells = self.cells.iter().map(|cells| (AMPLITUDES.into(), vec![cells.parameters()]));
+    /// Those of the parameters.
+    fn tensors(&self) -> Vec<Tensor> {
+        let cells = self.cells.iter().map(|cells| amplitudes(cells, ""));
         self.patches
             .iter()
             .enumerate()
@@ -119,6 +128,7 @@ impl Header {
             && regions.iter().all(|(_, shape)| shape.is_in_range())
             && self.sides.is_sound()
             && unknowns.iter().all(is_word)
+            && self.reference.iter().all(|it| unknowns.is_empty() && it.is_sound(domain.dims(), sides))
             && match &self.cells {
                 Some(cells) => {
                     patches.is_empty()
@@ -138,7 +148,7 @@ impl Header {
 
 impl PatchHeader {
     /// The name and the shape of each tensor, in the order of the parameters.
-    fn tensors(&self, patch: usize) -> Vec<(String, Vec<usize>)> {
+    fn tensors(&self, patch: usize) -> Vec<Tensor> {
         let layers = self.architecture.layers().enumerate().flat_map(|(ix, layer)| {
             [
                 (format!("layers.{ix}.weight"), vec![layer.neurons, layer.inputs]),
@@ -192,21 +202,15 @@ impl Model {
 
     pub(crate) fn to_bytes_with(&self, longest_header: usize) -> Result<Vec<u8>> {
         let header = Header::of(self);
-        let mut shapes = header.tensors();
-        // Unknown constants have done their work, and are in the report.
-        let count = self.field.solution.space.constant_range().start;
-        let mut numbers = self.field.solution.parameters[..count].to_vec();
-        if let Some(samples) = &self.field.posterior {
-            shapes.push((POSTERIOR.into(), vec![samples.ncols(), count]));
-            numbers.extend(samples.subrows(0, count).col_iter().flat_map(|sample| sample.iter()));
-        }
-        if !self.field.deviations.is_empty() {
-            shapes.push((DEVIATIONS.into(), vec![self.field.deviations.len()]));
-            numbers.extend(&self.field.deviations);
+        let (mut shapes, mut numbers) = (header.tensors(), Vec::new());
+        store(&self.field, "", &mut shapes, &mut numbers);
+        if let Some((field, cells)) = self.field.reference.as_ref().zip(header.reference.as_ref()) {
+            shapes.push(amplitudes(cells, REFERENCE));
+            store(field, REFERENCE, &mut shapes, &mut numbers);
         }
         let bytes: Vec<u8> = numbers.into_iter().flat_map(f64::to_le_bytes).collect();
         let mut rest = &bytes[..];
-        let view = |(name, shape): (String, Vec<usize>)| {
+        let view = |(name, shape): Tensor| {
             let length = size_of::<f64>() * shape.iter().product::<usize>();
             let data = rest.split_off(..length).expect("the shapes add up to the numbers");
             let view = TensorView::new(Dtype::F64, shape, data);
@@ -236,30 +240,19 @@ impl Model {
 
     pub(crate) fn from_bytes(bytes: &[u8]) -> Result<Self, Damage> {
         let (header, file) = (Header::read(bytes)?, SafeTensors::deserialize(bytes)?);
-        let mut parameters = Vec::new();
-        for (name, shape) in header.tensors() {
-            parameters.extend(numbers(&name, &file.tensor(&name)?, &shape)?);
-        }
-        let Header { patches, cells, sides, unknowns, blurs, domain, regions, .. } = header;
-        let patches = patches.into_iter().map(PatchHeader::into_patch).collect();
-        let space = Arc::new(cells.map_or_else(
-            || Space::new(patches, sides.within.len(), Vec::new()),
-            Cells::into_space,
-        ));
-        let posterior = posterior(&file, parameters.len())?;
-        let deviations = file
-            .tensor(DEVIATIONS)
-            .ok()
-            .map(|view| numbers(DEVIATIONS, &view, &[space.patches().len()]));
-        let deviations = deviations.transpose()?.unwrap_or_default();
+        let tensors = header.tensors();
+        let Header { patches, cells, reference, sides, unknowns, blurs, domain, regions, .. } = header;
+        let networks = || {
+            let patches = patches.into_iter().map(PatchHeader::into_patch).collect();
+            Space::new(patches, sides.within.len(), Vec::new())
+        };
+        let field = load(&file, "", tensors, cells.map_or_else(networks, Cells::into_space), &sides)?;
+        let reference = reference.map(|cells| {
+            load(&file, REFERENCE, vec![amplitudes(&cells, REFERENCE)], cells.into_space(), &sides)
+        });
+        let reference = reference.transpose()?.filter(Field::has_uncertainty).map(Arc::new);
         Ok(Self {
-            field: Field {
-                sides,
-                solution: Solution { space, parameters },
-                posterior,
-                deviations,
-                blurs,
-            },
+            field: Field { reference, blurs, ..field },
             others: Vec::new(),
             unknowns,
             domain: Region::new(domain).ok_or("its domain is empty")?,
@@ -268,12 +261,43 @@ impl Model {
     }
 }
 
-/// A sample is a row of the tensor, and a column of the matrix.
-fn posterior(file: &SafeTensors, parameters: usize) -> Result<Option<Mat<f64>>, String> {
-    let Ok(view) = file.tensor(POSTERIOR) else { return Ok(None) };
-    let samples = view.shape().first().copied().unwrap_or(0);
-    let numbers = numbers(POSTERIOR, &view, &[samples, parameters])?;
-    Ok(Some(MatRef::from_column_major_slice(&numbers, parameters, samples).to_owned()))
+fn amplitudes(cells: &Cells, prefix: &str) -> Tensor {
+    (format!("{prefix}{AMPLITUDES}"), vec![cells.parameters()])
+}
+
+/// Adds a field's parameters, whose `shapes` are there already, and the tensors of its uncertainty.
+fn store(field: &Field, prefix: &str, shapes: &mut Vec<Tensor>, numbers: &mut Vec<f64>) {
+    // Unknown constants have done their work, and are in the report.
+    let count = field.solution.space.constant_range().start;
+    numbers.extend(&field.solution.parameters[..count]);
+    if let Some(samples) = &field.posterior {
+        shapes.push((format!("{prefix}{POSTERIOR}"), vec![samples.ncols(), count]));
+        numbers.extend(samples.subrows(0, count).col_iter().flat_map(|sample| sample.iter()));
+    }
+    if !field.deviations.is_empty() {
+        shapes.push((format!("{prefix}{DEVIATIONS}"), vec![field.deviations.len()]));
+        numbers.extend(&field.deviations);
+    }
+}
+
+/// The field whose parameters are in these `tensors`.
+fn load(file: &SafeTensors, prefix: &str, tensors: Vec<Tensor>, space: Space, sides: &Sides) -> Result<Field, Damage> {
+    let mut parameters = Vec::new();
+    for (name, shape) in tensors {
+        parameters.extend(numbers(&name, &file.tensor(&name)?, &shape)?);
+    }
+    let mut field = Field::new(sides.clone(), Solution { space: space.into(), parameters });
+    let [posterior, deviations] = [POSTERIOR, DEVIATIONS].map(|name| format!("{prefix}{name}"));
+    if let Ok(view) = file.tensor(&posterior) {
+        // A sample is a row of the tensor, and a column of the matrix.
+        let (samples, count) = (view.shape().first().copied().unwrap_or(0), field.solution.parameters.len());
+        let numbers = numbers(&posterior, &view, &[samples, count])?;
+        field.posterior = Some(MatRef::from_column_major_slice(&numbers, count, samples).to_owned());
+    }
+    if let Ok(view) = file.tensor(&deviations) {
+        field.deviations = numbers(&deviations, &view, &[field.solution.space.patches().len()])?;
+    }
+    Ok(field)
 }
 
 fn numbers(name: &str, view: &TensorView, shape: &[usize]) -> Result<Vec<f64>, String> {

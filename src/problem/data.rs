@@ -27,6 +27,9 @@ pub struct Measurements {
     pub values: Vec<C>,
     /// A standard deviation for each, or none at all.
     pub sigmas: Vec<f64>,
+    /// The name of their table, and where in it each stands: the line of a text, or the row of an array.
+    pub file: String,
+    pub lines: Vec<u32>,
 }
 
 pub enum Data {
@@ -128,7 +131,8 @@ fn measured_by(reader: &mut Reader, table: &Table, measures: Option<&Text>) -> C
 fn measurements(table: &Table, domain: &Region) -> Checked<Measurements> {
     table.check_within(domain, MARGIN)?;
     let Table { points, values, sigmas, .. } = table;
-    Ok(Measurements { points: points.clone(), values: values.clone(), sigmas: sigmas.clone() })
+    let (file, lines) = (table.file.name.clone(), table.lines());
+    Ok(Measurements { points: points.clone(), values: values.clone(), sigmas: sigmas.clone(), file, lines })
 }
 
 fn read_sample(reader: &mut Reader, sample: &spec::Sample, problem: &Problem) -> Checked<Data> {

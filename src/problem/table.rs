@@ -74,6 +74,19 @@ impl Table {
         Err(self.error(self.places[first], message))
     }
 
+    /// The line of each row in a text, or its number in an array. Both count from 1.
+    pub(super) fn lines(&self) -> Vec<u32> {
+        let (text, mut passed, mut line) = (&self.file.text, 0, 1);
+        let number = |place: &RowPlace| match *place {
+            RowPlace::Array(row) => row as u32 + 1,
+            RowPlace::Text(Span { start, .. }) => {
+                line += text[std::mem::replace(&mut passed, start)..start].matches('\n').count();
+                line as u32
+            }
+        };
+        self.places.iter().map(number).collect()
+    }
+
     pub fn error(&self, place: RowPlace, message: String) -> Error {
         match place {
             RowPlace::Text(span) => self.file.error(Fault::new(span, message)),

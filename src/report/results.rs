@@ -3,9 +3,10 @@
 use std::time::Instant;
 
 use super::scores::Truth;
-use super::summary::Report;
+use super::summary::{LeftOut, Report};
 use super::trained::Trained;
 use super::{estimates, pictures, residuals, tables};
+use crate::adapt::Outlier;
 use crate::backend::device::Gpu;
 use crate::error::Result;
 use crate::model::Model;
@@ -43,6 +44,10 @@ impl Results {
         }
         let (space, assessment) = (&trained.fit.field.solution.space, &trained.fit.assessment);
         let weights = |patch: usize| space.weights(patch).len();
+        let left_out = |outlier: &Outlier| {
+            let (file, line) = outlier.place(problem);
+            LeftOut { file: file.into(), line, misfit: -outlier.misfit }
+        };
         let report = Report {
             version: env!("CARGO_PKG_VERSION"),
             scenario: problem.source.name.clone(),
@@ -69,6 +74,8 @@ impl Results {
                 .relative(assessment.blur)
                 .filter(|_| !problem.sources.smeared.is_empty()),
             estimated_noise: trained.noise,
+            misfit_over_sigma: trained.discrepancy.map(|it| it.ratio),
+            outliers: trained.outliers.iter().map(left_out).collect(),
             wavenumber: truth.wavenumber,
             balance: assessment.balance.clone(),
             errors,

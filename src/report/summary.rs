@@ -39,6 +39,9 @@ pub struct Report {
     pub estimated_error: Option<f64>,
     pub smearing_error: Option<f64>,
     pub estimated_noise: Option<f64>,
+    pub misfit_over_sigma: Option<f64>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub outliers: Vec<LeftOut>,
     pub wavenumber: Option<f64>,
     pub balance: Option<Balance>,
     #[serde(serialize_with = "as_map")]
@@ -54,6 +57,15 @@ pub struct Report {
     pub skipped_rows: Vec<(String, usize)>,
     pub stages: Vec<StageReport>,
     pub files: Vec<String>,
+}
+
+/// A row of a table that the other rows contradict.
+#[derive(Clone, Debug, Serialize)]
+pub struct LeftOut {
+    pub file: String,
+    pub line: u32,
+    /// Its value less that of the field.
+    pub misfit: f64,
 }
 
 impl Report {
@@ -113,6 +125,14 @@ impl fmt::Display for Report {
         if let Some(noise) = self.estimated_noise {
             writeln!(f, "noise      {noise:.2e} in the data")?;
         }
+        if let Some(ratio) = self.misfit_over_sigma {
+            let meaning = match ratio < 1.0 {
+                true => "the rest counts as an error that the rows share",
+                false => "the estimate goes by the misfit",
+            };
+            writeln!(f, "sigma      the misfit is {ratio:.1e} times the stated sigma; {meaning}")?;
+        }
+        write_outliers(f, &self.outliers)?;
         if let Some(Balance { sources, outflows, imbalance }) = &self.balance {
             let part = |pick: fn(f64, f64) -> f64| {
                 outflows.iter().fold(0.0, |sum, it| sum + pick(it.1, 0.0).abs())
@@ -141,6 +161,17 @@ impl fmt::Display for Report {
         }
         writeln!(f, "time       {:.2} s", self.seconds)?;
         write!(f, "adapter    {} ({}, {})", self.adapter, self.device.backend, self.device.kind)
+    }
+}
+
+fn write_outliers(f: &mut fmt::Formatter, outliers: &[LeftOut]) -> fmt::Result {
+    const SHOWN: usize = 5;
+    for LeftOut { file, line, misfit } in outliers.iter().take(SHOWN) {
+        writeln!(f, "outlier    {file}:{line} is off by {misfit:.2e}, and was left out")?;
+    }
+    match outliers.len().saturating_sub(SHOWN) {
+        0 => Ok(()),
+        more => writeln!(f, "outlier    report.json lists {more} more"),
     }
 }
 

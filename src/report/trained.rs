@@ -1,6 +1,6 @@
 //! What training hands to the report.
 
-use crate::adapt::{Fit, Verdict};
+use crate::adapt::{Discrepancy, Fit, Outlier, Verdict};
 use crate::collocation::Collocation;
 
 pub struct Trained {
@@ -8,6 +8,9 @@ pub struct Trained {
     pub verdict: Verdict,
     /// The standard deviation of the data's noise, if the misfit looks like noise.
     pub noise: Option<f64>,
+    pub discrepancy: Option<Discrepancy>,
+    /// The rows that were left out.
+    pub outliers: Vec<Outlier>,
     /// Points that the field never saw.
     pub fresh: Collocation,
     /// Whether the time ran out, or the run was interrupted.

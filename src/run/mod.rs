@@ -1,20 +1,23 @@
 //! A run, from a problem to its results.
 
 mod method;
+mod screening;
 
+use std::borrow::Cow;
 use std::time::Instant;
 
-use crate::adapt::{Stop, Verdict};
+use crate::adapt::{Discrepancy, Misfits, Stop, Verdict};
 use crate::analysis::Prepared;
 use crate::backend::device::Gpu;
-use crate::collocation::Role;
 use crate::error::Result;
 use crate::limits;
 use crate::model::Model;
 use crate::problem::Problem;
 use crate::progress::{Control, Monitor};
 use crate::report::{Results, Trained, Truth};
+use crate::solver::Finished;
 use method::Method;
+use screening::Screening;
 
 /// A problem that has passed every check that needs no device.
 pub(crate) struct Run<'a> {
@@ -51,32 +54,59 @@ impl<'a> Run<'a> {
         Ok(Results::new(problem, self.truth, trained, monitor.finish(), gpu, (seed, self.start)))
     }
 
+    /// Starts again whenever outliers are found, since they also spoil the scales.
     fn train_on(&self, gpu: &Gpu, monitor: &mut Monitor) -> Result<Trained> {
-        let Prepared { thinning, collocation, blurs, .. } = &self.prepared;
-        let mut method = Method::new(&self.prepared, gpu, monitor)?;
-        let (mut fit, mut stop) = method.run(monitor)?;
-        // Pooling hides the noise, so it is read first.
-        let noise = fit.noise();
-        if let Some(data) =
-            thinning.pooled(&fit.field.solution, noise).filter(|_| !monitor.out_of_time())
-        {
-            method.set_data(collocation.with_data(data));
-            let second;
-            (second, stop) = method.run(monitor)?;
-            // A fit that the clock has cut short may be the worse.
-            if stop != Stop::Time || second.assessment.error() <= fit.assessment.error() {
-                fit = second;
+        let Prepared { problem, seed, .. } = self.prepared;
+        let (mut prepared, mut screening) = (Cow::Borrowed(&self.prepared), Screening::new(problem));
+        loop {
+            let (mut method, outliers) = Method::new(&prepared, gpu, monitor)?;
+            if !screening.leave_out(outliers, monitor) {
+                let finished = method.solver().fit_all(&prepared.thinning, monitor)?;
+                if let Some(trained) = judge(finished, method, &prepared, &mut screening, monitor) {
+                    return Ok(trained);
+                }
             }
+            prepared = Cow::Owned(Prepared::without(problem, seed, &screening.rows())?);
         }
-        let stop = if monitor.is_interrupted() { Stop::Interrupted } else { stop };
-        let (assessor, scales) = method.finish();
-        let verdict = Verdict::of(&assessor, &scales, &fit, stop);
-        fit.field.blurs.clone_from(blurs);
-        fit.collocation = thinning.restored(fit.collocation);
-        fit.residuals
-            .truncate(fit.collocation.blocks.iter().take_while(|it| it.role != Role::Data).count());
-        Ok(Trained { fit, verdict, noise, fresh: assessor.fresh, is_late: gpu.deadline.is_due() })
     }
+}
+
+/// `None` if more rows are to be left out.
+fn judge(
+    Finished { mut fit, mut stop, noise }: Finished,
+    method: Method,
+    prepared: &Prepared,
+    screening: &mut Screening,
+    monitor: &Monitor,
+) -> Option<Trained> {
+    let (assessor, scales) = method.finish();
+    let all = prepared.thinning.restored(fit.collocation.clone());
+    let misfits = Misfits::new(&all, &fit.field, &scales);
+    if screening.leave_out(misfits.outliers(), monitor) {
+        return None;
+    }
+    let (discrepancy, residuals) = (misfits.discrepancy(fit.assessment.determined), misfits.into_residuals());
+    if let Some(Discrepancy { systematic, .. }) = discrepancy.filter(|it| it.systematic > 0.0) {
+        if fit.assessment.deviation.is_some_and(|deviation| deviation < systematic) {
+            (fit.assessment.flawed_data, stop) = (true, Stop::Noise);
+        }
+        fit.add_error(systematic);
+    }
+    let stop = if monitor.is_interrupted() { Stop::Interrupted } else { stop };
+    let verdict = Verdict::of(&assessor, &scales, &fit, stop, &screening.steering);
+    fit.field.blurs.clone_from(&prepared.blurs);
+    fit.residuals.resize(all.blocks.len() - residuals.len(), Vec::new());
+    fit.residuals.extend(residuals);
+    fit.collocation = all;
+    Some(Trained {
+        fit,
+        verdict,
+        noise,
+        discrepancy,
+        outliers: screening.left_out.clone(),
+        fresh: assessor.fresh,
+        is_late: monitor.deadline().is_due(),
+    })
 }
 
 /// Trains as `gpupinn train` does, and writes no file. A result that is unreliable is still `Ok`:

@@ -1,7 +1,8 @@
 //! A trained field, in the user's units.
 
-use faer::linalg::matmul::matmul;
-use faer::{Accum, Mat, Par};
+use std::sync::Arc;
+
+use faer::Mat;
 use glam::DVec3;
 use num_complex::Complex64 as C;
 use rayon::prelude::*;
@@ -26,20 +27,21 @@ pub struct Field {
     /// Samples of the posterior: changes of the parameters, a column each. The sum of the squares of
     /// their first-order effects is the variance of the field.
     pub posterior: Option<Mat<f64>>,
-    /// For each patch, the root mean square of the error that a richer space would remove. Empty
-    /// where it is not known.
+    /// For each patch, the root mean square of the error beyond that. Empty where it is not known.
     pub deviations: Vec<f64>,
+    /// For trained networks: a better solution on cells, which shows their error.
+    pub reference: Option<Arc<Field>>,
     pub blurs: Vec<Blur>,
 }
 
 impl Field {
     /// A field whose uncertainty is not known.
     pub fn new(sides: Sides, solution: Solution) -> Self {
-        Self { sides, solution, posterior: None, deviations: Vec::new(), blurs: Vec::new() }
+        Self { sides, solution, posterior: None, deviations: Vec::new(), reference: None, blurs: Vec::new() }
     }
 
     pub fn has_uncertainty(&self) -> bool {
-        self.posterior.is_some() || !self.deviations.is_empty()
+        self.posterior.is_some() || !self.deviations.is_empty() || self.reference.is_some()
     }
 
     pub fn is_complex(&self, field: usize) -> bool {
@@ -70,24 +72,22 @@ impl Field {
             let each = self.posterior_deviations(patch, points).into_iter().zip(points);
             each.map(|(own, &point)| own.hypot(deviation).hypot(blur(point))).collect::<Vec<_>>()
         };
-        self.has_uncertainty().then(|| {
+        let mut own = self.has_uncertainty().then(|| {
             self.by_patch(field, points, f64::NAN, |patch, points| {
                 points.par_chunks(BLOCK).flat_map_iter(|points| block(patch, points)).collect()
             })
-        })
+        })?;
+        if let Some(reference) = &self.reference {
+            let differences = self.values(field, points).into_iter().zip(reference.values(field, points));
+            let each = differences.zip(reference.uncertainties(field, points)?).zip(&mut own);
+            each.for_each(|(((a, b), theirs), own)| *own = own.hypot(theirs).hypot((a - b).norm()));
+        }
+        Some(own)
     }
 
-    fn posterior_deviations(&self, ix: usize, points: &[DVec3]) -> Vec<f64> {
-        let Some(posterior) = &self.posterior else { return vec![0.0; points.len()] };
-        let Solution { space, parameters } = &self.solution;
-        let (patch, samples) = (&space.patches()[ix], posterior.get(space.range(ix), ..));
-        let mut effects = Mat::zeros(points.len(), patch.outputs() * samples.ncols());
-        for output in 0..patch.outputs() {
-            let effects = effects.subcols_mut(output * samples.ncols(), samples.ncols());
-            let sensitivities = patch.sensitivities(&parameters[space.range(ix)], points, output);
-            matmul(effects, Accum::Replace, sensitivities, samples, patch.frame.scale, Par::Seq);
-        }
-        effects.row_iter().map(|effects| effects.norm_l2()).collect()
+    fn posterior_deviations(&self, patch: usize, points: &[DVec3]) -> Vec<f64> {
+        let deviations = |it: &Mat<f64>| self.solution.deviations(patch, it.as_ref(), points);
+        self.posterior.as_ref().map_or_else(|| vec![0.0; points.len()], deviations)
     }
 
     /// The error that smearing adds to u at a point.

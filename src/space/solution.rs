@@ -3,6 +3,8 @@
 use std::ops::Range;
 use std::sync::Arc;
 
+use faer::linalg::matmul::matmul;
+use faer::{Accum, Mat, MatRef, Par};
 use glam::DVec3;
 use rayon::prelude::*;
 
@@ -164,6 +166,19 @@ impl Solution {
         let evaluate = |patch: usize, points: &[DVec3]| self.taylors(patch, points, parts);
         let found = self.space.by_patch(field, points, |_| Some(side), evaluate);
         found.into_iter().map(Option::unwrap_or_default).collect()
+    }
+
+    /// At points of a patch, the norm of the first-order effects of some changes of the parameters.
+    pub fn deviations(&self, ix: usize, changes: MatRef<f64>, points: &[DVec3]) -> Vec<f64> {
+        let (patch, range) = (&self.space.patches[ix], self.space.range(ix));
+        let (parameters, changes) = (&self.parameters[range.clone()], changes.get(range, ..));
+        let mut effects = Mat::zeros(points.len(), patch.outputs() * changes.ncols());
+        for output in 0..patch.outputs() {
+            let effects = effects.subcols_mut(output * changes.ncols(), changes.ncols());
+            let sensitivities = patch.sensitivities(parameters, points, output);
+            matmul(effects, Accum::Replace, sensitivities, changes, patch.frame.scale, Par::Seq);
+        }
+        effects.row_iter().map(|effects| effects.norm_l2()).collect()
     }
 
     pub fn network(&self, patch: usize) -> Network<&[f64]> {

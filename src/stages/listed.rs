@@ -2,6 +2,8 @@
 
 use std::f64::consts::PI;
 use std::ops::ControlFlow;
+use std::sync::Arc;
+use std::time::Duration;
 
 use super::initial::{first_size, too_large};
 use super::objective::Objective;
@@ -19,6 +21,8 @@ use crate::limits;
 use crate::placement::Place;
 use crate::problem::{Decay, Stage};
 use crate::progress::{Monitor, Piece};
+use crate::solver::Solver;
+use crate::collocation::Block;
 use crate::space::Solution;
 
 /// Where the stages have got to.
@@ -29,22 +33,29 @@ pub(super) struct Reached {
     stop: Stop,
 }
 
-impl Trainer<'_> {
+impl Solver for Trainer<'_> {
     /// The listed stages, or else Levenberg-Marquardt until it stalls.
-    pub fn run(&mut self, monitor: &mut Monitor) -> Result<(Fit, Stop)> {
+    fn solve(&mut self, monitor: &mut Monitor) -> Result<(Fit, Stop)> {
+        let (training, deadline) = (&self.problem.training, monitor.deadline());
         let usual = [Stage::Lm { steps: POLICY.rounds * POLICY.round }];
-        let stages = self.problem.training.stages.as_deref();
-        let (fit, stop) = self.run_stages(stages.unwrap_or(&usual), monitor)?;
-        let has_ended = stages.is_none() && matches!(stop, Stop::Stalled | Stop::Steps);
+        let reserved = training.max_seconds.map(|seconds| POLICY.reference_time * seconds);
+        deadline.reserve(reserved.and_then(|it| Duration::try_from_secs_f64(it).ok()).unwrap_or_default());
+        let reached = self.train_stages(training.stages.as_deref().unwrap_or(&usual), monitor);
+        deadline.reserve(Duration::ZERO);
+        let Reached { solution, fit, stop } = reached?;
+        let mut fit = fit.map_or_else(|| self.assess(&solution, Trained::OnAll), Ok)?;
+        self.check(&mut fit)?;
+        let has_ended = training.stages.is_none() && matches!(stop, Stop::Stalled | Stop::Steps);
         let is_limited = fit.assessment.error() > POLICY.accepted && fit.assessment.is_unstable();
         Ok((fit, if has_ended && is_limited { Stop::Unstable } else { stop }))
     }
 
-    pub fn run_stages(&mut self, stages: &[Stage], monitor: &mut Monitor) -> Result<(Fit, Stop)> {
-        let Reached { solution, fit, stop } = self.train_stages(stages, monitor)?;
-        Ok((fit.map_or_else(|| self.assess(&solution, Trained::OnAll), Ok)?, stop))
+    fn set_data(&mut self, data: Vec<Arc<Block>>) {
+        self.rows.collocation = self.rows.collocation.with_data(data);
     }
+}
 
+impl Trainer<'_> {
     pub(super) fn train_stages(
         &mut self,
         stages: &[Stage],

@@ -51,10 +51,15 @@ impl Trainer<'_> {
             let points = few.as_ref().unwrap_or(&self.rows.collocation);
             let progress =
                 descent.run((self.backend, &self.rows, points), POLICY.round.min(left), monitor)?;
-            let fit = self.assess(
+            let mut fit = self.assess(
                 &descent.solution,
                 if few.is_some() { Trained::OnSome } else { Trained::OnAll },
             )?;
+            let Assessment { blur, .. } = fit.assessment;
+            let wanted = (plan.tolerance * fit.assessment.yardstick()).max(POLICY.negligible * blur);
+            if fit.assessment.score() <= POLICY.near * wanted {
+                self.check(&mut fit)?;
+            }
             let (assessment, is_late) = (&fit.assessment, monitor.out_of_time());
             let draw = seed_of(&descent.solution, number);
             let has_new_points =

@@ -4,10 +4,11 @@ use super::initial::{Initialiser, Size};
 use super::rows::Rows;
 use super::squares::Backend;
 use super::uncertainty;
-use crate::adapt::{Assessor, Fit, Neighbours, POLICY};
+use crate::adapt::{Assessor, Fit, Neighbours, Outlier, POLICY};
 use crate::analysis::Prepared;
 use crate::backend::device::Gpu;
 use crate::backend::host::column;
+use crate::cells::Reference;
 use crate::collocation::System;
 use crate::deadline::unless_overdue;
 use crate::error::Result;
@@ -21,6 +22,8 @@ pub struct Trainer<'a> {
     pub initialiser: Initialiser<'a>,
     pub rows: Rows<'a>,
     pub assessor: Assessor<'a>,
+    /// Cells cannot check a problem with an unknown field.
+    pub reference: Option<Reference<'a>>,
 }
 
 impl<'a> Trainer<'a> {
@@ -37,6 +40,7 @@ impl<'a> Trainer<'a> {
             },
             initialiser: Initialiser::new(prepared),
             assessor: Assessor::new(prepared, gpu, Neighbours::new(&collocation, &scales))?,
+            reference: None,
             rows: Rows {
                 problem,
                 gpu,
@@ -85,9 +89,34 @@ impl<'a> Trainer<'a> {
         (fit, system, residuals)
     }
 
-    /// For a solution whose weights were all trained, on the `rows` or only on some of them.
+    /// Prepares the cells that will check it, and returns the outliers that they find.
+    pub fn screen(&mut self, prepared: &Prepared<'a>) -> Result<Vec<Outlier>> {
+        let Problem { training, unknowns, .. } = self.problem;
+        if !unknowns.fields.is_empty() {
+            return Ok(Vec::new());
+        }
+        let mut reference = Reference::new(prepared, self.backend.gpu)?;
+        let outliers = reference.screen()?;
+        // One cell finds the constants that descent alone would miss.
+        if training.stages.is_none() && self.rows.are_scaled() {
+            self.adopt_constants(reference.guess());
+        }
+        self.reference = Some(reference);
+        Ok(outliers)
+    }
+
+    /// Gives a fit its uncertainty from the reference, if there is one.
+    pub fn check(&mut self, fit: &mut Fit) -> Result<()> {
+        self.reference.iter_mut().try_for_each(|reference| reference.check(fit))
+    }
+
+    /// For a solution that was trained on the `rows`, or only on some of them. With a reference, its
+    /// uncertainty is left to [`Trainer::check`].
     pub fn assess(&self, solution: &Solution, rows: uncertainty::Trained) -> Result<Fit> {
         let (mut fit, system, residuals) = self.assess_rows(solution);
+        if self.problem.unknowns.fields.is_empty() {
+            return Ok(fit);
+        }
         let is_scaled = self.rows.are_scaled();
         let variation =
             if is_scaled { fit.assessment.variation / fit.assessment.unit } else { 1.0 };

@@ -1,0 +1,51 @@
+//! Rows of a table that may be wrong although the fit passes close to them. A row far from the others
+//! drags the field to itself, and shows only by how much of the amplitudes it alone calls for.
+
+use faer::{Mat, MatRef};
+use rand::Rng;
+
+use crate::adapt::POLICY;
+use crate::collocation::{Block, TableRow};
+use crate::lsq::ridge::Choice;
+use crate::lsq::{Modes, normal_draws};
+
+/// A row that has less than this share in its own fitted value cannot hide its misfit.
+const HIGH_LEVERAGE: f64 = 0.3;
+/// What a row cannot take up of its own error counts as at least this, since samples give it roughly.
+const LEAST_SLACK: f64 = 0.2;
+
+/// Rows of one block of data, or of each of its twins, with the matrix and a right side for each.
+pub struct Observed<'a> {
+    pub blocks: Vec<&'a Block>,
+    pub matrix: Mat<f64>,
+    pub right: Mat<f64>,
+}
+
+/// `combinations` take the right sides to those that were fitted.
+pub fn find(
+    observed: &[Observed],
+    (modes, choice): (&Modes, Choice),
+    combinations: MatRef<f64>,
+    rng: &mut impl Rng,
+) -> Vec<TableRow> {
+    let (Choice { ridge, deviation, .. }, mut found) = (choice, Vec::new());
+    let amplitudes = modes.solve(ridge) * combinations;
+    let draws = normal_draws(amplitudes.nrows(), POLICY.samples, rng);
+    let (pulls, chance) = modes.pulls(ridge, draws.clone());
+    let (pulls, samples) = (pulls * combinations, modes.samples(ridge, draws));
+    for Observed { blocks, matrix, right } in observed {
+        let residuals = right * combinations - matrix * &amplitudes;
+        let [pulls, chance, samples] = [&pulls, &chance, &samples].map(|it| matrix * it);
+        for (copy, block) in blocks.iter().enumerate() {
+            let is_suspect = |&row: &usize| {
+                let leverage = samples.row(row).squared_norm_l2();
+                let misfit = residuals[(row, copy)].abs() / (1.0 - leverage).max(LEAST_SLACK).sqrt();
+                let pull = pulls[(row, copy)].abs() / chance.row(row).norm_l2();
+                leverage > HIGH_LEVERAGE && misfit.max(pull) > POLICY.suspect * deviation
+            };
+            found.extend((0..block.origins.len()).filter(is_suspect).map(|row| block.origins[row]));
+        }
+    }
+    found.sort_unstable();
+    found
+}
