@@ -91,7 +91,7 @@ def outcomes(number: int, is_trained: bool, keep: Path) -> Iterator[Outcome]:
     folder.mkdir(exist_ok=True)
     scenario, method = problem.write(folder), [NETWORK] * is_trained
     settings = method
-    for length in ("default", "cut short"):
+    for length in ("default", "cut short")[: int(os.environ.get("N", 2))]:
         scored = score(scenario, settings, number)
         covered = coverage(scored.run, problem, folder / "probes.csv") if scored.run else 0
         group = f"{'network' if is_trained else 'cells'}, {problem.kind[0]}, {length}"

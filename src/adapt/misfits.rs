@@ -96,8 +96,9 @@ impl<'a> Misfits<'a> {
 
     fn outliers_of(&self, Rows { block, residuals, factors }: &Rows) -> Vec<Outlier> {
         let sizes = Vec::from_iter(residuals.iter().zip(factors).map(|(a, b)| (a * b).abs()));
-        let usual = (median(sizes.clone()) / MEDIAN_DEVIATION).max(POLICY.rounding * self.unit);
-        let suspects = Vec::from_iter((0..sizes.len()).filter(|&row| sizes[row] > POLICY.outlying * usual));
+        let usual = median(sizes.clone()) / MEDIAN_DEVIATION;
+        let least = (POLICY.outlying[0] * usual).max(POLICY.least_outlier * self.unit);
+        let suspects = Vec::from_iter((0..sizes.len()).filter(|&row| sizes[row] > least));
         if suspects.is_empty() {
             return Vec::new();
         }
@@ -109,7 +110,7 @@ impl<'a> Misfits<'a> {
             let near = tree.nearest_neighbor_iter(block.points[row].to_array());
             let near = near.filter(|it| it.data != row).take(NEIGHBOURS);
             let nearby = median(near.map(|it| sizes[it.data]).collect()) / MEDIAN_DEVIATION;
-            sizes[row] > POLICY.outlying * usual.max(nearby).hypot(deviation)
+            sizes[row] > (POLICY.outlying[0] * usual.max(nearby)).hypot(POLICY.outlying[1] * deviation)
         };
         let outlier = |(&row, _): (&usize, f64)| Outlier { row: block.origins[row], misfit: residuals[row] };
         suspects.par_iter().zip(deviations).filter(is_outlier).map(outlier).collect()

@@ -25,9 +25,12 @@ pub struct Policy {
 
     /// A misfit below this share of u is the solver's own rounding.
     pub rounding: f64,
-    /// A row is left out on trial at the first number of standard deviations, and for good at the second.
+    /// Chance explains a row that the others predict within so many standard deviations.
     pub suspect: f64,
-    pub outlying: f64,
+    /// An outlier is off by so many of the noise, by so many of the field's uncertainty, whose tails are
+    /// long near a source, and by the share `least_outlier` of u.
+    pub outlying: [f64; 2],
+    pub least_outlier: f64,
     /// Outliers are left out in at most so many passes, and up to this share of a table.
     pub screenings: usize,
     pub most_outliers: f64,
@@ -95,7 +98,8 @@ pub const POLICY: Policy = Policy {
     reference_time: 0.1,
     rounding: 1e-7,
     suspect: 4.0,
-    outlying: 8.0,
+    outlying: [8.0, 25.0],
+    least_outlier: 1e-3,
     screenings: 8,
     most_outliers: 0.2,
     round: 15,

@@ -9,6 +9,7 @@ use super::one::One;
 use super::partition::Partition;
 use super::rows::Emphasis;
 use super::setting::Setting;
+use super::surprise::Surprise;
 use crate::adapt::{Assessment, Assessor, Fit, Misfit, Misfits, Outlier, POLICY};
 use crate::collocation::{Role, System, TableRow};
 use crate::deadline::unless_overdue;
@@ -18,7 +19,7 @@ use crate::progress::Monitor;
 use crate::space::{Field, SineLayer, Solution};
 
 /// The growths of evanescent waves that are tried, and the factor from one lattice's radius to the next.
-const GROWTHS: [f64; 5] = [0.0, 3.0, 6.0, 12.0, 24.0];
+const GROWTHS: [f64; 6] = [0.0, 3.0, 6.0, 12.0, 24.0, 48.0];
 const WIDENING: [f64; 2] = [1.28, 1.2];
 /// The radius of the first lattice for a field without waves, and the most neurons of the last.
 const FIRST_RADIUS: [f64; 2] = [6.1, 3.05];
@@ -28,6 +29,9 @@ const EQUATION_WEIGHTS: [f64; 2] = [1.0, 100.0];
 
 /// By bending the equation, a lattice leaves no less than this share of the misfit of exact waves.
 const BENDING: f64 = 3e-3;
+
+/// A smaller relative residual is rounding, which richer layers would only amplify.
+const ROUNDING: f64 = 1e-14;
 
 /// A layering, with the weight of the equation's rows.
 #[derive(Clone, Copy, Debug)]
@@ -140,8 +144,9 @@ impl Continuation<'_, '_> {
         if self.deviations.len() == self.setting.guess.space.constants.len()
             && self.setting.has_exact_waves()
         {
-            let trials =
-                GROWTHS.map(|growth| Trial { layering: Layering::Waves(growth), equation: 1.0 });
+            // Laplace's equation has only evanescent waves.
+            let growths = &GROWTHS[usize::from(self.setting.is_harmonic.contains(&true))..];
+            let trials = growths.iter().map(|&growth| Trial { layering: Layering::Waves(growth), equation: 1.0 });
             self.climb(trials, &mut best, monitor)?;
         }
         let waves = best.as_ref().map(|it: &Candidate| it.assessment.clone());
@@ -199,12 +204,15 @@ impl Continuation<'_, '_> {
         if assessment.constant_deviations.is_empty() {
             assessment.constant_deviations.clone_from(&self.deviations);
         }
-        let fit = solved.fit(self.setting, assessment, Vec::new())?;
-        let mut outliers = self.outliers(&fit.field);
-        if outliers.is_empty() && !solved.step.suspects.is_empty() {
-            let others = self.without(&solved.step.suspects, trial, &fit.field.solution, monitor)?;
+        let (field, Surprise { suspects, excess }) = (solved.field(self.setting), &solved.step.surprise);
+        let mut outliers = self.outliers(&field);
+        if outliers.is_empty() && !suspects.is_empty() {
+            let others = self.without(suspects, trial, &field.solution, monitor)?;
             outliers = others.map_or(Vec::new(), |field| self.outliers(&field));
         }
+        assessment.deviation = assessment.deviation.map(|it| excess * it);
+        solved.step.posterior = field.posterior.map(|samples| *excess * samples);
+        let fit = solved.fit(self.setting, assessment, Vec::new())?;
         Ok(Some((fit, outliers)))
     }
 
@@ -247,9 +255,12 @@ impl Continuation<'_, '_> {
             if gained < DECISIVE || before.is_some_and(|before| POLICY.is_hopeless(before, score)) {
                 break;
             }
+            // Past some size, many cells serve better than layers that gain little. Noise hides the gain.
             let is_large = found.solved.step.solution.space.largest().width > 500;
+            let is_slow = !found.assessment.is_noisy() && before.is_some_and(|before| score > before / 3.0);
             let is_done = found.assessment.error() < if is_large { POLICY.aim } else { 1e-12 }
-                || (is_large && before.is_some_and(|before| score > before / 3.0));
+                || score < ROUNDING
+                || (is_large && is_slow);
             (*best, last) = (Some(found), number);
             if is_done || monitor.out_of_time() {
                 break;
@@ -287,9 +298,11 @@ impl Continuation<'_, '_> {
         let share = if self.setting.data.is_empty() { 1.0 } else { (shared / total.max(f64::MIN_POSITIVE)).powi(2) };
         let each = solved.step.evidence.map_or(1.0, |it| it.rows / it.determined.max(1.0));
         let factor = (1.0 - share + share * each).sqrt();
-        solved.step.posterior = solved.step.posterior.map(|samples| factor * samples);
+        let Step { posterior, scatter, .. } = &mut solved.step;
+        let both = posterior.take().zip(scatter.take());
+        *posterior = both.map(|(all, scatter)| all + (factor - 1.0) * scatter);
         assessment.deviation = self.assessor.deviation(&solved.field(self.setting), 0);
-        if std::env::var("DBG").is_ok() { eprintln!("{trial:?} {:?} {:?} eq {:.1e} factor {factor:.2} dev {:.2e} suspects {}", solved.step.evidence, assessment.misfit, assessment.equation.trained, assessment.error(), solved.step.suspects.len()); } // DBG
+        if std::env::var("DBG").is_ok() { eprintln!("{trial:?} {:?} {:?} eq {:.1e} factor {factor:.2} dev {:.2e} suspects {} excess {:.2}", solved.step.evidence, assessment.misfit, assessment.equation.trained, assessment.error(), solved.step.surprise.suspects.len(), solved.step.surprise.excess); } // DBG
         Candidate { trial, solved, assessment }
     }
 }

@@ -5,7 +5,6 @@ use std::f64::consts::{PI, TAU};
 use glam::{DMat3, DVec2, DVec3};
 
 use crate::adapt::POLICY;
-use crate::analysis::Waves;
 use crate::geometry::sphere_points;
 use crate::limits;
 use crate::seed::golden;
@@ -38,15 +37,17 @@ pub fn nodes(radius: f64) -> usize {
     (POLICY.cells.nodes_per_radius * radius).round() as usize
 }
 
-/// Solutions of a uniform equation without its source. `corner` is that of the side's box, in the
-/// frame. `None` if there are none, or too many.
+/// Solutions of `shape` : Hessian u + k^2 u = 0, all in the frame, where `corner` is that of the side's
+/// box. `None` if they are too many.
 ///
 /// Plane waves alone need huge amplitudes to form a field whose source is near. Evanescent ones
 /// form it stably (Parolin, Huybrechs and Moiola, 2023).
-pub fn waves(waves: Waves, corner: DVec3, outputs: usize, growth: f64) -> Option<SineLayer> {
-    let (dims, ratio) = (if corner.z > 0.0 { 3 } else { 2 }, waves.uniform?);
+pub fn waves(shape: DMat3, k: f64, corner: DVec3, outputs: usize, growth: f64) -> Option<SineLayer> {
+    let (dims, along) = (if corner.z > 0.0 { 3 } else { 2 }, isotropic_axes(shape));
+    // The longest vector along each axis that a unit vector is taken to.
+    let reach = DVec3::from([0, 1, 2].map(|ix| if ix < dims { along.row(ix).length() } else { 0.0 }));
     // A field has about k r angular orders within the radius r, and a tail past them.
-    let orders = (waves.reach * corner).length();
+    let orders = (k * reach * corner).length();
     let [least, wanted] =
         [orders + 2.0, orders + 2.0 * orders.cbrt() + 8.0].map(|it| it * it / 2.0);
     let plain = if dims == 2 {
@@ -58,11 +59,11 @@ pub fn waves(waves: Waves, corner: DVec3, outputs: usize, growth: f64) -> Option
     if 2.0 * (plain + growing) > limits::DENSE_NEURONS as f64 {
         return None;
     }
-    let (plain, growing) = (plain as usize, growing as usize);
+    let (plain, growing) = (if k > 0.0 { plain as usize } else { 0 }, growing as usize);
     let flat = |angle: f64| DVec2::from_angle(angle).extend(0.0);
     let mut units: Vec<(DVec3, DVec3)> = match dims {
-        2 => (0..plain).map(|ix| (flat(PI * ix as f64 / plain as f64), DVec3::ZERO)).collect(),
-        _ => sphere_points(2 * plain).take(plain).map(|unit| (unit, DVec3::ZERO)).collect(),
+        2 => (0..plain).map(|ix| (k * flat(PI * ix as f64 / plain as f64), DVec3::ZERO)).collect(),
+        _ => sphere_points(2 * plain).take(plain).map(|unit| (k * unit, DVec3::ZERO)).collect(),
     };
     let directions: Vec<DVec3> = sphere_points(growing).collect();
     units.extend((0..growing).map(|ix| {
@@ -79,21 +80,20 @@ pub fn waves(waves: Waves, corner: DVec3, outputs: usize, growth: f64) -> Option
                 ((ix as f64 + 0.5) * 3f64.sqrt()).fract(),
             )
         };
-        let rate = growth * share / waves.wavenumber();
-        (rate.hypot(1.0) * unit, rate * across)
+        let rate = growth * share / reach.max_element();
+        (rate.hypot(k) * unit, rate * across)
     }));
-    let along = isotropic_axes(ratio);
     let run = |(wave, growth)| Run { wave: along * wave, growth: along * growth, count: 1 };
     Some(SineLayer {
         dims,
         outputs,
         runs: units.into_iter().map(run).collect(),
         step: 0.0,
-        is_affine: false,
+        is_affine: k == 0.0,
     })
 }
 
-/// L'^-1 for A / c = L L'. It takes unit vectors to the wave vectors of the equation.
+/// L'^-1 for a matrix L L'. It takes wave vectors of the Laplacian to those of that operator.
 fn isotropic_axes(ratio: DMat3) -> DMat3 {
     let first = ratio.x_axis / ratio.x_axis.x.sqrt();
     let second = (ratio.y_axis - first.y * first).with_x(0.0);

@@ -338,8 +338,9 @@ impl Builder<'_> {
             Layering::Waves(growth) => {
                 let layer: Arc<SineLayer> =
                     self.setting.waves(side, growth).expect("it was asked first").into();
+                let offset = if layer.is_affine { whole.offset } else { 0.0 };
                 (
-                    Frame { offset: 0.0, scale: scales.unit, ..whole },
+                    Frame { offset, scale: scales.unit, ..whole },
                     layer,
                     DVec3::splat(scales.patches[side].frequency),
                 )
@@ -376,7 +377,7 @@ impl Builder<'_> {
                 policy.term_room * room.max(policy.term_room * bounds.distance(terms.center));
             match self.layering {
                 Layering::Lattice(_) => nearness(terms) > 0.0 && bounds.size() <= room,
-                Layering::Waves(_) => terms.are_waves(),
+                Layering::Waves(_) => terms.are_waves() || (terms.is_pole() && self.setting.is_harmonic[side]),
             }
         };
         let mut near: Vec<&Terms> =

@@ -9,6 +9,7 @@ use super::discretisation::Discretisation;
 use super::elements::{self, Element, Joined, Links, Values};
 use super::newton::{Linear, Step, constant_changes};
 use super::rows::{Around, Weights, parameter};
+use super::surprise::Surprise;
 use crate::adapt::POLICY;
 use crate::backend::host::product;
 use crate::collocation::Role;
@@ -222,7 +223,8 @@ impl Linear for Many {
             constant_deviations: constants.deviations(deviation, around.solution),
             operations: cost.operations + reductions,
             evidence: None,
-suspects: Vec::new(),
+surprise: Surprise::default(),
+scatter: None,
             has_failed: false,
             squares,
             loss,

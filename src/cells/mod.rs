@@ -24,7 +24,8 @@ mod rounds;
 mod rows;
 mod scan;
 mod setting;
-mod suspects;
+mod spectrum;
+mod surprise;
 
 use std::sync::Arc;
 

@@ -9,8 +9,8 @@ use super::elements::Values;
 use super::evaluate;
 use super::rows::{Around, Emphasis, Sought, Weights};
 use super::setting::Setting;
+use super::surprise::Surprise;
 use crate::adapt::POLICY;
-use crate::collocation::TableRow;
 use crate::error::Result;
 use crate::lsq::ridge::Choice;
 use crate::lsq::{absorb, normal_draws};
@@ -29,12 +29,13 @@ pub struct Step {
     /// Those of each group, if the rows vary.
     pub weights: Vec<Weights>,
     pub posterior: Option<Mat<f64>>,
+    /// On one cell, the part of those samples that the rows' errors make.
+    pub scatter: Option<Mat<f64>>,
     /// See `Solvability::amplification`.
     pub amplification: f64,
     pub constant_deviations: Vec<f64>,
     pub evidence: Option<Choice>,
-    /// Rows that the fit may follow too closely for their misfit to show that they are wrong.
-    pub suspects: Vec<TableRow>,
+    pub surprise: Surprise,
     /// Whether the steps ended far from the small residuals that the linearised rows promised.
     pub has_failed: bool,
     /// The arithmetic that a solve from nothing takes.
@@ -71,7 +72,8 @@ impl Step {
             posterior: None,
             constant_deviations: Vec::new(),
             evidence: None,
-suspects: Vec::new(),
+surprise: Surprise::default(),
+scatter: None,
         }
     }
 

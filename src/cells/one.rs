@@ -1,18 +1,19 @@
 //! The linear solve on one cell: all rows in one dense matrix, and the ridge by their evidence.
 
-use faer::{Mat, MatRef};
+use faer::{Col, Mat, MatRef};
 use rayon::prelude::*;
 
 use super::discretisation::Discretisation;
 use super::elements::Values;
 use super::evaluate;
 use super::newton::{Linear, Step, constant_changes};
-use super::rows::{Around, Rows, parameter};
-use super::suspects::{self, Observed};
+use super::rows::{Around, Rows, parameter, probe};
+use super::spectrum::{self, Power};
+use super::surprise::{self, Observed, Surprise};
 use crate::adapt::POLICY;
 use crate::collocation::Role;
 use crate::error::Result;
-use crate::lsq::{Dense, normal_draws};
+use crate::lsq::{Dense, Modes, normal_draws};
 use crate::seed::{self, Purpose};
 
 pub struct One {
@@ -49,6 +50,29 @@ impl Columns {
 
     fn count(&self) -> usize {
         self.starts[self.starts.len() - 1]
+    }
+
+    /// The standard deviation of each column's amplitude, as a share of the fit's own prior. Waves that
+    /// solve the equation get that of the `fitted` field's spectrum.
+    fn prior(&self, discretisation: &Discretisation, fitted: MatRef<f64>, modes: &Modes, ridge: f64) -> Col<f64> {
+        let (mut prior, determined) = (Col::ones(self.count()), modes.determined(ridge));
+        for (interior, &[start, end]) in discretisation.interiors().iter().zip(self.starts.array_windows()) {
+            let (patch, layer) = (&interior.patch, probe(&interior.patch, &[], &[]).layer);
+            if interior.groups.iter().any(|it| it.block.role == Role::Equation) {
+                continue;
+            }
+            let outputs = (start..end).step_by(patch.parameters() / patch.outputs());
+            let columns = |wave: usize| outputs.clone().flat_map(move |first| [0, 1].map(|it| first + 2 * wave + it));
+            let power = |wave: usize| Power {
+                squares: columns(wave).map(|ix| fitted.row(ix).squared_norm_l2()).sum(),
+                determined: columns(wave).map(|ix| self.copies as f64 * determined[ix]).sum(),
+            };
+            let powers = Vec::from_iter((0..layer.runs.len()).map(power));
+            for (wave, variance) in spectrum::variances(&layer.runs, &powers).into_iter().enumerate() {
+                columns(wave).for_each(|ix| prior[ix] = variance.sqrt());
+            }
+        }
+        prior
     }
 }
 
@@ -109,7 +133,7 @@ impl Linear for One {
                         .subcols_mut(count + copy * each, each)
                         .copy_from(twin[ix].1.right.subcols(0, each));
                 }
-                if self.is_final && !rows.block.origins.is_empty() {
+                if self.is_final && rows.block.role == Role::Data {
                     let (matrix, right) = stack.split_at_col(count);
                     let blocks = twins.iter().map(|twin| twin[ix].1.block).collect();
                     tables.push(Observed { blocks, matrix: matrix.cloned(), right: right.cloned() });
@@ -170,21 +194,23 @@ impl Linear for One {
                 .copy_from(changes.subrows(1, changes.nrows() - 1));
             parameters
         };
-        let posterior = self.is_final.then(|| {
+        let samples = self.is_final.then(|| {
             let rng = &mut seed::stream(around.setting.seed, Purpose::PriorDraws);
             let moved = f64::from(each > 1) * constants.draws(rng);
-            let draws = normal_draws(count, copies * POLICY.samples, rng) * (copies as f64).sqrt();
-            evidence.deviation
-                * expand(
-                    modes.samples(evidence.ridge, draws) + &amplitudes * combined(&moved),
-                    &moved,
-                )
+            let mut draws = || normal_draws(count, copies * POLICY.samples, rng) * (copies as f64).sqrt();
+            let fitted = &amplitudes * combined(&changes);
+            let prior = columns.prior(discretisation, fitted.as_ref(), &modes, evidence.ridge);
+            let held_back = modes.held_back(evidence.ridge, prior.as_diagonal() * draws());
+            let scatter = modes.scatter(evidence.ridge, draws()) + &amplitudes * combined(&moved);
+            let [all, scatter] = [held_back + &scatter, scatter].map(|it| evidence.deviation * expand(it, &moved));
+            (all, scatter)
         });
-        let suspects = match tables.is_empty() {
-            true => Vec::new(),
+        let (posterior, scatter) = samples.unzip();
+        let surprise = match tables.is_empty() {
+            true => Surprise::default(),
             false => {
                 let rng = &mut seed::stream(around.setting.seed, Purpose::RowErrors);
-                suspects::find(&tables, (&modes, evidence), combined(&changes).as_ref(), rng)
+                surprise::find(&tables, (&modes, evidence), combined(&changes).as_ref(), rng)
             }
         };
         let found = expand(&amplitudes * combined(&changes), &changes);
@@ -212,7 +238,8 @@ impl Linear for One {
             operations: 0.0,
             has_failed: false,
             amplification: 0.0,
-            suspects,
+            surprise,
+            scatter,
             loss,
             posterior,
         }))

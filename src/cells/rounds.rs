@@ -286,7 +286,8 @@ impl Rounds<'_, '_> {
         let damping = f64::from(has_waves) * solvability.leeway.powi(2) * assessment.yardstick();
         // A check may miss what an unstable problem amplifies, so the last round is compared too.
         let indicator = column(&indicators).norm_l2();
-        let drift = last.filter(|_| solvability.amplification > POLICY.cells.stable).map_or(0.0, |it| {
+        let is_unstable = solvability.amplification > POLICY.cells.stable || setting.problem.is_continuation();
+        let drift = last.filter(|_| is_unstable).map_or(0.0, |it| {
             let removed = (it.1.indicator - indicator).max(indicator);
             distance(&it.0.solved.field(setting)) * indicator / removed.max(f64::MIN_POSITIVE)
         });

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
 
-use glam::DVec3;
+use glam::{DMat3, DVec3};
 
 use super::layers;
 use crate::adapt::POLICY;
@@ -127,9 +127,16 @@ impl<'a> Setting<'a> {
 
     /// See [`layers::waves`].
     pub fn waves(&self, side: usize, growth: f64) -> Option<SineLayer> {
-        let corner =
-            self.problem.parts[side].bounds.extent() / 2.0 / self.scales.patches[side].frame.half;
-        layers::waves(self.scales.waves[side]?, corner, self.outputs(), growth)
+        let (part, half) = (&self.problem.parts[side], self.scales.patches[side].frame.half);
+        let (shape, k) = match self.scales.waves[side] {
+            Some(waves) => (waves.uniform?, 1.0),
+            None => {
+                let operator = self.problem.uniform_operator(part).filter(|_| self.is_harmonic[side])?;
+                let shrink = DMat3::from_diagonal(half.recip());
+                (shrink * operator.shape * shrink, 0.0)
+            }
+        };
+        layers::waves(shape, k, part.bounds.extent() / 2.0 / half, self.outputs(), growth)
     }
 }
 

@@ -186,6 +186,27 @@ impl Modes {
         (&self.vectors * pulls, &self.vectors * self.scaled(&draws, held))
     }
 
+    /// The share of each unknown that the rows determine.
+    pub fn determined(&self, ridge: f64) -> Vec<f64> {
+        let mut shares = vec![0.0; self.values.len()];
+        for (vector, value) in self.vectors.col_iter().zip(&self.values) {
+            let share = value * value / (value * value + ridge);
+            shares.iter_mut().zip(vector.iter()).for_each(|(sum, it)| *sum += share * it * it);
+        }
+        shares
+    }
+
+    /// What the ridge holds back of each true x, given as x times the root of the ridge.
+    pub fn held_back(&self, ridge: f64, truths: Mat<f64>) -> Mat<f64> {
+        let along = self.vectors.transpose() * truths;
+        &self.vectors * self.scaled(&along, |value| ridge.sqrt() / (value * value + ridge))
+    }
+
+    /// What errors of standard deviation 1 in the rows add to x, from normal `draws`.
+    pub fn scatter(&self, ridge: f64, draws: Mat<f64>) -> Mat<f64> {
+        &self.vectors * self.scaled(&draws, |value| value / (value * value + ridge))
+    }
+
     /// Samples of the posterior for rows whose errors have a standard deviation of 1, from normal `draws`.
     pub fn samples(&self, ridge: f64, draws: Mat<f64>) -> Mat<f64> {
         &self.vectors * self.scaled(&draws, |value| (value * value + ridge).sqrt().recip())

@@ -1,5 +1,5 @@
-//! Rows of a table that may be wrong although the fit passes close to them. A row far from the others
-//! drags the field to itself, and shows only by how much of the amplitudes it alone calls for.
+//! How well the other data predict each row of high leverage. Such a row drags the field to itself, so
+//! its misfit is small even if it is wrong. It shows by how much of the amplitudes it alone calls for.
 
 use faer::{Mat, MatRef};
 use rand::Rng;
@@ -14,6 +14,20 @@ const HIGH_LEVERAGE: f64 = 0.3;
 /// What a row cannot take up of its own error counts as at least this, since samples give it roughly.
 const LEAST_SLACK: f64 = 0.2;
 
+pub struct Surprise {
+    /// The rows of tables that may be wrong, in order.
+    pub suspects: Vec<TableRow>,
+    /// The factor by which the worst prediction misses beyond chance, or 1. The field is that much
+    /// wilder than the prior, as near a source, just where it is least known.
+    pub excess: f64,
+}
+
+impl Default for Surprise {
+    fn default() -> Self {
+        Self { suspects: Vec::new(), excess: 1.0 }
+    }
+}
+
 /// Rows of one block of data, or of each of its twins, with the matrix and a right side for each.
 pub struct Observed<'a> {
     pub blocks: Vec<&'a Block>,
@@ -27,8 +41,8 @@ pub fn find(
     (modes, choice): (&Modes, Choice),
     combinations: MatRef<f64>,
     rng: &mut impl Rng,
-) -> Vec<TableRow> {
-    let (Choice { ridge, deviation, .. }, mut found) = (choice, Vec::new());
+) -> Surprise {
+    let (Choice { ridge, deviation, .. }, mut found) = (choice, Surprise::default());
     let amplitudes = modes.solve(ridge) * combinations;
     let draws = normal_draws(amplitudes.nrows(), POLICY.samples, rng);
     let (pulls, chance) = modes.pulls(ridge, draws.clone());
@@ -37,15 +51,18 @@ pub fn find(
         let residuals = right * combinations - matrix * &amplitudes;
         let [pulls, chance, samples] = [&pulls, &chance, &samples].map(|it| matrix * it);
         for (copy, block) in blocks.iter().enumerate() {
-            let is_suspect = |&row: &usize| {
+            for row in 0..block.points.len() {
                 let leverage = samples.row(row).squared_norm_l2();
                 let misfit = residuals[(row, copy)].abs() / (1.0 - leverage).max(LEAST_SLACK).sqrt();
                 let pull = pulls[(row, copy)].abs() / chance.row(row).norm_l2();
-                leverage > HIGH_LEVERAGE && misfit.max(pull) > POLICY.suspect * deviation
-            };
-            found.extend((0..block.origins.len()).filter(is_suspect).map(|row| block.origins[row]));
+                let excess = misfit.max(pull) / (POLICY.suspect * deviation);
+                if leverage > HIGH_LEVERAGE && excess > 1.0 {
+                    found.suspects.extend(block.origins.get(row));
+                    found.excess = found.excess.max(excess);
+                }
+            }
         }
     }
-    found.sort_unstable();
+    found.suspects.sort_unstable();
     found
 }
