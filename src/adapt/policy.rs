@@ -20,6 +20,8 @@ pub struct Policy {
     /// second. They are asked during training only once its score is within `near` times the tolerance.
     pub reference_error: [f64; 2],
     pub near: f64,
+    /// They aim no lower than this share of u.
+    pub least_aim: f64,
     /// The share of `max_seconds` that is kept for them.
     pub reference_time: f64,
 
@@ -64,9 +66,6 @@ pub struct Policy {
     pub growth: f64,
     pub most_rows: usize,
 
-    /// Residuals that are not noise vary smoothly, so they do not average out as random errors do.
-    /// These factors on the equation's, the conditions' and the data's make up for it.
-    pub smoothness: [f64; 3],
     /// A problem that turns residuals into errors this many times as large is unstable.
     pub unstable: f64,
     /// A field that leaves this share of the data has explained none of it, noise or not.
@@ -95,6 +94,7 @@ pub const POLICY: Policy = Policy {
     negligible: 0.02,
     reference_error: [0.2, 0.5],
     near: 30.0,
+    least_aim: 1e-10,
     reference_time: 0.1,
     rounding: 1e-7,
     suspect: 4.0,
@@ -115,7 +115,6 @@ pub const POLICY: Policy = Policy {
     fresh_gap: 2.0,
     growth: 0.15,
     most_rows: 5,
-    smoothness: [1.5, 2.0, 6.0],
     unstable: 300.0,
     unexplained: 0.9,
     large_residual: [0.1, 0.05, 0.2],

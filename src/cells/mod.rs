@@ -5,6 +5,7 @@ mod assess;
 mod balance;
 mod cell;
 mod check;
+mod columns;
 mod continuation;
 mod discretisation;
 mod edges;

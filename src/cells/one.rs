@@ -1,19 +1,19 @@
 //! The linear solve on one cell: all rows in one dense matrix, and the ridge by their evidence.
 
-use faer::{Col, Mat, MatRef};
+use faer::{Mat, MatRef};
 use rayon::prelude::*;
 
+use super::columns::Columns;
 use super::discretisation::Discretisation;
 use super::elements::Values;
 use super::evaluate;
 use super::newton::{Linear, Step, constant_changes};
-use super::rows::{Around, Rows, parameter, probe};
-use super::spectrum::{self, Power};
+use super::rows::{Around, Rows};
 use super::surprise::{self, Observed, Surprise};
 use crate::adapt::POLICY;
 use crate::collocation::Role;
 use crate::error::Result;
-use crate::lsq::{Dense, Modes, normal_draws};
+use crate::lsq::{Dense, normal_draws};
 use crate::seed::{self, Purpose};
 
 pub struct One {
@@ -21,59 +21,6 @@ pub struct One {
     pub moves_constants: bool,
     /// Whether more than the evidence is wanted.
     pub is_final: bool,
-}
-
-/// The columns of the matrix: those of each output of each patch, or of one output for all.
-struct Columns {
-    starts: Vec<usize>,
-    /// The outputs that have the same matrix, and so differ only in their right sides.
-    copies: usize,
-}
-
-impl Columns {
-    /// The real and the imaginary part are twins if no row holds both, and their rows are alike.
-    fn new(discretisation: &Discretisation, rows: &[([usize; 2], Rows)]) -> Self {
-        let key = |output: usize| {
-            let own = rows.iter().filter(|it| it.1.terms.iter().all(|term| term.output == output));
-            let (mut key, count) = (Vec::new(), own.clone().count());
-            own.for_each(|it| it.1.describe(output, &mut key));
-            (count, key)
-        };
-        let patches = discretisation.zero.space.patches();
-        let are_twins = patches[0].outputs() == 2 && 2 * key(0).0 == rows.len() && key(0) == key(1);
-        let (copies, mut starts) = (1 + usize::from(are_twins), vec![0]);
-        patches
-            .iter()
-            .for_each(|patch| starts.push(starts[starts.len() - 1] + patch.parameters() / copies));
-        Self { starts, copies }
-    }
-
-    fn count(&self) -> usize {
-        self.starts[self.starts.len() - 1]
-    }
-
-    /// The standard deviation of each column's amplitude, as a share of the fit's own prior. Waves that
-    /// solve the equation get that of the `fitted` field's spectrum.
-    fn prior(&self, discretisation: &Discretisation, fitted: MatRef<f64>, modes: &Modes, ridge: f64) -> Col<f64> {
-        let (mut prior, determined) = (Col::ones(self.count()), modes.determined(ridge));
-        for (interior, &[start, end]) in discretisation.interiors().iter().zip(self.starts.array_windows()) {
-            let (patch, layer) = (&interior.patch, probe(&interior.patch, &[], &[]).layer);
-            if interior.groups.iter().any(|it| it.block.role == Role::Equation) {
-                continue;
-            }
-            let outputs = (start..end).step_by(patch.parameters() / patch.outputs());
-            let columns = |wave: usize| outputs.clone().flat_map(move |first| [0, 1].map(|it| first + 2 * wave + it));
-            let power = |wave: usize| Power {
-                squares: columns(wave).map(|ix| fitted.row(ix).squared_norm_l2()).sum(),
-                determined: columns(wave).map(|ix| self.copies as f64 * determined[ix]).sum(),
-            };
-            let powers = Vec::from_iter((0..layer.runs.len()).map(power));
-            for (wave, variance) in spectrum::variances(&layer.runs, &powers).into_iter().enumerate() {
-                columns(wave).for_each(|ix| prior[ix] = variance.sqrt());
-            }
-        }
-        prior
-    }
 }
 
 /// The mean over some rows of the variance that their tables state.
@@ -99,7 +46,7 @@ impl Linear for One {
             (patches, Rows::new(around, group, patches.map(|it| interiors[it]), values))
         };
         let rows: Vec<([usize; 2], Rows)> = groups.par_iter().enumerate().map(linearise).collect();
-        let columns = Columns::new(discretisation, &rows);
+        let columns = Columns::new(around.setting, discretisation, &rows);
         let (count, copies) = (columns.count(), columns.copies);
         if count > crate::limits::DENSE_NEURONS {
             return Ok(None);
@@ -126,7 +73,8 @@ impl Linear for One {
                 for (term, neurons) in rows.terms.iter().zip(around.setting.layers.rows(&probes)?) {
                     let matrix = rows.matrix(term, neurons);
                     let left = columns.starts[patches[term.end]] + term.output * matrix.ncols();
-                    stack.subcols_mut(left, matrix.ncols()).copy_from(matrix);
+                    let scales = columns.scales.subrows(left, matrix.ncols()).as_diagonal();
+                    stack.subcols_mut(left, matrix.ncols()).copy_from(matrix * scales);
                 }
                 for (copy, twin) in twins.iter().enumerate() {
                     stack
@@ -172,35 +120,16 @@ impl Linear for One {
         let loss: f64 = residuals.iter().map(|it| (it * &changes).squared_norm_l2()).sum();
         let amplitudes = modes.solve(evidence.ridge);
 
-        let space = &discretisation.zero.space;
-        let expand = |found: Mat<f64>, changes: &Mat<f64>| {
-            let mut parameters = Mat::zeros(space.count(), changes.ncols());
-            for (ix, patch) in space.patches().iter().enumerate() {
-                let width = patch.parameters() / patch.outputs();
-                for (output, column) in
-                    (0..patch.outputs()).flat_map(|output| (0..width).map(move |it| (output, it)))
-                {
-                    let (row, copy) =
-                        if copies == 1 { (output * width + column, 0) } else { (column, output) };
-                    let own =
-                        |sample: usize| found[(columns.starts[ix] + row, sample * copies + copy)];
-                    let place = space.range(ix).start + parameter(patch, output, column);
-                    (0..changes.ncols())
-                        .for_each(|sample| parameters[(place, sample)] = own(sample));
-                }
-            }
-            parameters
-                .get_mut(space.constant_range(), ..)
-                .copy_from(changes.subrows(1, changes.nrows() - 1));
-            parameters
-        };
+        let expand = |found, changes: &_| columns.expand(&discretisation.zero.space, found, changes);
         let samples = self.is_final.then(|| {
             let rng = &mut seed::stream(around.setting.seed, Purpose::PriorDraws);
             let moved = f64::from(each > 1) * constants.draws(rng);
             let mut draws = || normal_draws(count, copies * POLICY.samples, rng) * (copies as f64).sqrt();
             let fitted = &amplitudes * combined(&changes);
-            let prior = columns.prior(discretisation, fitted.as_ref(), &modes, evidence.ridge);
-            let held_back = modes.held_back(evidence.ridge, prior.as_diagonal() * draws());
+            let prior = columns.prior(discretisation, fitted.as_ref(), &modes.determined(evidence.ridge));
+            // The prior's size is itself estimated from the determined parameters, as in Student's t.
+            let student = (1.0 - 2.0 / evidence.determined.max(4.0)).sqrt().recip();
+            let held_back = student * modes.held_back(evidence.ridge, prior.as_diagonal() * draws());
             let scatter = modes.scatter(evidence.ridge, draws()) + &amplitudes * combined(&moved);
             let [all, scatter] = [held_back + &scatter, scatter].map(|it| evidence.deviation * expand(it, &moved));
             (all, scatter)

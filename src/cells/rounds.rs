@@ -44,10 +44,9 @@ pub struct Rounds<'a, 'b> {
 impl Rounds<'_, '_> {
     fn goal(&self) -> Goal {
         let (problem, stated) = (self.setting.problem, self.setting.problem.training.tolerance);
-        let share = if self.rival.is_some() { POLICY.reference_error[0] } else { 1.0 };
         Goal {
             dims: problem.dims,
-            tolerance: share * stated.unwrap_or(POLICY.aim),
+            tolerance: if self.rival.is_some() { POLICY.least_aim } else { stated.unwrap_or(POLICY.aim) },
             is_stated: stated.is_some() && self.rival.is_none(),
             ended: None,
         }

@@ -43,6 +43,8 @@ pub fn find(
     rng: &mut impl Rng,
 ) -> Surprise {
     let (Choice { ridge, deviation, .. }, mut found) = (choice, Surprise::default());
+    // A wrong row widens the prior until it misses by only the root of the determined parameters.
+    let least = (choice.determined.sqrt() / 2.0).clamp(POLICY.suspect, POLICY.outlying[0]);
     let amplitudes = modes.solve(ridge) * combinations;
     let draws = normal_draws(amplitudes.nrows(), POLICY.samples, rng);
     let (pulls, chance) = modes.pulls(ridge, draws.clone());
@@ -55,11 +57,9 @@ pub fn find(
                 let leverage = samples.row(row).squared_norm_l2();
                 let misfit = residuals[(row, copy)].abs() / (1.0 - leverage).max(LEAST_SLACK).sqrt();
                 let pull = pulls[(row, copy)].abs() / chance.row(row).norm_l2();
-                let excess = misfit.max(pull) / (POLICY.suspect * deviation);
-                if leverage > HIGH_LEVERAGE && excess > 1.0 {
-                    found.suspects.extend(block.origins.get(row));
-                    found.excess = found.excess.max(excess);
-                }
+                let miss = f64::from(leverage > HIGH_LEVERAGE) * misfit.max(pull) / deviation;
+                found.suspects.extend(block.origins.get(row).filter(|_| miss > least));
+                found.excess = found.excess.max(miss / POLICY.suspect);
             }
         }
     }

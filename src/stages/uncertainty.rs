@@ -56,7 +56,6 @@ impl Networks<'_> {
             to_parameters: &|changes| changes,
             prior: self.prior,
             ridge: if is_noisy { squares.ridge(residuals) } else { 0.0 },
-            data_factor: if is_noisy { 1.0 } else { POLICY.smoothness[2] },
             least_damping: LEAST_DAMPING,
             is_at_minimum: is_noisy && self.rows == Trained::OnAll,
         };
@@ -74,8 +73,6 @@ pub struct Linearised<'a> {
     pub to_parameters: &'a dyn Fn(Mat<f64>) -> Mat<f64>,
     pub prior: f64,
     pub ridge: f64,
-    /// How much larger than their residuals to take the errors of the data's rows.
-    pub data_factor: f64,
     pub least_damping: f64,
     /// Whether more training could only fit noise.
     pub is_at_minimum: bool,
@@ -116,11 +113,9 @@ impl Linearised<'_> {
         let mut errors = Mat::zeros(self.residuals.len(), POLICY.samples);
         for block in &self.system.blocks {
             let factor = match block.block.role {
-                Role::Equation => POLICY.smoothness[0] * unseen(assessment.equation),
-                Role::Boundary | Role::Continuity => {
-                    POLICY.smoothness[1] * unseen(assessment.boundary)
-                }
-                Role::Data => self.data_factor,
+                Role::Equation => unseen(assessment.equation),
+                Role::Boundary | Role::Continuity => unseen(assessment.boundary),
+                Role::Data => 1.0,
             };
             for row in block.rows.clone().filter(|&row| self.residuals[row] != 0.0) {
                 let size = factor * self.residuals[row];
