@@ -97,3 +97,12 @@ fn work_that_never_ends_is_given_up_and_other_work_is_waited_for() {
     assert_eq!(Deadline::new(Some(1e300), None).wait_for(|| 7).unwrap(), 7);
     assert!(!Deadline::default().is_due() && Deadline::new(Some(-2.0), None).check().is_err());
 }
+
+#[test]
+fn reserved_time_is_given_back() {
+    let deadline = Deadline::new(Some(1000.0), None);
+    deadline.clone().reserve(Duration::from_secs(1000));
+    assert!(deadline.is_due());
+    deadline.reserve(Duration::ZERO);
+    assert!(!deadline.is_due());
+}

@@ -382,8 +382,9 @@ fn cells_are_refined_as_this_table_says() {
         level,
         cells: if made_by.is_some() { 100 } else { 1 },
         indicator,
-        residual: indicator,
-        comparison: None,
+        checked: None,
+        instability: 0.0,
+        is_singular: false,
         yardstick: 1.0,
         floor: None,
         blur: 0.0,
@@ -393,10 +394,8 @@ fn cells_are_refined_as_this_table_says() {
         operations: 1e9,
     };
     let planted = |indicator: f64, marked: f64| round(Some(Plant), 1, indicator, marked);
-    let widened = |before: f64, indicator: f64| CellRound {
-        comparison: Some(Comparison { levels: 2, indicator: before, change: 0.1 * before }),
-        ..round(Some(Widen(2)), 3, indicator, 0.01)
-    };
+    let widened = |indicator: f64| round(Some(Widen(2)), 3, indicator, 0.01);
+    let checked = |round: CellRound, error: f64| CellRound { checked: Some(error), ..round };
     let split = |level| Ok(Split { target: 0.0, level });
     let table = [
         (vec![round(None, 3, 1e-3, 1.0)], Ok(Widen(1))),
@@ -407,22 +406,26 @@ fn cells_are_refined_as_this_table_says() {
         (vec![CellRound { has_failed: true, ..planted(0.1, 0.1) }; 6], Err(Stop::Stalled)),
         (vec![CellRound { bend: Some(0.3), ..planted(0.1, 0.1) }; 4], Err(Stop::Stalled)),
         (
-            vec![planted(0.1, 0.9), CellRound { marked: 0.9, level: 6, ..widened(0.1, 1e-4) }],
+            vec![planted(0.1, 0.9), CellRound { marked: 0.9, level: 6, ..widened(1e-4) }],
             split(4),
         ),
         (vec![planted(0.1, 0.9)], Ok(Widen(2))),
         (vec![planted(1e-4, 0.1)], Ok(Widen(1))),
-        (vec![planted(1e-3, 0.1), widened(1e-3, 5e-6)], Err(Stop::Tolerance(1e-6))),
-        (vec![planted(0.1, 0.9), widened(0.1, 1e-3)], split(3)),
-        (vec![planted(0.1, 0.9), widened(0.1, 0.05)], split(1)),
+        (vec![planted(1e-3, 0.1), widened(5e-6)], Ok(Check)),
+        (vec![planted(1e-3, 0.1), checked(widened(5e-6), 5e-7)], Err(Stop::Tolerance(1e-6))),
+        (vec![planted(1e-3, 0.1), checked(widened(5e-6), 5e-6)], split(3)),
+        (vec![CellRound { instability: 1e-5, ..checked(planted(1e-6, 0.1), 1e-7) }], Ok(Widen(1))),
+        (vec![CellRound { is_singular: true, ..planted(1e-6, 0.1) }], Err(Stop::Stalled)),
+        (vec![planted(0.1, 0.9), widened(1e-3)], split(3)),
+        (vec![planted(0.1, 0.9), widened(0.05)], split(1)),
         (
-            vec![planted(0.1, 0.9), CellRound { operations: 1e14, ..widened(0.1, 0.05) }],
+            vec![planted(0.1, 0.9), CellRound { operations: 1e14, ..checked(widened(0.05), 5e-3) }],
             Err(Stop::Enough),
         ),
         (
             vec![
                 planted(0.1, 0.9),
-                CellRound { floor: Some((0.01, Stop::Noise)), ..widened(0.1, 1e-3) },
+                CellRound { floor: Some((0.01, Stop::Noise)), ..checked(widened(1e-3), 1e-4) },
             ],
             Err(Stop::Noise),
         ),

@@ -47,3 +47,17 @@ pub fn variances(waves: &[Run], powers: &[Power]) -> Vec<f64> {
     };
     waves.iter().map(variance).collect()
 }
+
+#[test]
+fn a_beam_leaves_little_power_across_it_unless_the_data_are_few() {
+    use glam::{DVec2, DVec3};
+    let wave = |ix: u32| DVec2::from_angle(f64::from(ix).to_radians()).extend(0.0);
+    let waves = Vec::from_iter((0..180).map(|ix| Run { wave: wave(ix), growth: DVec3::ZERO, count: 1 }));
+    let beam = |determined: f64| {
+        let power = |it: &Run| Power { squares: it.wave.x.powi(20), determined };
+        variances(&waves, &Vec::from_iter(waves.iter().map(power)))
+    };
+    let (many, few) = (beam(2.0), beam(0.1));
+    assert!(many[0] > 4.0 && many[179] > 4.0 && many[90] < 1e-6, "{many:?}");
+    assert!(few.iter().all(|it| (it - 1.0).abs() < 1e-12), "{few:?}");
+}

@@ -136,6 +136,19 @@ fn the_evidence_finds_the_ratio_of_noise_to_prior() {
     assert!((choice.deviation / 0.01 - 1.0).abs() < 0.05, "{choice:?}");
 }
 
+/// Eight rows for eight modes could be all noise, or have none.
+#[test]
+fn a_stated_variance_holds_unless_the_rows_refute_it() {
+    let deviation = |rows: usize, unmet: f64| {
+        let modes = Vec::from_iter((0..8).map(|ix| (0.3f64.powi(ix), 0.3f64.powi(ix))));
+        let spectrum = Spectrum { modes, prior: &[], unmet, copies: 1, rows, ridges: [1e-15, 1.0], stated: 0.01 };
+        spectrum.choose().deviation
+    };
+    assert!((deviation(8, 0.0) - 0.1).abs() < 1e-9);
+    assert!((deviation(1008, 1e-3) / 1e-3 - 1.0).abs() < 0.05);
+    assert!((deviation(1008, 1e3) - 1.0).abs() < 0.05);
+}
+
 /// A parameter with the factor s in one row has the variance 1 / (s^2 / noise^2 + 1 / prior^2).
 #[test]
 fn the_samples_have_the_variance_of_the_posterior() {

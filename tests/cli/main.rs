@@ -16,6 +16,7 @@ mod resume;
 mod singular;
 mod studies;
 mod support;
+mod trust;
 mod unseen;
 mod verdicts;
 mod waves;

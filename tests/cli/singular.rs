@@ -173,7 +173,7 @@ fn bratus_equation_past_its_fold_is_unreliable() {
         example("bratu").replace("exact:", "// exact:").replace("lambda * exp", "3 * exp");
     Folder::new().try_train(&scenario, &["network.depth=2"]).failed(1, "unreliable");
     let barely = scenario.replace("3 * exp", "2.01 * exp");
-    Folder::new().try_train(&barely, &[]).failed(1, "that the problem has a solution");
+    Folder::new().try_train(&barely, &[]).failed(1, "there may be none, as past a fold");
 }
 
 /// Each function enters through u, and so through the Jacobian that the kernels give.

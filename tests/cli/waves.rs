@@ -110,7 +110,7 @@ fn a_misfit_to_sparse_data_does_not_pass_for_noise() {
 #[test]
 fn a_field_that_the_problem_does_not_determine_is_unreliable() {
     let resonant = ["equation=lap(u) + pi^2 / 2 * u = 0", "exact=cos(pi * x / sqrt(2))"];
-    Folder::new().try_train(LAPLACE, &resonant).failed(1, "undetermined");
+    Folder::new().try_train(LAPLACE, &resonant).failed(1, "at a resonance");
     let one_point = ["boundary=[]", "exact=1"];
     Folder::new()
         .try_train(&laplace_with("data: [Sample(points: 1)]"), &one_point)

@@ -1,0 +1,148 @@
+//! The estimate of the error, and what is said of problems and data that cannot be trusted.
+
+use serde_json::Value;
+
+use crate::support::{Folder, LAPLACE, csv, l2, number};
+
+const WAVE: &str = r#"(domain: Box(x: (0, 1), y: (0, 1)), equation: "lap(u) + 25*u = 0",
+    exact: "cos(3*x + 4*y)", data: [File(path: "d.csv")])"#;
+
+fn wave(x: f64, y: f64) -> f64 {
+    (3.0 * x + 4.0 * y).cos()
+}
+
+/// A number in [0, 1) that looks random.
+fn hash(ix: usize, salt: f64) -> f64 {
+    ((ix as f64 * 12.9898 + salt).sin() * 43758.5453).rem_euclid(1.0)
+}
+
+/// Rows over the unit square up to `top`. `rest` gets each place, and noise of deviation 1.
+fn table(header: &str, count: usize, top: f64, rest: impl Fn(f64, f64, f64) -> String) -> String {
+    let row = |ix: usize| {
+        let (x, y) = (hash(ix, 1.0), top * hash(ix, 2.0));
+        format!("{x},{y},{}", rest(x, y, 12f64.sqrt() * (hash(ix, 3.0) - 0.5)))
+    };
+    csv(header, (0..count).map(row))
+}
+
+#[track_caller]
+fn assert_within(factor: f64, report: &Value) {
+    let ratio = number(report, "/estimated_error") / l2(report);
+    assert!((1.0 / factor..factor).contains(&ratio), "{ratio}: {report:#}");
+}
+
+/// That most points of the square from `low` to 1 lie within two deviations, and not all within a tenth.
+#[track_caller]
+fn assert_covers(folder: &Folder, low: f64, exact: impl Fn(f64, f64) -> f64) {
+    let place = |ix: usize, salt: f64| low + (1.0 - low) * hash(ix, salt);
+    let rows = folder.values_at(&Vec::from_iter((0..200).map(|ix| (place(ix, 4.0), place(ix, 5.0)))));
+    let within = |deviations: f64| {
+        rows.iter().filter(|row| (row[2] - exact(row[0], row[1])).abs() < deviations * row[3]).count()
+    };
+    assert!(within(2.0) >= 170 && within(0.1) < 100, "{} and {}", within(2.0), within(0.1));
+}
+
+#[test]
+fn the_estimate_on_cells_holds_at_any_tolerance_and_at_points() {
+    let folder = Folder::new();
+    let peak = [
+        "exact=exp(-90*((x - 0.3)^2 + y^2)) + x",
+        "equation=lap(u) - 2*dx(u) = lap(exact) - 2*dx(exact)",
+        r#"boundary=[(holds: "dn(u) + 0.1*u = dn(exact) + 0.1*exact")]"#,
+    ];
+    for tolerance in ["1e-2", "1e-4", "1e-7"] {
+        let tolerance = format!("training.tolerance={tolerance}");
+        assert_within(3.0, &folder.train(LAPLACE, &[&peak[..], &[&tolerance]].concat()));
+        assert_covers(&folder, -1.0, |x, y| (-90.0 * ((x - 0.3).powi(2) + y * y)).exp() + x);
+    }
+}
+
+#[test]
+fn a_residual_that_the_nodes_of_cut_cells_miss_is_found() {
+    let scenario = r#"(regions: {"core": Ball(center: (0.07, 0.09), radius: 0.35)},
+        define: {"level": "(x - 0.07)^2 + (y - 0.09)^2 - 0.35^2", "b": "if(inside(core), 2.17, 1)",
+            "flux": "level * cos(3.75 - 7.94*x - 5.67*y) * cos(6.45*x - 0.84*y + 3.93)"},
+        domain: Ball(center: (0, 0), radius: 1), equation: "div(b * grad(u)) = lap(flux)",
+        boundary: [(holds: "u = 0.3 + flux")], exact: "0.3 + flux / b")"#;
+    let report = Folder::new().train(scenario, &[]);
+    assert!(l2(&report) < 1e-6, "{report:#}");
+    assert_within(3.0, &report);
+}
+
+/// A weak film turns the network's small residuals into a shift of the whole field.
+#[test]
+fn a_network_knows_its_error_after_any_stage() {
+    let folder = Folder::new();
+    let film = r#"boundary=[(holds: "dn(u) + 1e-3*u = dn(exact) + 1e-3*exact")]"#;
+    for stage in ["Adam(steps: 200)", "Lbfgs(steps: 100)", "Lm(steps: 10)"] {
+        let stages = format!("training.stages=[{stage}]");
+        assert_within(1.5, &folder.train_poorly(LAPLACE, &[film, "network.width=8", &stages]));
+        assert_covers(&folder, -1.0, |x, y| x.exp() * y.cos());
+    }
+}
+
+#[test]
+fn a_resonance_is_named_and_a_problem_beside_it_is_solved() {
+    let scenario = r#"(define: {"k": 2.404825557695773}, domain: Ball(center: (0, 0), radius: 1),
+        equation: "lap(u) + k^2*u = 0", boundary: [(holds: "u = 1")],
+        exact: "besselj(0, k*sqrt(x^2 + y^2)) / besselj(0, k)")"#;
+    let (folder, says) = (Folder::new(), "at a resonance, so it has no solution, or many");
+    folder.try_train(scenario, &["exact=1"]).failed(1, says);
+    folder.try_train(scenario, &["exact=1", r#"boundary=[(holds: "u = x")]"#]).failed(1, says);
+    assert!(l2(&folder.train(scenario, &["k=2.40482"])) < 1e-6);
+}
+
+#[test]
+fn outliers_are_named_by_their_lines_and_left_out() {
+    let (folder, noisy) = (Folder::new(), |x, y, noise: f64| format!("{}", wave(x, y) + 1e-3 * noise));
+    let good = table("A title\n\nx,y,u", 400, 0.5, noisy);
+    folder.write("d.csv", &good);
+    let clean = folder.train(WAVE, &[]);
+    assert!(clean.get("outliers").is_none(), "{clean:#}");
+    // The first lies far from the others, so the fit passes through it.
+    for (rows, count) in [("0.5,0.95,3\n", 1), ("0.2,0.2,9999\n0.7,0.3,-0.9\n", 2)] {
+        folder.write("d.csv", format!("{good}{rows}"));
+        let ran = folder.try_train(WAVE, &[]).succeeded();
+        assert!(ran.stdout.contains("outlier    d.csv:404 is off by"), "{}", ran.stdout);
+        let report = folder.report("out/s");
+        assert_eq!((report["outliers"].as_array().unwrap().len(), l2(&report)), (count, l2(&clean)));
+    }
+    let report = folder.train(WAVE, &["network=(depth: 2, width: 10)"]);
+    assert!(l2(&report) < 0.1 && report["outliers"][1]["line"] == 405, "{report:#}");
+}
+
+#[test]
+fn rows_beside_a_source_are_no_outliers() {
+    let folder = Folder::new();
+    let source = |x: f64, y: f64, _| format!("{}", (x - 1.02).hypot(y - 0.5).ln());
+    folder.write("d.csv", table("x,y,u", 300, 1.0, source));
+    let settings = ["equation=lap(u) = 0", "exact=ln((x - 1.02)^2 + (y - 0.5)^2) / 2"];
+    let report = folder.train(WAVE, &settings);
+    assert!(report.get("outliers").is_none() && l2(&report) < 1e-2, "{report:#}");
+}
+
+#[test]
+fn a_stated_sigma_counts_by_its_size() {
+    let folder = Folder::new();
+    let with = |count: usize, sigma: f64, error: fn(f64, f64, f64) -> f64| {
+        let row = |x, y, noise| format!("{},{sigma}", wave(x, y) + error(x, y, noise));
+        folder.write("d.csv", table("x,y,u,sigma", count, 1.0, row));
+        let report = folder.train(WAVE, &[]);
+        assert_within(3.0, &report);
+        report["misfit_over_sigma"].as_f64()
+    };
+    assert_eq!(with(400, 0.05, |_, _, noise| 0.05 * noise), None);
+    assert_eq!(with(12, 0.1, |_, _, noise| 0.1 * noise), None);
+    assert!(with(400, 0.005, |_, _, noise| 0.05 * noise).is_some_and(|it| (9.0..11.0).contains(&it)));
+    // This error solves the equation, so it leaves no misfit.
+    assert!(with(400, 0.05, |x, _, _| 0.07 * (5.0 * x).sin()).is_some_and(|it| it < 1e-6));
+    assert_covers(&folder, 0.0, wave);
+}
+
+#[test]
+fn data_on_a_line_give_a_wide_estimate() {
+    let folder = Folder::new();
+    let row = |ix: u32| format!("{},0.5,{}", f64::from(ix) / 200.0, wave(f64::from(ix) / 200.0, 0.5));
+    folder.write("d.csv", csv("x,y,u", (0..=200).map(row)));
+    assert_within(3.0, &folder.train_poorly(WAVE, &[]));
+}
