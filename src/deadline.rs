@@ -35,8 +35,10 @@ impl Deadline {
         Self { limit: seconds.and_then(limit), interrupt, ..Self::default() }
     }
 
-    /// Keeps this much time for what must follow, until the next call.
+    /// Keeps this much time for what must follow, until the next call. That never makes it overdue.
     pub fn reserve(&self, time: Duration) {
+        let left = self.limit.map(|limit| limit.saturating_duration_since(Instant::now()));
+        let time = time.min(left.unwrap_or_default());
         self.reserved.store(time.as_micros() as u64, Ordering::Relaxed);
     }
 
@@ -101,8 +103,9 @@ fn work_that_never_ends_is_given_up_and_other_work_is_waited_for() {
 #[test]
 fn reserved_time_is_given_back() {
     let deadline = Deadline::new(Some(1000.0), None);
-    deadline.clone().reserve(Duration::from_secs(1000));
-    assert!(deadline.is_due());
+    deadline.clone().reserve(Duration::from_secs(2000));
+    std::thread::sleep(Duration::from_millis(1));
+    assert!(deadline.is_due() && deadline.check().is_ok());
     deadline.reserve(Duration::ZERO);
     assert!(!deadline.is_due());
 }

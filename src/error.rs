@@ -21,6 +21,14 @@ pub enum Error {
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
+/// `None` for work that can be done without, if it refuses the input.
+pub fn unless_refused<T>(result: Result<T>) -> Result<Option<T>> {
+    match result {
+        Err(Error::Input(_)) => Ok(None),
+        result => result.map(Some),
+    }
+}
+
 /// The outcome of a check of a user's input, before a [`Source`] makes a message of its fault.
 pub type Checked<T> = Result<T, Fault>;
 

@@ -81,7 +81,7 @@ pub struct Assessment {
     pub blur: f64,
     pub solvability: Solvability,
     /// How many parameters the data determine, where that is known.
-    pub determined: f64,
+    pub determined: Option<f64>,
     /// One standard deviation of each unknown constant, where that is known.
     pub constant_deviations: Vec<f64>,
     pub balance: Option<Balance>,

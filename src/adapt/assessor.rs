@@ -132,7 +132,8 @@ impl<'a> Assessor<'a> {
     /// The root mean square of the difference of two fields.
     pub fn distance(&self, first: &Field, second: &Field) -> f64 {
         let [first, second] = [first, second].map(|field| field.values(0, &self.probes));
-        root_mean_square(&Vec::from_iter(first.iter().zip(second).map(|(a, b)| (a - b).norm())))
+        let sizes = Vec::from_iter(first.iter().zip(second).map(|(a, b)| (a - b).norm()));
+        Some(root_mean_square(&sizes)).filter(|size| !size.is_nan()).unwrap_or(f64::INFINITY)
     }
 
     /// The root mean square of a field's uncertainty.

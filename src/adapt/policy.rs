@@ -33,7 +33,7 @@ pub struct Policy {
     /// long near a source, and by the share `least_outlier` of u.
     pub outlying: [f64; 2],
     pub least_outlier: f64,
-    /// Outliers are left out in at most so many passes, and up to this share of a table.
+    /// Outliers are left out in at most so many passes, and up to this share of all rows.
     pub screenings: usize,
     pub most_outliers: f64,
 

@@ -97,14 +97,14 @@ pub struct CellPolicy {
     pub usual_effectivity: f64,
     pub unchecked_effectivity: f64,
 
-    /// A check's level, and the nodes that it has beyond the round's along each axis.
+    /// A check's level, and the least nodes that it has beyond the round's along each axis.
     pub check_level: usize,
     pub check_nodes: [usize; 2],
     /// Its factor on the equation's rows. Under the round's own weights, the residuals would be
     /// orthogonal to all that its layers can form.
     pub check_equation: f64,
     /// The waves that a layer leaves unresolved are this many times as short as its typical one. From a
-    /// border they decay as fast, and fill the share `skin` of the piece.
+    /// border they decay as fast, and fill the share `skin` of a square piece.
     pub unresolved_wave: f64,
     pub skin: f64,
     /// Above this amplification, a check is only one level below its round, and each round is compared
@@ -171,10 +171,10 @@ pub(super) const CELLS: CellPolicy = CellPolicy {
     usual_effectivity: 0.05,
     unchecked_effectivity: 0.15,
     check_level: 1,
-    check_nodes: [3, 1],
+    check_nodes: [2, 1],
     check_equation: 2.0,
-    unresolved_wave: 3.0,
-    skin: 0.05,
+    unresolved_wave: 3.8,
+    skin: 0.04,
     stable: 30.0,
     operations: [3e11, 2e10],
     haste: [f64::INFINITY, 2.0],
@@ -291,6 +291,10 @@ impl CellPolicy {
         let has_stalled = splits >= 5
             && (0.7 * rounds[rounds.len() - 6].indicator..0.1 * last.yardstick)
                 .contains(&last.indicator);
+        let is_rounding = last.indicator < 10.0 * self.ridges[1] * last.yardstick
+            && rounds
+                .last_chunk()
+                .is_some_and(|[before, _]| before.indicator < 2.0 * last.indicator);
         let failures = rounds.iter().rev().take_while(|it| it.has_failed).count();
         let bends = rounds.last_chunk::<4>().and_then(|recent| recent[0].bend.zip(last.bend));
         let has_no_solution = failures >= self.most_failures
@@ -299,9 +303,9 @@ impl CellPolicy {
             return Err(Stop::Stalled);
         } else if excess <= 1.0 {
             return end(met);
-        } else if let Some(stop) = goal
-            .ended
-            .or((has_stalled || rounds.len() >= self.most_rounds).then_some(Stop::Stalled))
+        } else if let Some(stop) =
+            goal.ended.or((has_stalled || is_rounding || rounds.len() >= self.most_rounds)
+                .then_some(Stop::Stalled))
         {
             return end(stop);
         }
@@ -403,12 +407,10 @@ fn cells_are_refined_as_this_table_says() {
         (vec![planted(0.0, 0.0)], Err(Stop::Tolerance(1e-6))),
         (vec![planted(1e-6, 0.1)], Ok(Check)),
         (vec![planted(0.1, 0.1)], split(1)),
+        (vec![planted(6e-10, 0.1), checked(widened(5e-10), 1e-4)], Err(Stop::Stalled)),
         (vec![CellRound { has_failed: true, ..planted(0.1, 0.1) }; 6], Err(Stop::Stalled)),
         (vec![CellRound { bend: Some(0.3), ..planted(0.1, 0.1) }; 4], Err(Stop::Stalled)),
-        (
-            vec![planted(0.1, 0.9), CellRound { marked: 0.9, level: 6, ..widened(1e-4) }],
-            split(4),
-        ),
+        (vec![planted(0.1, 0.9), CellRound { marked: 0.9, level: 6, ..widened(1e-4) }], split(4)),
         (vec![planted(0.1, 0.9)], Ok(Widen(2))),
         (vec![planted(1e-4, 0.1)], Ok(Widen(1))),
         (vec![planted(1e-3, 0.1), widened(5e-6)], Ok(Check)),

@@ -78,8 +78,15 @@ impl Case<'_> {
     }
 
     fn unknown_error(&self, stop: Stop) -> Option<Trouble> {
-        let advice = if stop == Stop::Time { "allow more time" } else { "make `network` smaller" };
-        self.assessment.estimate().is_none().then(|| Trouble::new("its error could not be estimated", advice))
+        let advice = if stop == Stop::Time {
+            "allow more time"
+        } else {
+            "see that the problem has one solution"
+        };
+        self.assessment
+            .estimate()
+            .is_none()
+            .then(|| Trouble::new("its error could not be estimated", advice))
     }
 
     fn large_residuals(&self) -> Option<String> {
@@ -117,7 +124,9 @@ impl Case<'_> {
     fn large_error(&self) -> Option<String> {
         let Assessment { deviation, size, blur, .. } = *self.assessment;
         let variation = self.assessment.yardstick();
-        let limit = (POLICY.large_error[0] * variation).max(POLICY.large_error[1] * size);
+        let tolerance = self.problem.training.tolerance.unwrap_or(0.0);
+        let limit =
+            (POLICY.large_error[0].max(tolerance) * variation).max(POLICY.large_error[1] * size);
         let is_exempt = blur > 0.0 && (self.problem.network.is_trained || deviation? < blur);
         let is_large = deviation? > limit && !is_exempt;
         let share = percent(deviation? / variation);
@@ -136,10 +145,12 @@ impl Case<'_> {
                 "`training.max_seconds` ran out before the field fitted",
                 "allow more time",
             ),
-            _ if self.assessment.solvability.has_diverged && problem.data.is_empty() => Trouble::new(
-                "no solution was found, and there may be none, as past a fold where a source grows faster with u than it can be carried off",
-                "make the nonlinear terms weaker, to see where the solutions end",
-            ),
+            _ if self.assessment.solvability.has_diverged && problem.data.is_empty() => {
+                Trouble::new(
+                    "no solution was found, and there may be none, as past a fold where a source grows faster with u than it can be carried off",
+                    "make the nonlinear terms weaker, to see where the solutions end",
+                )
+            }
             _ if is_singular && self.scales.wavenumber() > 0.0 => Trouble::new(
                 "the problem is at a resonance, so it has no solution, or many",
                 "change the wavenumber, or add damping",

@@ -31,7 +31,13 @@ pub struct Verdict {
 
 impl Verdict {
     /// The `outliers` are those that could not be left out.
-    pub fn of(assessor: &Assessor, scales: &Scales, fit: &Fit, stop: Stop, outliers: &[Outlier]) -> Self {
+    pub fn of(
+        assessor: &Assessor,
+        scales: &Scales,
+        fit: &Fit,
+        stop: Stop,
+        outliers: &[Outlier],
+    ) -> Self {
         let (problem, assessment) = (assessor.problem, &fit.assessment);
         let case = Case { problem, assessor, scales, fit, assessment, outliers };
         if let Some(trouble) = case.trouble(stop).filter(|_| stop != Stop::Interrupted) {

@@ -48,11 +48,7 @@ impl Solved {
         let cells = self.discretisation.partition.cells();
         let shares =
             cells.iter().flat_map(|cell| cell.pieces.iter().map(|_| cell.bounds.measure() / whole));
-        residuals
-            .iter()
-            .zip(shares)
-            .map(|(residual, share)| residual * share.powf(power))
-            .collect()
+        residuals.iter().zip(shares).map(|(residual, share)| residual * share.powf(power)).collect()
     }
 
     /// All but the uncertainty and the place of the worst residual.
@@ -81,14 +77,17 @@ impl Solved {
             size: size(C::ZERO),
             variation: size(setting.scales.patches[0].frame.offset.into()),
             blur: assessor.blur,
-            determined: self.step.evidence.map_or(0.0, |it| it.determined),
+            determined: self.step.evidence.map(|it| it.determined),
             constant_deviations: self.step.constant_deviations.clone(),
             ..Assessment::default()
         };
         let Step { amplification, has_failed: has_diverged, .. } = self.step;
         let hidden = amplification * unit * root_mean_square;
         let leeway = if hidden > 0.0 { (hidden / assessment.yardstick()).min(1.0) } else { 0.0 };
-        Assessment { solvability: Solvability { amplification, leeway, has_diverged }, ..assessment }
+        Assessment {
+            solvability: Solvability { amplification, leeway, has_diverged },
+            ..assessment
+        }
     }
 
     pub fn field(&self, setting: &Setting) -> Field {

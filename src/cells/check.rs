@@ -44,7 +44,8 @@ pub fn run(
         return Ok(None);
     };
     let smooth = narrow.sizes(ColRef::from_slice(&step.solution.parameters).as_mat());
-    let errors = Vec::from_iter(smooth.iter().zip(&local).map(|(smooth, local)| smooth.hypot(*local)));
+    let errors =
+        Vec::from_iter(smooth.iter().zip(&local).map(|(smooth, local)| smooth.hypot(*local)));
     Ok(errors.iter().all(|it| it.is_finite()).then_some(Checked { errors, local }))
 }
 
@@ -57,11 +58,22 @@ fn local_errors(
     values: &[Vec<f64>],
 ) -> Vec<f64> {
     let (interiors, groups) = (solved.discretisation.interiors(), narrow.groups());
+    let thinness = |patch: usize| {
+        let half = interiors[patch].patch.frame.half.to_array();
+        let sides = half[..around.setting.problem.dims].iter().copied();
+        sides.clone().fold(0.0, f64::max) / sides.fold(f64::INFINITY, f64::min)
+    };
     let each = groups.par_iter().zip(values).filter(|it| it.0.1.block.role != Role::Data);
     let each = each.map(|(&(patches, group), values)| {
-        let rates = patches.map(|it| interiors[it].rates.times(POLICY.cells.unresolved_wave));
-        let square = Weights::of(around, group, rates, values).loss(&group.block.residuals_at(values));
-        (patches, square * if group.block.role == Role::Equation { 1.0 } else { POLICY.cells.skin })
+        let rates = patches.map(|it| interiors[it].rates.unresolved());
+        let square =
+            Weights::of(around, group, rates, values).loss(&group.block.residuals_at(values));
+        let filled = match group.block.role {
+            Role::Equation => 1.0,
+            Role::Boundary => (POLICY.cells.skin * thinness(patches[0])).min(1.0),
+            _ => POLICY.cells.skin,
+        };
+        (patches, filled * square)
     });
     let (mut squares, own) = (vec![0.0; interiors.len()], &solved.step.squares);
     for ([behind, ahead], square) in each.collect::<Vec<_>>() {

@@ -35,7 +35,12 @@ impl Waves<'_> {
             .map(|(interior, &[start, end])| {
                 let patch = &interior.patch;
                 let firsts = (start..end).step_by(patch.parameters() / patch.outputs()).collect();
-                Waves { patch, side: interior.side, runs: &probe(patch, &[], &[]).layer.runs, firsts }
+                Waves {
+                    patch,
+                    side: interior.side,
+                    runs: &probe(patch, &[], &[]).layer.runs,
+                    firsts,
+                }
             })
             .collect()
     }
@@ -47,7 +52,11 @@ impl Waves<'_> {
 
 impl Columns {
     /// The real and the imaginary part are twins if no row holds both, and their rows are alike.
-    pub fn new(setting: &Setting, discretisation: &Discretisation, rows: &[([usize; 2], Rows)]) -> Self {
+    pub fn new(
+        setting: &Setting,
+        discretisation: &Discretisation,
+        rows: &[([usize; 2], Rows)],
+    ) -> Self {
         let key = |output: usize| {
             let own = rows.iter().filter(|it| it.1.terms.iter().all(|term| term.output == output));
             let (mut key, count) = (Vec::new(), own.clone().count());
@@ -80,7 +89,12 @@ impl Columns {
 
     /// The standard deviation of each amplitude, as a share of the fit's own prior. Waves that solve the
     /// equation get that of the `fitted` field's spectrum. `determined` is the share that the rows hold.
-    pub fn prior(&self, discretisation: &Discretisation, fitted: MatRef<f64>, determined: &[f64]) -> Col<f64> {
+    pub fn prior(
+        &self,
+        discretisation: &Discretisation,
+        fitted: MatRef<f64>,
+        determined: &[f64],
+    ) -> Col<f64> {
         let mut prior = Col::ones(self.count());
         for waves in Waves::all(discretisation, &self.starts) {
             let power = |wave: usize| Power {
@@ -88,7 +102,8 @@ impl Columns {
                 determined: waves.columns(wave).map(|ix| self.copies as f64 * determined[ix]).sum(),
             };
             let powers = Vec::from_iter((0..waves.runs.len()).map(power));
-            for (wave, variance) in spectrum::variances(waves.runs, &powers).into_iter().enumerate() {
+            for (wave, variance) in spectrum::variances(waves.runs, &powers).into_iter().enumerate()
+            {
                 waves.columns(wave).for_each(|ix| prior[ix] = variance.sqrt());
             }
         }

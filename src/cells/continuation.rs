@@ -145,8 +145,11 @@ impl Continuation<'_, '_> {
             && self.setting.has_exact_waves()
         {
             // Laplace's equation has only evanescent waves.
-            let growths = &GROWTHS[usize::from(self.setting.is_harmonic.contains(&true))..];
-            let trials = growths.iter().map(|&growth| Trial { layering: Layering::Waves(growth), equation: 1.0 });
+            let growths =
+                &GROWTHS[usize::from(self.setting.laplacians.iter().any(Option::is_some))..];
+            let trials = growths
+                .iter()
+                .map(|&growth| Trial { layering: Layering::Waves(growth), equation: 1.0 });
             self.climb(trials, &mut best, monitor)?;
         }
         let waves = best.as_ref().map(|it: &Candidate| it.assessment.clone());
@@ -204,7 +207,8 @@ impl Continuation<'_, '_> {
         if assessment.constant_deviations.is_empty() {
             assessment.constant_deviations.clone_from(&self.deviations);
         }
-        let (field, Surprise { suspects, excess }) = (solved.field(self.setting), &solved.step.surprise);
+        let (field, Surprise { suspects, excess }) =
+            (solved.field(self.setting), &solved.step.surprise);
         let mut outliers = self.outliers(&field);
         if outliers.is_empty() && !suspects.is_empty() {
             let others = self.without(suspects, trial, &field.solution, monitor)?;
@@ -222,7 +226,13 @@ impl Continuation<'_, '_> {
     }
 
     /// The field that the other rows give.
-    fn without(&mut self, rows: &[TableRow], trial: Trial, start: &Solution, monitor: &mut Monitor) -> Result<Option<Field>> {
+    fn without(
+        &mut self,
+        rows: &[TableRow],
+        trial: Trial,
+        start: &Solution,
+        monitor: &mut Monitor,
+    ) -> Result<Option<Field>> {
         let all = self.setting.collocation.clone();
         self.setting.set_data(all.without(rows));
         let found = unless_overdue(self.solve(trial, start, monitor));
@@ -257,7 +267,8 @@ impl Continuation<'_, '_> {
             }
             // Past some size, many cells serve better than layers that gain little. Noise hides the gain.
             let is_large = found.solved.step.solution.space.largest().width > 500;
-            let is_slow = !found.assessment.is_noisy() && before.is_some_and(|before| score > before / 3.0);
+            let is_slow =
+                !found.assessment.is_noisy() && before.is_some_and(|before| score > before / 3.0);
             let is_done = found.assessment.error() < if is_large { POLICY.aim } else { 1e-12 }
                 || score < ROUNDING
                 || (is_large && is_slow);
@@ -295,14 +306,17 @@ impl Continuation<'_, '_> {
         // What neighbouring rows share of the misfit is as many errors as the fit has parameters, so it
         // does not average out over the rows. Without data, all of it is shared.
         let Misfit { total, shared, .. } = assessment.misfit;
-        let share = if self.setting.data.is_empty() { 1.0 } else { (shared / total.max(f64::MIN_POSITIVE)).powi(2) };
+        let share = if self.setting.data.is_empty() {
+            1.0
+        } else {
+            (shared / total.max(f64::MIN_POSITIVE)).powi(2)
+        };
         let each = solved.step.evidence.map_or(1.0, |it| it.rows / it.determined.max(1.0));
         let factor = (1.0 - share + share * each).sqrt();
         let Step { posterior, scatter, .. } = &mut solved.step;
         let both = posterior.take().zip(scatter.take());
         *posterior = both.map(|(all, scatter)| all + (factor - 1.0) * scatter);
         assessment.deviation = self.assessor.deviation(&solved.field(self.setting), 0);
-        if std::env::var("DBG").is_ok() { eprintln!("{trial:?} {:?} {:?} eq {:.1e} factor {factor:.2} dev {:.2e} suspects {} excess {:.2}", solved.step.evidence, assessment.misfit, assessment.equation.trained, assessment.error(), solved.step.surprise.suspects.len(), solved.step.surprise.excess); } // DBG
         Candidate { trial, solved, assessment }
     }
 }

@@ -42,10 +42,17 @@ pub fn nodes(radius: f64) -> usize {
 ///
 /// Plane waves alone need huge amplitudes to form a field whose source is near. Evanescent ones
 /// form it stably (Parolin, Huybrechs and Moiola, 2023).
-pub fn waves(shape: DMat3, k: f64, corner: DVec3, outputs: usize, growth: f64) -> Option<SineLayer> {
+pub fn waves(
+    shape: DMat3,
+    k: f64,
+    corner: DVec3,
+    outputs: usize,
+    growth: f64,
+) -> Option<SineLayer> {
     let (dims, along) = (if corner.z > 0.0 { 3 } else { 2 }, isotropic_axes(shape));
     // The longest vector along each axis that a unit vector is taken to.
-    let reach = DVec3::from([0, 1, 2].map(|ix| if ix < dims { along.row(ix).length() } else { 0.0 }));
+    let reach =
+        DVec3::from([0, 1, 2].map(|ix| if ix < dims { along.row(ix).length() } else { 0.0 }));
     // A field has about k r angular orders within the radius r, and a tail past them.
     let orders = (k * reach * corner).length();
     let [least, wanted] =

@@ -225,8 +225,11 @@ impl Builder<'_> {
     pub fn rules(&self, cell: &Cell, piece: &Piece, patch: &Patch) -> (Rule, Vec<(usize, Rule)>) {
         let (problem, nodes) = (self.setting.problem, self.nodes_beside(&[(piece, patch)]));
         // Terms that solve the equation need no nodes of their own inside.
-        let inside =
-            if self.setting.is_harmonic[piece.support.side] { self.nodes.into() } else { nodes };
+        let inside = if self.setting.laplacians[piece.support.side].is_some() {
+            self.nodes.into()
+        } else {
+            nodes
+        };
         let count = inside.count.min(POLICY.cells.most_nodes[problem.dims - 2]);
         (
             cell.volume(piece, Nodes { count, ..inside }),
@@ -377,7 +380,10 @@ impl Builder<'_> {
                 policy.term_room * room.max(policy.term_room * bounds.distance(terms.center));
             match self.layering {
                 Layering::Lattice(_) => nearness(terms) > 0.0 && bounds.size() <= room,
-                Layering::Waves(_) => terms.are_waves() || (terms.is_pole() && self.setting.is_harmonic[side]),
+                Layering::Waves(_) => {
+                    terms.are_waves()
+                        || (terms.is_pole() && self.setting.laplacians[side].is_some())
+                }
             }
         };
         let mut near: Vec<&Terms> =

@@ -19,18 +19,12 @@ pub fn by_cell(solved: &Solved, indicators: &[f64]) -> Vec<f64> {
 }
 
 /// Splits the cells whose numbers `splits` marks.
-pub fn split(
-    setting: &Setting,
-    solved: &Solved,
-    indicators: &[f64],
-    splits: &[bool],
-) -> Partition {
+pub fn split(setting: &Setting, solved: &Solved, indicators: &[f64], splits: &[bool]) -> Partition {
     let wish = |ix: usize, cell: &Cell| {
         let patches =
             if cell.pieces.is_empty() { 0..0 } else { solved.discretisation.patches_of(ix) };
-        let worst = patches
-            .max_by(|&a, &b| indicators[a].total_cmp(&indicators[b]))
-            .filter(|_| splits[ix]);
+        let worst =
+            patches.max_by(|&a, &b| indicators[a].total_cmp(&indicators[b])).filter(|_| splits[ix]);
         worst.map_or(Vec::new(), |patch| rough_axes(solved, patch, cell))
     };
     solved.discretisation.partition.refined(setting.problem, &wish)

@@ -74,7 +74,8 @@ impl<'a> Cells<'a> {
         }
         let root = &rounds::root(setting);
         let deviations = scan::constants(setting, assessor, root, monitor)?;
-        let (lone, outliers) = Continuation { setting, assessor, root, deviations }.run(monitor)?.unzip();
+        let (lone, outliers) =
+            Continuation { setting, assessor, root, deviations }.run(monitor)?.unzip();
         self.lone = lone;
         Ok(outliers.unwrap_or_default())
     }
@@ -88,7 +89,8 @@ impl Solver for Cells<'_> {
     fn solve(&mut self, monitor: &mut Monitor) -> Result<(Fit, Stop)> {
         self.screen(monitor)?;
         let Self { setting, assessor, rival, lone, .. } = self;
-        let (rival, lone, tolerance) = (rival.as_ref(), lone.clone(), setting.problem.training.tolerance);
+        let (rival, lone, tolerance) =
+            (rival.as_ref(), lone.clone(), setting.problem.training.tolerance);
         if let Some(fit) = &lone {
             let is_better = |rival: &Field| {
                 let most = POLICY.reference_error[0] * assessor.distance(rival, &fit.field);
@@ -106,7 +108,8 @@ impl Solver for Cells<'_> {
         let start = lone.as_ref().map(|fit| &fit.field).or(rival);
         let start = start.map_or(&setting.guess, |field| &field.solution).clone();
         let root = rounds::root(setting);
-        let (many, stop) = Rounds { setting, assessor, rival, noise: 0.0 }.run(root, start, monitor)?;
+        let (many, stop) =
+            Rounds { setting, assessor, rival, noise: 0.0 }.run(root, start, monitor)?;
         // Where the rounds gave no better fit, only what cut them short holds for the one that is kept.
         let ended = if matches!(stop, Stop::Time | Stop::Memory) { stop } else { Stop::Stalled };
         Ok(match (lone, many) {

@@ -72,8 +72,8 @@ impl Step {
             posterior: None,
             constant_deviations: Vec::new(),
             evidence: None,
-surprise: Surprise::default(),
-scatter: None,
+            surprise: Surprise::default(),
+            scatter: None,
         }
     }
 
@@ -167,7 +167,12 @@ impl Newton<'_> {
     }
 
     fn step(&self, solution: &Solution, values: Values) -> Result<Option<Step>> {
-        let around = Around { setting: self.setting, emphasis: self.emphasis, solution, sought: Sought::Field };
+        let around = Around {
+            setting: self.setting,
+            emphasis: self.emphasis,
+            solution,
+            sought: Sought::Field,
+        };
         self.linear.solve(self.discretisation, around, values)
     }
 

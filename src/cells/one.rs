@@ -84,7 +84,11 @@ impl Linear for One {
                 if self.is_final && rows.block.role == Role::Data {
                     let (matrix, right) = stack.split_at_col(count);
                     let blocks = twins.iter().map(|twin| twin[ix].1.block).collect();
-                    tables.push(Observed { blocks, matrix: matrix.cloned(), right: right.cloned() });
+                    tables.push(Observed {
+                        blocks,
+                        matrix: matrix.cloned(),
+                        right: right.cloned(),
+                    });
                 }
                 dense.add(stack)?;
             }
@@ -104,7 +108,8 @@ impl Linear for One {
                 if i / each == j % copies { changes[(i % each, j / copies)] } else { 0.0 }
             })
         };
-        let stated = stated_variance(rows.iter().map(|it| &it.1).filter(|it| it.block.role == observed));
+        let stated =
+            stated_variance(rows.iter().map(|it| &it.1).filter(|it| it.block.role == observed));
         let mut evidence = modes.spectrum(combined(&unchanged).as_ref(), stated).choose();
         let residuals = modes.residuals(evidence.ridge);
         let residuals: Vec<Mat<f64>> =
@@ -120,18 +125,23 @@ impl Linear for One {
         let loss: f64 = residuals.iter().map(|it| (it * &changes).squared_norm_l2()).sum();
         let amplitudes = modes.solve(evidence.ridge);
 
-        let expand = |found, changes: &_| columns.expand(&discretisation.zero.space, found, changes);
+        let expand =
+            |found, changes: &_| columns.expand(&discretisation.zero.space, found, changes);
         let samples = self.is_final.then(|| {
             let rng = &mut seed::stream(around.setting.seed, Purpose::PriorDraws);
             let moved = f64::from(each > 1) * constants.draws(rng);
-            let mut draws = || normal_draws(count, copies * POLICY.samples, rng) * (copies as f64).sqrt();
+            let mut draws =
+                || normal_draws(count, copies * POLICY.samples, rng) * (copies as f64).sqrt();
             let fitted = &amplitudes * combined(&changes);
-            let prior = columns.prior(discretisation, fitted.as_ref(), &modes.determined(evidence.ridge));
+            let prior =
+                columns.prior(discretisation, fitted.as_ref(), &modes.determined(evidence.ridge));
             // The prior's size is itself estimated from the determined parameters, as in Student's t.
             let student = (1.0 - 2.0 / evidence.determined.max(4.0)).sqrt().recip();
-            let held_back = student * modes.held_back(evidence.ridge, prior.as_diagonal() * draws());
+            let held_back =
+                student * modes.held_back(evidence.ridge, prior.as_diagonal() * draws());
             let scatter = modes.scatter(evidence.ridge, draws()) + &amplitudes * combined(&moved);
-            let [all, scatter] = [held_back + &scatter, scatter].map(|it| evidence.deviation * expand(it, &moved));
+            let [all, scatter] =
+                [held_back + &scatter, scatter].map(|it| evidence.deviation * expand(it, &moved));
             (all, scatter)
         });
         let (posterior, scatter) = samples.unzip();

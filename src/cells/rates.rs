@@ -3,6 +3,7 @@
 use glam::DVec3;
 use num_complex::Complex64 as C;
 
+use crate::adapt::POLICY;
 use crate::problem::Problem;
 
 /// The most that a needle's means are weighted up by.
@@ -36,8 +37,12 @@ impl Rates {
         }
     }
 
-    pub fn times(self, factor: f64) -> Self {
-        Self { waves: factor * self.waves, flux: factor * self.flux, ..self }
+    /// Those of the waves that the layer leaves unresolved. In a thin piece they may run along it or
+    /// across it, so they count as between the two.
+    pub fn unresolved(self) -> Self {
+        let waves = self.waves.min((self.flux * self.waves).map(f64::sqrt));
+        let factor = POLICY.cells.unresolved_wave;
+        Self { waves: factor * waves, flux: factor * self.flux, ..self }
     }
 }
 

@@ -17,8 +17,6 @@ use crate::space::{Field, Solution};
 pub struct Reference<'a> {
     cells: Cells<'a>,
     thinning: Thinning,
-    /// Its steps are no part of the network's history or checkpoint.
-    monitor: Monitor<'static>,
     known: Option<Known>,
 }
 
@@ -32,17 +30,12 @@ struct Known {
 impl<'a> Reference<'a> {
     pub fn new(prepared: &Prepared<'a>, gpu: &'a Gpu) -> Result<Self> {
         let prepared = prepared.for_reference();
-        Ok(Self {
-            cells: Cells::new(&prepared, gpu)?,
-            thinning: prepared.thinning,
-            monitor: Monitor::new(None, Control::default()),
-            known: None,
-        })
+        Ok(Self { cells: Cells::new(&prepared, gpu)?, thinning: prepared.thinning, known: None })
     }
 
-    /// See [`Cells::screen`].
-    pub fn screen(&mut self) -> Result<Vec<Outlier>> {
-        self.cells.screen(&mut self.monitor)
+    /// See [`Cells::screen`]. Its steps, and those of a check, are no part of the network's history.
+    pub fn screen(&mut self, seconds: Option<f64>) -> Result<Vec<Outlier>> {
+        self.cells.screen(&mut Monitor::new(seconds, Control::default()))
     }
 
     /// It has the best values of the unknown constants so far.
@@ -54,17 +47,25 @@ impl<'a> Reference<'a> {
     pub fn check(&mut self, fit: &mut Fit) -> Result<()> {
         let will_do = |Known { fit: known, stop, distance: then }: &Known| {
             let now = self.cells.assessor.distance(&known.field, &fit.field);
-            let is_better = known.assessment.deviation.is_some_and(|it| it < POLICY.reference_error[1] * now);
+            let is_better =
+                known.assessment.deviation.is_some_and(|it| it < POLICY.reference_error[1] * now);
             is_better || !(*stop == Stop::Time || (*stop == Stop::Enough && now < then / 2.0))
         };
         if !self.known.as_ref().is_some_and(will_do) {
             self.cells.rival = Some(fit.field.clone());
-            let found = self.cells.fit_all(&self.thinning, &mut self.monitor)?;
+            // It goes on until the run is overdue.
+            let monitor = &mut Monitor::new(None, Control::default());
+            let found = self.cells.fit_all(&self.thinning, monitor)?;
             let distance = self.cells.assessor.distance(&found.fit.field, &fit.field);
-            let earlier = self.known.take().filter(|it| it.fit.assessment.error() < found.fit.assessment.error());
+            let earlier = self
+                .known
+                .take()
+                .filter(|it| it.fit.assessment.error() < found.fit.assessment.error());
             self.known = earlier.or(Some(Known { fit: found.fit, stop: found.stop, distance }));
         }
-        if let Some(Known { fit: known, .. }) = self.known.as_ref().filter(|it| it.fit.assessment.deviation.is_some()) {
+        if let Some(Known { fit: known, .. }) =
+            self.known.as_ref().filter(|it| it.fit.assessment.deviation.is_some())
+        {
             self.judge(fit, known);
         }
         Ok(())
@@ -79,6 +80,7 @@ impl<'a> Reference<'a> {
         assessment.constant_deviations = deviations
             .map(|(ix, it)| it.hypot(field.solution.constant(ix) - solution.constant(ix)))
             .collect();
-        (assessment.solvability, assessment.determined) = (known.assessment.solvability, known.assessment.determined);
+        (assessment.solvability, assessment.determined) =
+            (known.assessment.solvability, known.assessment.determined);
     }
 }

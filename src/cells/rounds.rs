@@ -16,12 +16,12 @@ use super::rows::Emphasis;
 use super::setting::Setting;
 use super::{first_tree, marking};
 use crate::adapt::{Assessment, Assessor, CellRound, Fit, Goal, Move, POLICY, Stop};
+use crate::backend::host::column;
 use crate::deadline::unless_overdue;
-use crate::error::Result;
+use crate::error::{Result, unless_refused};
 use crate::limits;
 use crate::progress::Monitor;
 use crate::space::{Field, Solution};
-use crate::backend::host::column;
 
 /// The last round that was finished.
 struct Reached {
@@ -46,7 +46,11 @@ impl Rounds<'_, '_> {
         let (problem, stated) = (self.setting.problem, self.setting.problem.training.tolerance);
         Goal {
             dims: problem.dims,
-            tolerance: if self.rival.is_some() { POLICY.least_aim } else { stated.unwrap_or(POLICY.aim) },
+            tolerance: if self.rival.is_some() {
+                POLICY.least_aim
+            } else {
+                stated.unwrap_or(POLICY.aim)
+            },
             is_stated: stated.is_some() && self.rival.is_none(),
             ended: None,
         }
@@ -72,7 +76,13 @@ impl Rounds<'_, '_> {
                 deadline.reserve(Duration::ZERO);
                 self.check(reached, round)?;
             } else {
-                match self.advance(next, &root, reached.as_ref().zip(rounds.last()), &start, monitor)? {
+                match self.advance(
+                    next,
+                    &root,
+                    reached.as_ref().zip(rounds.last()),
+                    &start,
+                    monitor,
+                )? {
                     Ok((now, round)) => {
                         if round.indicator < round.yardstick {
                             start = now.solved.step.solution.clone();
@@ -116,7 +126,9 @@ impl Rounds<'_, '_> {
         Ok(match unless_overdue(self.solve(partition, level, earlier, start, monitor))? {
             None => Err(Stop::Time),
             Some(None) => Err(Stop::Memory),
-            Some(Some(it)) if !it.step.squares.iter().all(|it| it.is_finite()) => Err(Stop::Stalled),
+            Some(Some(it)) if !it.step.squares.iter().all(|it| it.is_finite()) => {
+                Err(Stop::Stalled)
+            }
             Some(Some(solved)) => Ok(self.review(solved, (made_by, level), last)),
         })
     }
@@ -127,21 +139,29 @@ impl Rounds<'_, '_> {
         // A problem that amplifies its residuals does so by fields that the narrowest layers would miss.
         let is_stable = reached.assessment.solvability.amplification < policy.stable;
         let level = (round.level - 1).min(if is_stable { policy.check_level } else { usize::MAX });
+        let (own, narrow) = (self.builder(round.level), self.builder(level));
+        // With an even count no node lies at a centre, where a formula may be 0/0.
         let builder = Builder {
-            nodes: self.builder(round.level).nodes + policy.check_nodes[setting.problem.dims - 2],
-            ..self.builder(level)
+            nodes: (own.nodes + policy.check_nodes[setting.problem.dims - 2]).next_multiple_of(2),
+            ..narrow
         };
-        let (linear, emphasis) = self.linear(round.cells, limits::CELL_BYTES as f64);
-        let found = unless_overdue(check::run(builder, solved, linear, emphasis))?.flatten();
+        let pieces = solved.step.squares.len() as f64;
+        let bytes = limits::CELL_BYTES as f64
+            - pieces * own.bytes_of_a_piece().midpoint(narrow.bytes_of_a_piece());
+        let (linear, emphasis) = self.linear(round.cells, bytes);
+        let found = unless_refused(unless_overdue(check::run(builder, solved, linear, emphasis)))?
+            .flatten()
+            .flatten();
         let Some(Checked { errors, local }) = found else {
             round.checked = Some(policy.unchecked_effectivity * round.indicator);
             return Ok(());
         };
         let each = solved.indicators(setting, &local).into_iter().zip(&mut reached.indicators);
         // A residual that the round's own nodes missed marks its cell from now on.
-        each.for_each(|(local, it)| *it = it.max(local * policy.unresolved_wave.powi(2)));
+        each.for_each(|(local, it)| *it = it.max(local / policy.unchecked_effectivity));
         round.indicator = column(&reached.indicators).norm_l2();
-        (round.checked, reached.errors) = (Some(solved.discretisation.root_mean_square(&errors)), Some(errors));
+        (round.checked, reached.errors) =
+            (Some(solved.discretisation.root_mean_square(&errors)), Some(errors));
         Ok(())
     }
 
@@ -271,7 +291,8 @@ impl Rounds<'_, '_> {
         self.noise = if assessment.is_noisy() { assessment.misfit.white } else { 0.0 };
         let splits =
             POLICY.cells.splits(&marking::by_cell(&solved, &indicators), 0.0, setting.problem.dims);
-        let (shares, patches) = (solved.discretisation.shares(), |cell| solved.discretisation.patches_of(cell));
+        let (shares, patches) =
+            (solved.discretisation.shares(), |cell| solved.discretisation.patches_of(cell));
         let noise = assessment
             .deviation
             .filter(|_| assessment.is_noisy())
@@ -285,7 +306,8 @@ impl Rounds<'_, '_> {
         let damping = f64::from(has_waves) * solvability.leeway.powi(2) * assessment.yardstick();
         // A check may miss what an unstable problem amplifies, so the last round is compared too.
         let indicator = column(&indicators).norm_l2();
-        let is_unstable = solvability.amplification > POLICY.cells.stable || setting.problem.is_continuation();
+        let is_unstable =
+            solvability.amplification > POLICY.cells.stable || setting.problem.is_continuation();
         let drift = last.filter(|_| is_unstable).map_or(0.0, |it| {
             let removed = (it.1.indicator - indicator).max(indicator);
             distance(&it.0.solved.field(setting)) * indicator / removed.max(f64::MIN_POSITIVE)
@@ -324,7 +346,10 @@ impl Rounds<'_, '_> {
         let (estimate, last) = (POLICY.cells.estimate(rounds), &rounds[rounds.len() - 1]);
         let shape = errors.unwrap_or_else(|| solved.residuals(self.setting));
         // What the instability adds, or a failure, may lie anywhere.
-        let (whole, own) = (solved.discretisation.root_mean_square(&shape), POLICY.cells.effectivity(rounds) * last.indicator);
+        let (whole, own) = (
+            solved.discretisation.root_mean_square(&shape),
+            POLICY.cells.effectivity(rounds) * last.indicator,
+        );
         let rest = (estimate - own).max(0.0).sqrt() * (estimate + own).sqrt();
         let deviation = |size: &f64| rest.hypot(if whole > 0.0 { own * size / whole } else { own });
         let deviations = shape.iter().map(deviation).collect();

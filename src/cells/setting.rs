@@ -11,7 +11,7 @@ use crate::analysis::{Prepared, Scales};
 use crate::backend::device::{Gpu, Layers};
 use crate::collocation::{Block, Collocation, Role, System};
 use crate::error::Result;
-use crate::problem::Problem;
+use crate::problem::{Elliptic, Problem};
 use crate::seed::golden;
 use crate::space::{Family, SineLayer, Solution, Terms};
 
@@ -28,8 +28,8 @@ pub struct Setting<'a> {
     pub guess: Solution,
     /// Those of each side, each with the distance within which it is the only singular one.
     pub terms: Vec<Vec<(Terms, f64)>>,
-    /// Whether each side's equation is Laplace's in some axes, which its terms solve.
-    pub is_harmonic: Vec<bool>,
+    /// For each side whose equation is Laplace's in some axes, its second-order part.
+    pub laplacians: Vec<Option<DMat3>>,
     /// The first look's points, which show the waves. Their data are those to fit.
     pub collocation: Collocation,
     /// Those data. The square of each row's factor is its share.
@@ -43,14 +43,20 @@ impl<'a> Setting<'a> {
         let (collocation, scales) = prepared.with_smeared_sources(gpu)?;
         let mut guess = prepared.initial.clone();
         (0..guess.space.sides).for_each(|side| *guess.frame_mut(side) = scales.patches[side].frame);
+        // The fresh points include those of every small feature.
+        let laplacian = |side: usize| {
+            let forms = prepared
+                .fresh
+                .equation(side)
+                .filter(|_| !problem.operator_varies())?
+                .linear(&guess);
+            let operator = Elliptic::uniform(forms.forms(), problem.dims)?;
+            (operator.square == 0.0.into()).then_some(operator.shape)
+        };
         let mut setting = Self {
             layers: Layers::new(gpu, problem.dims)?,
             terms: prepared.terms.iter().map(|terms| with_room(terms)).collect(),
-            is_harmonic: problem
-                .parts
-                .iter()
-                .map(|it| problem.uniform_operator(it).is_some_and(|it| it.square == 0.0.into()))
-                .collect(),
+            laplacians: (0..guess.space.sides).map(laplacian).collect(),
             collocation: collocation.clone(),
             data: Vec::new(),
             lattices: Mutex::default(),
@@ -74,7 +80,8 @@ impl<'a> Setting<'a> {
             each.for_each(|(share, factor)| *share *= (factor * self.scales.unit).powi(2));
             block
         };
-        (self.data, self.collocation) = (measured.blocks.iter().zip(factors).map(block).collect(), collocation);
+        (self.data, self.collocation) =
+            (measured.blocks.iter().zip(factors).map(block).collect(), collocation);
     }
 
     /// Makes the guess a field at which every statement can be linearised. A constant would not do for
@@ -131,9 +138,8 @@ impl<'a> Setting<'a> {
         let (shape, k) = match self.scales.waves[side] {
             Some(waves) => (waves.uniform?, 1.0),
             None => {
-                let operator = self.problem.uniform_operator(part).filter(|_| self.is_harmonic[side])?;
                 let shrink = DMat3::from_diagonal(half.recip());
-                (shrink * operator.shape * shrink, 0.0)
+                (shrink * self.laplacians[side]? * shrink, 0.0)
             }
         };
         layers::waves(shape, k, part.bounds.extent() / 2.0 / half, self.outputs(), growth)

@@ -30,7 +30,8 @@ pub fn variances(waves: &[Run], powers: &[Power]) -> Vec<f64> {
     let variance = |own: &Run| {
         // The amplitudes are real, so w and -w are one wave.
         let distance = |other: &Run| {
-            let across = own.wave.distance_squared(other.wave).min(own.wave.distance_squared(-other.wave));
+            let across =
+                own.wave.distance_squared(other.wave).min(own.wave.distance_squared(-other.wave));
             across + own.growth.distance_squared(other.growth)
         };
         let mut nearest = Vec::from_iter(waves.iter().map(distance).zip(powers));
@@ -52,7 +53,8 @@ pub fn variances(waves: &[Run], powers: &[Power]) -> Vec<f64> {
 fn a_beam_leaves_little_power_across_it_unless_the_data_are_few() {
     use glam::{DVec2, DVec3};
     let wave = |ix: u32| DVec2::from_angle(f64::from(ix).to_radians()).extend(0.0);
-    let waves = Vec::from_iter((0..180).map(|ix| Run { wave: wave(ix), growth: DVec3::ZERO, count: 1 }));
+    let waves =
+        Vec::from_iter((0..180).map(|ix| Run { wave: wave(ix), growth: DVec3::ZERO, count: 1 }));
     let beam = |determined: f64| {
         let power = |it: &Run| Power { squares: it.wave.x.powi(20), determined };
         variances(&waves, &Vec::from_iter(waves.iter().map(power)))

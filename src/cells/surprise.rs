@@ -55,7 +55,8 @@ pub fn find(
         for (copy, block) in blocks.iter().enumerate() {
             for row in 0..block.points.len() {
                 let leverage = samples.row(row).squared_norm_l2();
-                let misfit = residuals[(row, copy)].abs() / (1.0 - leverage).max(LEAST_SLACK).sqrt();
+                let misfit =
+                    residuals[(row, copy)].abs() / (1.0 - leverage).max(LEAST_SLACK).sqrt();
                 let pull = pulls[(row, copy)].abs() / chance.row(row).norm_l2();
                 let miss = f64::from(leverage > HIGH_LEVERAGE) * misfit.max(pull) / deviation;
                 found.suspects.extend(block.origins.get(row).filter(|_| miss > least));

@@ -96,7 +96,7 @@ impl Block {
                 points: sites.iter().map(|site| site.point).collect(),
                 targets: Vec::new(),
                 sigmas: Vec::new(),
- origins: Vec::new(),
+                origins: Vec::new(),
                 shares: vec![1.0; sites.len()],
                 inputs: inputs.into_iter().collect::<Result<Vec<_>, _>>()?.concat(),
             })
@@ -115,7 +115,7 @@ impl Block {
             points: Vec::new(),
             targets: Vec::new(),
             sigmas: Vec::new(),
- origins: Vec::new(),
+            origins: Vec::new(),
             shares: Vec::new(),
             inputs: Vec::new(),
             cover: None,

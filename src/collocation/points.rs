@@ -163,9 +163,15 @@ impl Collocation {
     /// The same without some rows of its tables, which come in order.
     pub fn without(&self, rows: &[TableRow]) -> Self {
         let rest = |block: &Arc<Block>| {
-            let is_kept = |&row: &usize| block.origins.get(row).is_none_or(|it| rows.binary_search(it).is_err());
+            let is_kept = |&row: &usize| {
+                block.origins.get(row).is_none_or(|it| rows.binary_search(it).is_err())
+            };
             let kept = Vec::from_iter((0..block.points.len()).filter(is_kept));
-            if kept.len() == block.points.len() { block.clone() } else { block.subset(&kept).into() }
+            if kept.len() == block.points.len() {
+                block.clone()
+            } else {
+                block.subset(&kept).into()
+            }
         };
         self.with_data(self.with_role(Role::Data).map(rest).filter(|it| !it.points.is_empty()))
     }

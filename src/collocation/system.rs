@@ -102,7 +102,11 @@ impl System {
     }
 
     /// The factor on each row of each block, without its block's weight and its share.
-    pub fn factors(points: &Collocation, solution: &Solution, scaling: &RowScaling) -> Vec<Vec<f64>> {
+    pub fn factors(
+        points: &Collocation,
+        solution: &Solution,
+        scaling: &RowScaling,
+    ) -> Vec<Vec<f64>> {
         let linears = Vec::from_iter(points.blocks.iter().map(|block| block.linear(solution)));
         scales(points, &linears, &solution.space, Some(scaling))
     }
@@ -187,7 +191,12 @@ fn peers(points: &Collocation, block: &Block, scaling: Option<&RowScaling>) -> f
     points.blocks.iter().filter(is_peer).map(|peer| peer.shares.iter().sum::<f64>()).sum()
 }
 
-fn scales(points: &Collocation, linears: &[Linear], space: &Space, scaling: Option<&RowScaling>) -> Vec<Vec<f64>> {
+fn scales(
+    points: &Collocation,
+    linears: &[Linear],
+    space: &Space,
+    scaling: Option<&RowScaling>,
+) -> Vec<Vec<f64>> {
     let scales = |(block, linear): (&Arc<Block>, &Linear)| match scaling {
         Some(scaling) => scaling.scales(block, linear, space),
         None => vec![1.0; block.points.len()],

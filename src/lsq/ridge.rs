@@ -93,7 +93,8 @@ impl Spectrum<'_> {
             let costs = ridges.map(|ridge| (ridge, cost(ridge)));
             costs.min_by(|a, b| a.1.total_cmp(&b.1)).expect("there are ridges")
         };
-        let [free, bound] = [0.0, self.stated].map(|least| (best(&|it| self.cost(it, least)), least));
+        let [free, bound] =
+            [0.0, self.stated].map(|least| (best(&|it| self.cost(it, least)), least));
         let ((likeliest, cost), least) = if bound.0.1 < free.0.1 + DECISIVE { bound } else { free };
         let ridge = likeliest.max(best(&|it| self.validation(it)).0.min(MOST_CAUTION * likeliest));
         let deviation = self.variance(ridge, least).sqrt();

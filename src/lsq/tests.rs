@@ -131,7 +131,8 @@ fn the_evidence_finds_the_ratio_of_noise_to_prior() {
         }
     }
     let choice =
-        Spectrum { modes, prior: &[], unmet, copies: 1, rows, ridges: [1e-15, 1.0], stated: 0.0 }.choose();
+        Spectrum { modes, prior: &[], unmet, copies: 1, rows, ridges: [1e-15, 1.0], stated: 0.0 }
+            .choose();
     assert!((0.7..2.0).contains(&(choice.ridge / 2.5e-5)), "{choice:?}");
     assert!((choice.deviation / 0.01 - 1.0).abs() < 0.05, "{choice:?}");
 }
@@ -141,7 +142,15 @@ fn the_evidence_finds_the_ratio_of_noise_to_prior() {
 fn a_stated_variance_holds_unless_the_rows_refute_it() {
     let deviation = |rows: usize, unmet: f64| {
         let modes = Vec::from_iter((0..8).map(|ix| (0.3f64.powi(ix), 0.3f64.powi(ix))));
-        let spectrum = Spectrum { modes, prior: &[], unmet, copies: 1, rows, ridges: [1e-15, 1.0], stated: 0.01 };
+        let spectrum = Spectrum {
+            modes,
+            prior: &[],
+            unmet,
+            copies: 1,
+            rows,
+            ridges: [1e-15, 1.0],
+            stated: 0.01,
+        };
         spectrum.choose().deviation
     };
     assert!((deviation(8, 0.0) - 0.1).abs() < 1e-9);

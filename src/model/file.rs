@@ -128,7 +128,10 @@ impl Header {
             && regions.iter().all(|(_, shape)| shape.is_in_range())
             && self.sides.is_sound()
             && unknowns.iter().all(is_word)
-            && self.reference.iter().all(|it| unknowns.is_empty() && it.is_sound(domain.dims(), sides))
+            && self
+                .reference
+                .iter()
+                .all(|it| unknowns.is_empty() && it.is_sound(domain.dims(), sides))
             && match &self.cells {
                 Some(cells) => {
                     patches.is_empty()
@@ -241,12 +244,14 @@ impl Model {
     pub(crate) fn from_bytes(bytes: &[u8]) -> Result<Self, Damage> {
         let (header, file) = (Header::read(bytes)?, SafeTensors::deserialize(bytes)?);
         let tensors = header.tensors();
-        let Header { patches, cells, reference, sides, unknowns, blurs, domain, regions, .. } = header;
+        let Header { patches, cells, reference, sides, unknowns, blurs, domain, regions, .. } =
+            header;
         let networks = || {
             let patches = patches.into_iter().map(PatchHeader::into_patch).collect();
             Space::new(patches, sides.within.len(), Vec::new())
         };
-        let field = load(&file, "", tensors, cells.map_or_else(networks, Cells::into_space), &sides)?;
+        let field =
+            load(&file, "", tensors, cells.map_or_else(networks, Cells::into_space), &sides)?;
         let reference = reference.map(|cells| {
             load(&file, REFERENCE, vec![amplitudes(&cells, REFERENCE)], cells.into_space(), &sides)
         });
@@ -281,7 +286,13 @@ fn store(field: &Field, prefix: &str, shapes: &mut Vec<Tensor>, numbers: &mut Ve
 }
 
 /// The field whose parameters are in these `tensors`.
-fn load(file: &SafeTensors, prefix: &str, tensors: Vec<Tensor>, space: Space, sides: &Sides) -> Result<Field, Damage> {
+fn load(
+    file: &SafeTensors,
+    prefix: &str,
+    tensors: Vec<Tensor>,
+    space: Space,
+    sides: &Sides,
+) -> Result<Field, Damage> {
     let mut parameters = Vec::new();
     for (name, shape) in tensors {
         parameters.extend(numbers(&name, &file.tensor(&name)?, &shape)?);
@@ -290,9 +301,11 @@ fn load(file: &SafeTensors, prefix: &str, tensors: Vec<Tensor>, space: Space, si
     let [posterior, deviations] = [POSTERIOR, DEVIATIONS].map(|name| format!("{prefix}{name}"));
     if let Ok(view) = file.tensor(&posterior) {
         // A sample is a row of the tensor, and a column of the matrix.
-        let (samples, count) = (view.shape().first().copied().unwrap_or(0), field.solution.parameters.len());
+        let (samples, count) =
+            (view.shape().first().copied().unwrap_or(0), field.solution.parameters.len());
         let numbers = numbers(&posterior, &view, &[samples, count])?;
-        field.posterior = Some(MatRef::from_column_major_slice(&numbers, count, samples).to_owned());
+        field.posterior =
+            Some(MatRef::from_column_major_slice(&numbers, count, samples).to_owned());
     }
     if let Ok(view) = file.tensor(&deviations) {
         field.deviations = numbers(&deviations, &view, &[field.solution.space.patches().len()])?;

@@ -132,7 +132,13 @@ fn measurements(table: &Table, domain: &Region) -> Checked<Measurements> {
     table.check_within(domain, MARGIN)?;
     let Table { points, values, sigmas, .. } = table;
     let (file, lines) = (table.file.name.clone(), table.lines());
-    Ok(Measurements { points: points.clone(), values: values.clone(), sigmas: sigmas.clone(), file, lines })
+    Ok(Measurements {
+        points: points.clone(),
+        values: values.clone(),
+        sigmas: sigmas.clone(),
+        file,
+        lines,
+    })
 }
 
 fn read_sample(reader: &mut Reader, sample: &spec::Sample, problem: &Problem) -> Checked<Data> {

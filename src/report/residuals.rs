@@ -57,7 +57,11 @@ pub(super) fn of(problem: &Problem, trained: &Trained, seed: u64) -> Vec<(String
 fn norms(solution: &Solution, blocks: Vec<&Block>, known: &[Vec<f64>]) -> Vec<(String, Norms)> {
     let mut all: Vec<(String, Norms)> = Vec::new();
     for (ix, block) in blocks.into_iter().enumerate() {
-        let residuals = known.get(ix).filter(|it| !it.is_empty()).cloned().unwrap_or_else(|| block.residuals(solution));
+        let residuals = known
+            .get(ix)
+            .filter(|it| !it.is_empty())
+            .cloned()
+            .unwrap_or_else(|| block.residuals(solution));
         let place = all.iter().position(|it| it.0 == block.name).unwrap_or_else(|| {
             all.push((block.name.clone(), Norms { points: 0, rms: 0.0, l2: Some(0.0) }));
             all.len() - 1

@@ -16,7 +16,11 @@ pub enum Method<'a> {
 
 impl<'a> Method<'a> {
     /// It comes with the outliers that one cell finds.
-    pub fn new(prepared: &Prepared<'a>, gpu: &'a Gpu, monitor: &mut Monitor) -> Result<(Self, Vec<Outlier>)> {
+    pub fn new(
+        prepared: &Prepared<'a>,
+        gpu: &'a Gpu,
+        monitor: &mut Monitor,
+    ) -> Result<(Self, Vec<Outlier>)> {
         Ok(if prepared.problem.network.is_trained {
             let mut trainer = Box::new(Trainer::new(prepared, gpu)?);
             let outliers = trainer.screen(prepared)?;

@@ -54,13 +54,14 @@ impl<'a> Run<'a> {
         Ok(Results::new(problem, self.truth, trained, monitor.finish(), gpu, (seed, self.start)))
     }
 
-    /// Starts again whenever outliers are found, since they also spoil the scales.
+    /// Starts again whenever the rows to leave out change, since outliers also spoil the scales.
     fn train_on(&self, gpu: &Gpu, monitor: &mut Monitor) -> Result<Trained> {
         let Prepared { problem, seed, .. } = self.prepared;
-        let (mut prepared, mut screening) = (Cow::Borrowed(&self.prepared), Screening::new(problem));
+        let (mut prepared, mut screening) =
+            (Cow::Borrowed(&self.prepared), Screening::new(&self.prepared));
         loop {
             let (mut method, outliers) = Method::new(&prepared, gpu, monitor)?;
-            if !screening.leave_out(outliers, monitor) {
+            if !screening.leave_out(outliers, monitor.out_of_time()) {
                 let finished = method.solver().fit_all(&prepared.thinning, monitor)?;
                 if let Some(trained) = judge(finished, method, &prepared, &mut screening, monitor) {
                     return Ok(trained);
@@ -71,7 +72,7 @@ impl<'a> Run<'a> {
     }
 }
 
-/// `None` if more rows are to be left out.
+/// `None` if other rows are to be left out.
 fn judge(
     Finished { mut fit, mut stop, noise }: Finished,
     method: Method,
@@ -82,10 +83,14 @@ fn judge(
     let (assessor, scales) = method.finish();
     let all = prepared.thinning.restored(fit.collocation.clone());
     let misfits = Misfits::new(&all, &fit.field, &scales);
-    if screening.leave_out(misfits.outliers(), monitor) {
+    let is_late = stop == Stop::Time || monitor.out_of_time();
+    if screening.take_back(&fit.field, &scales, is_late)
+        || screening.leave_out(misfits.outliers(), is_late)
+    {
         return None;
     }
-    let (discrepancy, residuals) = (misfits.discrepancy(fit.assessment.determined), misfits.into_residuals());
+    let (discrepancy, residuals) =
+        (misfits.discrepancy(fit.assessment.determined), misfits.into_residuals());
     if let Some(Discrepancy { systematic, .. }) = discrepancy.filter(|it| it.systematic > 0.0) {
         if fit.assessment.deviation.is_some_and(|deviation| deviation < systematic) {
             (fit.assessment.flawed_data, stop) = (true, Stop::Noise);

@@ -37,7 +37,14 @@ pub struct Field {
 impl Field {
     /// A field whose uncertainty is not known.
     pub fn new(sides: Sides, solution: Solution) -> Self {
-        Self { sides, solution, posterior: None, deviations: Vec::new(), reference: None, blurs: Vec::new() }
+        Self {
+            sides,
+            solution,
+            posterior: None,
+            deviations: Vec::new(),
+            reference: None,
+            blurs: Vec::new(),
+        }
     }
 
     pub fn has_uncertainty(&self) -> bool {
@@ -78,7 +85,8 @@ impl Field {
             })
         })?;
         if let Some(reference) = &self.reference {
-            let differences = self.values(field, points).into_iter().zip(reference.values(field, points));
+            let differences =
+                self.values(field, points).into_iter().zip(reference.values(field, points));
             let each = differences.zip(reference.uncertainties(field, points)?).zip(&mut own);
             each.for_each(|(((a, b), theirs), own)| *own = own.hypot(theirs).hypot((a - b).norm()));
         }

@@ -15,6 +15,7 @@ use super::trainer::Trainer;
 use super::uncertainty::Trained;
 use crate::adapt::{Fit, POLICY, Stop};
 use crate::backend::device::{Adam, AdamState, Purpose, Session};
+use crate::collocation::Block;
 use crate::deadline::unless_overdue;
 use crate::error::Result;
 use crate::limits;
@@ -22,7 +23,6 @@ use crate::placement::Place;
 use crate::problem::{Decay, Stage};
 use crate::progress::{Monitor, Piece};
 use crate::solver::Solver;
-use crate::collocation::Block;
 use crate::space::Solution;
 
 /// Where the stages have got to.
@@ -39,12 +39,19 @@ impl Solver for Trainer<'_> {
         let (training, deadline) = (&self.problem.training, monitor.deadline());
         let usual = [Stage::Lm { steps: POLICY.rounds * POLICY.round }];
         let reserved = training.max_seconds.map(|seconds| POLICY.reference_time * seconds);
-        deadline.reserve(reserved.and_then(|it| Duration::try_from_secs_f64(it).ok()).unwrap_or_default());
+        deadline.reserve(
+            reserved.and_then(|it| Duration::try_from_secs_f64(it).ok()).unwrap_or_default(),
+        );
         let reached = self.train_stages(training.stages.as_deref().unwrap_or(&usual), monitor);
         deadline.reserve(Duration::ZERO);
         let Reached { solution, fit, stop } = reached?;
         let mut fit = fit.map_or_else(|| self.assess(&solution, Trained::OnAll), Ok)?;
         self.check(&mut fit)?;
+        if fit.assessment.deviation.is_none()
+            && self.reference.take().is_none_or(|_| !deadline.is_due())
+        {
+            fit = self.assess(&fit.field.solution, Trained::OnAll)?;
+        }
         let has_ended = training.stages.is_none() && matches!(stop, Stop::Stalled | Stop::Steps);
         let is_limited = fit.assessment.error() > POLICY.accepted && fit.assessment.is_unstable();
         Ok((fit, if has_ended && is_limited { Stop::Unstable } else { stop }))
@@ -118,13 +125,16 @@ fn by_gradient(
     };
     monitor.begin(name, &solution.space, stage.steps());
     let system = rows.system(&rows.collocation, solution);
-    let sessions = Sessions::new(backend, &system, solution, Purpose::Gradient)?;
-    let objective = Objective::new(&sessions, system, solution, rows.problem.training.loss);
+    let first = solution.clone();
+    let start =
+        monitor.recall(solution.space.count()).unwrap_or_else(|| Piece::at(&solution.parameters));
+    // What a checkpoint has is kept even if there is no time to go on.
+    *solution = first.with(&start.parameters.numbers());
+    let sessions = Sessions::new(backend, &system, &first, Purpose::Gradient)?;
+    let objective = Objective::new(&sessions, system, &first, rows.problem.training.loss);
     let on_device = matches!(stage, Stage::Adam { .. }) && objective.is_plain();
     monitor.on_device(sessions.schedule(), if on_device { Place::Device } else { Place::Host });
 
-    let start =
-        monitor.recall(solution.space.count()).unwrap_or_else(|| Piece::at(&solution.parameters));
     let (parameters, stop) = match stage {
         Stage::Adam { steps, rate, decay } => {
             let session = on_device.then_some(&sessions.all[0]);

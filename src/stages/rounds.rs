@@ -56,7 +56,8 @@ impl Trainer<'_> {
                 if few.is_some() { Trained::OnSome } else { Trained::OnAll },
             )?;
             let Assessment { blur, .. } = fit.assessment;
-            let wanted = (plan.tolerance * fit.assessment.yardstick()).max(POLICY.negligible * blur);
+            let wanted =
+                (plan.tolerance * fit.assessment.yardstick()).max(POLICY.negligible * blur);
             if fit.assessment.score() <= POLICY.near * wanted {
                 self.check(&mut fit)?;
             }
@@ -84,7 +85,12 @@ impl Trainer<'_> {
             let action = POLICY.next(&rounds, plan.tolerance);
             let is_met = matches!(action, Action::Stop(Stop::Tolerance(_)));
             let kept = best
-                .filter(|best| !is_met && POLICY.prefers(&best.assessment, assessment))
+                .filter(|best| {
+                    let is_unjudged = self.reference.is_none()
+                        && assessment.deviation.is_none()
+                        && best.assessment.deviation.is_some();
+                    !is_met && (is_unjudged || POLICY.prefers(&best.assessment, assessment))
+                })
                 .unwrap_or(fit);
             if let Action::Stop(stop) = action {
                 return Ok((kept, stop));

@@ -10,7 +10,7 @@ use crate::analysis::Prepared;
 use crate::backend::device::{Adam, AdamState, Gpu, Purpose, Session};
 use crate::collocation::System;
 use crate::error::Result;
-use crate::problem::{Loss, Problem, Stage};
+use crate::problem::{Data, Loss, Problem, Stage};
 use crate::progress::{Bits, Journal, Piece, is_kept};
 use crate::space::{Row, Solution};
 
@@ -36,6 +36,14 @@ pub fn adam_together(
     let first = start(&seeds[0])?;
     if !first.0.is_one_network(&first.1) {
         return Ok(Vec::new());
+    }
+    // A run leaves its outliers out before it trains.
+    let has_tables = problem.data.iter().any(|data| matches!(data.0, Data::Measured(_)));
+    for &seed in seeds.iter().filter(|_| has_tables) {
+        let prepared = Prepared::new(problem, seed)?;
+        if !Trainer::new(&prepared, gpu)?.screen(&prepared)?.is_empty() {
+            return Ok(Vec::new());
+        }
     }
     let architecture = first.1.space.largest();
     let together = Session::most_copies(gpu, architecture, &runs(&first.0), training.kernels)?;

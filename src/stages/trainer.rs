@@ -11,7 +11,7 @@ use crate::backend::host::column;
 use crate::cells::Reference;
 use crate::collocation::System;
 use crate::deadline::unless_overdue;
-use crate::error::Result;
+use crate::error::{Result, unless_refused};
 use crate::problem::Problem;
 use crate::space::{Patch, Solution};
 
@@ -96,7 +96,10 @@ impl<'a> Trainer<'a> {
             return Ok(Vec::new());
         }
         let mut reference = Reference::new(prepared, self.backend.gpu)?;
-        let outliers = reference.screen()?;
+        let seconds = training.max_seconds.map(|it| POLICY.reference_time * it);
+        let Some(outliers) = unless_refused(reference.screen(seconds))? else {
+            return Ok(Vec::new());
+        };
         // One cell finds the constants that descent alone would miss.
         if training.stages.is_none() && self.rows.are_scaled() {
             self.adopt_constants(reference.guess());
@@ -105,16 +108,21 @@ impl<'a> Trainer<'a> {
         Ok(outliers)
     }
 
-    /// Gives a fit its uncertainty from the reference, if there is one.
+    /// Gives a fit its uncertainty from the reference, if there is one. Cells may refuse a problem, as
+    /// for a formula that is 0/0 at one of their nodes; there is then none.
     pub fn check(&mut self, fit: &mut Fit) -> Result<()> {
-        self.reference.iter_mut().try_for_each(|reference| reference.check(fit))
+        let Some(reference) = &mut self.reference else { return Ok(()) };
+        if unless_refused(reference.check(fit))?.is_none() {
+            self.reference = None;
+        }
+        Ok(())
     }
 
     /// For a solution that was trained on the `rows`, or only on some of them. With a reference, its
     /// uncertainty is left to [`Trainer::check`].
     pub fn assess(&self, solution: &Solution, rows: uncertainty::Trained) -> Result<Fit> {
         let (mut fit, system, residuals) = self.assess_rows(solution);
-        if self.problem.unknowns.fields.is_empty() {
+        if self.reference.is_some() {
             return Ok(fit);
         }
         let is_scaled = self.rows.are_scaled();

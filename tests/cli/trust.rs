@@ -35,9 +35,12 @@ fn assert_within(factor: f64, report: &Value) {
 #[track_caller]
 fn assert_covers(folder: &Folder, low: f64, exact: impl Fn(f64, f64) -> f64) {
     let place = |ix: usize, salt: f64| low + (1.0 - low) * hash(ix, salt);
-    let rows = folder.values_at(&Vec::from_iter((0..200).map(|ix| (place(ix, 4.0), place(ix, 5.0)))));
+    let rows =
+        folder.values_at(&Vec::from_iter((0..200).map(|ix| (place(ix, 4.0), place(ix, 5.0)))));
     let within = |deviations: f64| {
-        rows.iter().filter(|row| (row[2] - exact(row[0], row[1])).abs() < deviations * row[3]).count()
+        rows.iter()
+            .filter(|row| (row[2] - exact(row[0], row[1])).abs() < deviations * row[3])
+            .count()
     };
     assert!(within(2.0) >= 170 && within(0.1) < 100, "{} and {}", within(2.0), within(0.1));
 }
@@ -94,7 +97,8 @@ fn a_resonance_is_named_and_a_problem_beside_it_is_solved() {
 
 #[test]
 fn outliers_are_named_by_their_lines_and_left_out() {
-    let (folder, noisy) = (Folder::new(), |x, y, noise: f64| format!("{}", wave(x, y) + 1e-3 * noise));
+    let (folder, noisy) =
+        (Folder::new(), |x, y, noise: f64| format!("{}", wave(x, y) + 1e-3 * noise));
     let good = table("A title\n\nx,y,u", 400, 0.5, noisy);
     folder.write("d.csv", &good);
     let clean = folder.train(WAVE, &[]);
@@ -105,7 +109,10 @@ fn outliers_are_named_by_their_lines_and_left_out() {
         let ran = folder.try_train(WAVE, &[]).succeeded();
         assert!(ran.stdout.contains("outlier    d.csv:404 is off by"), "{}", ran.stdout);
         let report = folder.report("out/s");
-        assert_eq!((report["outliers"].as_array().unwrap().len(), l2(&report)), (count, l2(&clean)));
+        assert_eq!(
+            (report["outliers"].as_array().unwrap().len(), l2(&report)),
+            (count, l2(&clean))
+        );
     }
     let report = folder.train(WAVE, &["network=(depth: 2, width: 10)"]);
     assert!(l2(&report) < 0.1 && report["outliers"][1]["line"] == 405, "{report:#}");
@@ -133,7 +140,9 @@ fn a_stated_sigma_counts_by_its_size() {
     };
     assert_eq!(with(400, 0.05, |_, _, noise| 0.05 * noise), None);
     assert_eq!(with(12, 0.1, |_, _, noise| 0.1 * noise), None);
-    assert!(with(400, 0.005, |_, _, noise| 0.05 * noise).is_some_and(|it| (9.0..11.0).contains(&it)));
+    assert!(
+        with(400, 0.005, |_, _, noise| 0.05 * noise).is_some_and(|it| (9.0..11.0).contains(&it))
+    );
     // This error solves the equation, so it leaves no misfit.
     assert!(with(400, 0.05, |x, _, _| 0.07 * (5.0 * x).sin()).is_some_and(|it| it < 1e-6));
     assert_covers(&folder, 0.0, wave);
@@ -142,7 +151,8 @@ fn a_stated_sigma_counts_by_its_size() {
 #[test]
 fn data_on_a_line_give_a_wide_estimate() {
     let folder = Folder::new();
-    let row = |ix: u32| format!("{},0.5,{}", f64::from(ix) / 200.0, wave(f64::from(ix) / 200.0, 0.5));
+    let row =
+        |ix: u32| format!("{},0.5,{}", f64::from(ix) / 200.0, wave(f64::from(ix) / 200.0, 0.5));
     folder.write("d.csv", csv("x,y,u", (0..=200).map(row)));
     assert_within(3.0, &folder.train_poorly(WAVE, &[]));
 }
