@@ -3,7 +3,8 @@
 An error is relative L2 or, for a scenario with only a `reference`, the largest
 difference at its points over their largest rise above ambient (0, or as a comment
 `// ambient: 20` says). It is the worst over the seeds, and the estimate is of that same
-run. Seconds are medians of whole processes. Scenarios in problems/unseen were written
+run; at listed points it is the largest uncertainty, over the same rise.
+Seconds are medians of whole processes. Scenarios in problems/unseen were written
 after the defaults were set, and give their target in a comment: `// target: 1e-6`.
 """
 
@@ -63,7 +64,7 @@ def figures(runs: list[Scored], targets: list[float]) -> list[str]:
         figure(worst.error),
         short(target),
         "yes" if worst.error <= target and "unreliable" not in statuses else "**no**",
-        figure(worst.report.get("estimated_error")),
+        figure(worst.estimate),
         ", ".join(sorted(statuses)),
         f"{worst.report.get('cells') or 0:,}",
         f"{median(run.ran.seconds for run in runs):.1f}",

@@ -19,6 +19,8 @@ class Scored:
     ran: Ran
     run: Run | None
     error: float
+    estimate: float = inf
+    """Of that error."""
 
     @property
     def report(self) -> dict[str, Any]:
@@ -47,19 +49,21 @@ def value(entries: Mapping[str, str]) -> complex:
     return complex(float(entries["re"]), float(entries["im"]))
 
 
-def error_at_points(run: Run, table: Path, ambient: float) -> float:
-    """The largest difference at the table's points, over their largest rise."""
+def at_points(run: Run, table: Path, ambient: float) -> tuple[float, float]:
+    """The largest difference and uncertainty at some points, over their largest rise."""
     path = run.folder / "points.csv"
     options = [f"--points={table}", f"--out={path}"]
     ran = execute([os.environ["GPUPINN"], "eval", run.folder, *options])
     if ran.code != 0:
         print(ran.output, file=sys.stderr)
-        return inf
+        return inf, inf
     truth, found = ([value(row) for row in read_table(file)] for file in (table, path))
     differences = [abs(a - b) for a, b in zip(found, truth, strict=True)]
     if any(map(isnan, differences)):
-        return inf
-    return max(differences) / max(abs(u - ambient) for u in truth)
+        return inf, inf
+    deviation = max(float(row.get("uncertainty", inf)) for row in read_table(path))
+    rise = max(abs(u - ambient) for u in truth)
+    return max(differences) / rise, deviation / rise
 
 
 def score(scenario: Path, settings: Iterable[str] = (), seed: int = 1) -> Scored:
@@ -70,10 +74,10 @@ def score(scenario: Path, settings: Iterable[str] = (), seed: int = 1) -> Scored
         return Scored(ran, None, inf)
     run = Run.read(folder, ran)
     if table := reference(scenario):
-        error = error_at_points(run, table, stated(scenario, "ambient") or 0)
-    else:
-        error = run.report["errors"]["domain"]["l2"]
-    return Scored(ran, run, inf if error is None else error)
+        ambient = stated(scenario, "ambient") or 0
+        return Scored(ran, run, *at_points(run, table, ambient))
+    both = run.report["errors"]["domain"]["l2"], run.report["estimated_error"]
+    return Scored(ran, run, *(inf if figure is None else figure for figure in both))
 
 
 def solving_seconds(report: Mapping[str, Any]) -> float:

@@ -1,7 +1,8 @@
 """The estimated error beside the true one, on problems that a seeded generator draws.
 
 Each problem runs with the default settings, and again cut short: on cells by
-`max_seconds` or a loose `tolerance`, and on a trained network by few steps.
+`max_seconds` or a loose `tolerance`, and on a trained network by few steps. The estimate
+was developed on numbers below 1000.
 """
 
 import argparse
@@ -18,6 +19,7 @@ import numpy as np
 from generator import Problem, draw
 from generator.problem import decades, values
 from harness import SCRATCH, Run, execute, footer, header, row
+from matplotlib.figure import Figure
 from scoring import Scored, score, solving_seconds
 
 ROUNDING = 1e-10
@@ -70,7 +72,11 @@ def coverage(run: Run, problem: Problem, probes: Path) -> float:
     names = table.dtype.names or ()
     found = table["u"] if "u" in names else table["re"] + 1j * table["im"]
     errors = abs(found - values(problem.exact, problem.probes))
-    return float(np.mean(errors <= 2 * table["uncertainty"])) if "uncertainty" in names else 0
+    return (
+        float(np.mean(errors <= 2 * table["uncertainty"]))
+        if "uncertainty" in names
+        else 0
+    )
 
 
 def cut_short(number: int, is_trained: bool, whole: Scored) -> list[str]:
@@ -91,9 +97,11 @@ def outcomes(number: int, is_trained: bool, keep: Path) -> Iterator[Outcome]:
     folder.mkdir(exist_ok=True)
     scenario, method = problem.write(folder), [NETWORK] * is_trained
     settings = method
-    for length in ("default", "cut short")[: int(os.environ.get("N", 2))]:
+    for length in ("default", "cut short"):
         scored = score(scenario, settings, number)
-        covered = coverage(scored.run, problem, folder / "probes.csv") if scored.run else 0
+        covered = (
+            coverage(scored.run, problem, folder / "probes.csv") if scored.run else 0
+        )
         group = f"{'network' if is_trained else 'cells'}, {problem.kind[0]}, {length}"
         yield Outcome(number, group, problem, settings, scored, covered)
         settings = method + cut_short(number, is_trained, scored)
@@ -115,12 +123,43 @@ def summary(name: str, runs: Iterable[Outcome]) -> None:
         )
 
 
+def plot(runs: list[Outcome], path: Path) -> None:
+    figure = Figure(figsize=(7, 6.4), layout="constrained")
+    axes, ends = figure.subplots(), np.array([ROUNDING, 3])
+    axes.fill_between(ends, ends / 3, 3 * ends, color="0.9", label="a factor of 3")
+    axes.plot(ends, ends / 5, "k--", linewidth=0.8, label="a fifth of the error")
+    kinds = {
+        "cells, conditions": "cells: boundary value problems",
+        "cells, data": "cells: fields from data",
+        "network": "trained networks",
+    }
+    for number, (group, label) in enumerate(kinds.items()):
+        for failed, marker in ((False, "o"), (True, "x")):
+            own = [run for run in runs if run.counts and run.group.startswith(group)]
+            own = [run for run in own if bool(run.scored.ran.code) == failed]
+            axes.scatter(
+                [run.scored.error for run in own],
+                [run.estimate for run in own],
+                14,
+                f"C{number}",
+                marker=marker,
+                label=None if failed else label,
+            )
+    axes.scatter([], [], 14, "0.3", marker="x", label="exit code 1")
+    axes.set(xscale="log", yscale="log", xlim=ends, ylim=ends)
+    axes.set(xlabel="true relative L2 error", ylabel="estimated error")
+    axes.legend(loc="upper left")
+    figure.savefig(path, dpi=110)
+
+
 def main() -> None:
     arguments = argparse.ArgumentParser(description=__doc__)
-    arguments.add_argument("--first", type=int, default=0, help="the first number")
+    arguments.add_argument("--first", type=int, default=1000, help="the first number")
     arguments.add_argument("--cells", type=int, default=200, help="problems on cells")
     arguments.add_argument("--networks", type=int, default=30, help="on a network")
-    arguments.add_argument("--only", default="", help="those with this word, such as 3D")
+    arguments.add_argument(
+        "--only", default="", help="those with this word, such as 3D"
+    )
     arguments.add_argument("--jobs", type=int, default=1, help="runs at a time")
     arguments.add_argument("--keep", type=Path, help="a folder for the scenarios")
     arguments.add_argument("--plot", type=Path, help="a PNG file to draw")
@@ -145,6 +184,8 @@ def main() -> None:
         summary(group, (run for run in runs if run.group == group))
     for method in ("cells", "network"):
         summary(f"**{method}**", (run for run in runs if run.group.startswith(method)))
+    if chosen.plot:
+        plot(runs, chosen.plot)
     footer(next(run.scored.run for run in runs if run.scored.run))
 
 

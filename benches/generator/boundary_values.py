@@ -5,7 +5,10 @@ import numpy as np
 from .problem import Problem, Rng, along, decades, direction, pick, squared_distance
 from .shapes import Shape, ball, shape
 
-SHAPES = {2: "box ball L holes polygon flower strip", 3: "box box ball L holes cylinder"}
+SHAPES = {
+    2: "box ball L holes polygon flower strip",
+    3: "box box ball L holes cylinder",
+}
 IN_SPACE = 0.2
 PROBES = 500
 

@@ -34,7 +34,9 @@ def solution(rng: Rng, domain: Shape, k: float) -> tuple[str, str]:
         elif name == "growing":
             across, rate = towards - (towards @ unit) * unit, rng.uniform(0.5, 3)
             across *= rate / np.linalg.norm(across)
-            term = f"exp{along(across)} * cos({along(np.hypot(k, rate) * unit)} + {phase})"
+            term = (
+                f"exp{along(across)} * cos({along(np.hypot(k, rate) * unit)} + {phase})"
+            )
         else:
             unit = towards + 0.3 * unit if name == "beam" else unit
             term = f"cos({along(k * unit / np.linalg.norm(unit))} + {phase})"
@@ -65,7 +67,11 @@ def placement(rng: Rng, domain: Shape, k: float) -> tuple[str, Array]:
 def measured_problem(rng: Rng, is_gentle: bool) -> Problem:
     dims = 3 if rng.random() < IN_SPACE else 2
     domain = shape(rng, dims, SHAPES[dims])
-    k = 0 if rng.random() < 0.2 else decades(rng, 1, 4 if is_gentle or dims == 3 else 30)
+    k = (
+        0
+        if rng.random() < 0.2
+        else decades(rng, 1, 4 if is_gentle or dims == 3 else 30)
+    )
     (name, exact), equation = solution(rng, domain, k), f"lap(u) + {k}^2*u = 0"
     kind = ["data", f"{dims}D", domain.name, name, f"k {k:g}"]
     statements = {"domain": domain.text, "data": '[File(path: "data.csv")]'}
@@ -86,7 +92,9 @@ def measured_problem(rng: Rng, is_gentle: bool) -> Problem:
         table["sigma"] = sigmas = sigmas * rng.uniform(0.5, 2, len(points))
         kind.append("sigma")
     table["u"] = clean + sigmas * rng.normal(size=len(points))
-    outliers = int(rng.integers(1, 5)) if len(points) > 100 and rng.random() < 0.2 else 0
+    outliers = (
+        int(rng.integers(1, 5)) if len(points) > 100 and rng.random() < 0.2 else 0
+    )
     for row in range(outliers):
         table["u"][row] += pick(rng, [-1, 1]) * size * decades(rng, 2, 100)
     kind += [f"{outliers} outliers"] * bool(outliers)

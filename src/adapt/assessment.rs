@@ -79,6 +79,10 @@ pub struct Assessment {
     /// The root mean squares of u's uncertainty, and of the error that smearing adds.
     pub deviation: Option<f64>,
     pub blur: f64,
+    /// As far as a reference shows them: the root mean square of the true field, and the largest error
+    /// at a small feature, which hardly counts in the mean.
+    pub true_size: Option<f64>,
+    pub spot_error: f64,
     pub solvability: Solvability,
     /// How many parameters the data determine, where that is known.
     pub determined: Option<f64>,
@@ -135,9 +139,11 @@ impl Assessment {
         self.relative(if self.size == 0.0 { self.score() } else { error })
     }
 
-    /// An error as a share of the true field, which is as large as the fit and that error together.
+    /// An error as a share of the true field. Unless that is known, it is taken to be as large as the fit
+    /// and the error together.
     pub fn relative(&self, error: f64) -> Option<f64> {
-        Some(error / self.size.hypot(error)).filter(|share| share.is_finite())
+        Some(error / self.true_size.filter(|&it| it > 0.0).unwrap_or(self.size.hypot(error)))
+            .filter(|share| share.is_finite())
     }
 
     /// Whether what is left of the misfit is the data's noise.

@@ -109,15 +109,27 @@ impl<'a> Misfits<'a> {
         worst_parts(self.of_tables().flat_map(|rows| self.outliers_of(rows)).collect())
     }
 
-    /// Those of some rows, which come in order, that miss the field by more than most do.
+    /// Those of some rows, which come in order, that the field does not bear out. This asks less of them
+    /// than [`Misfits::outliers`] does, so that no row is left out and taken back by chance.
     pub fn strays(&self, among: &[TableRow]) -> Vec<Outlier> {
         let own = |rows: &Rows| {
-            let least = self.usual(rows).map_or(0.0, |usual| self.least(usual));
-            let strays = rows.sizes().enumerate().filter(|&(_, size)| size > least);
-            let strays = strays.map(|(row, _)| rows.outlier(row));
-            Vec::from_iter(strays.filter(|it| among.binary_search(&it.row).is_ok()))
+            let (least, sizes) =
+                (self.usual(rows).map_or(0.0, |it| self.least(it)), Vec::from_iter(rows.sizes()));
+            let is_asked = |&row: &usize| among.binary_search(&rows.block.origins[row]).is_ok();
+            let asked = Vec::from_iter((0..sizes.len()).filter(is_asked));
+            let each = asked.iter().zip(self.deviations(rows.block, &asked));
+            let strays = each.filter(|&(&row, deviation)| {
+                sizes[row] > least.max(POLICY.outlying[0] * deviation)
+            });
+            Vec::from_iter(strays.map(|(&row, _)| rows.outlier(row)))
         };
         worst_parts(self.of_tables().flat_map(own).collect())
+    }
+
+    /// The field's uncertainty at some rows.
+    fn deviations(&self, block: &Block, rows: &[usize]) -> Vec<f64> {
+        let points = Vec::from_iter(rows.iter().map(|&row| block.points[row]));
+        self.field.uncertainties(0, &points).unwrap_or_else(|| vec![0.0; points.len()])
     }
 
     fn outliers_of(&self, rows: &Rows) -> Vec<Outlier> {
@@ -131,9 +143,7 @@ impl<'a> Misfits<'a> {
         let tree = RTree::bulk_load(
             places.map(|(row, it)| GeomWithData::new(it.to_array(), row)).collect(),
         );
-        let points = Vec::from_iter(suspects.iter().map(|&row| block.points[row]));
-        let deviations =
-            self.field.uncertainties(0, &points).unwrap_or_else(|| vec![0.0; points.len()]);
+        let deviations = self.deviations(block, &suspects);
         let is_outlier = |&(&row, deviation): &(&usize, f64)| {
             let near = tree.nearest_neighbor_iter(block.points[row].to_array());
             let near = near.filter(|it| it.data != row).take(NEIGHBOURS);

@@ -233,7 +233,7 @@ impl fmt::Display for Stop {
             Stop::Unstable => f.write_str("the residuals are small, and what limits the error is how little the problem determines"),
             Stop::Noise => f.write_str("what is left of the misfit is the data's own error"),
             Stop::Smearing => f.write_str("what limits the error is the smearing, and a smaller `h` lowers it"),
-            Stop::Zero => f.write_str("u = 0 satisfies every statement; at a resonance, or if the equation is nonlinear, it is no unique solution"),
+            Stop::Zero => f.write_str("u = 0 satisfies every statement; if the equation is nonlinear, other fields may too"),
             Stop::Stalled => f.write_str("the loss stopped falling"),
             Stop::Interrupted => f.write_str("it was stopped, and --resume goes on from here"),
             Stop::Steps => f.write_str("the steps ran out"),

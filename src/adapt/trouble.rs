@@ -36,6 +36,11 @@ impl Trouble {
     fn new(cause: impl Into<String>, advice: impl Into<String>) -> Self {
         Self { cause: cause.into(), advice: advice.into() }
     }
+
+    fn resonance() -> Self {
+        let cause = "the problem is at a resonance, so it has no solution, or many";
+        Self::new(cause, "change the wavenumber, or add damping")
+    }
 }
 
 fn percent(share: f64) -> String {
@@ -63,6 +68,7 @@ impl Case<'_> {
         self.coarse_smearing()
             .or_else(|| self.steered(stop))
             .or_else(poor_fit)
+            .or_else(|| self.silent_resonance())
             .or_else(|| self.unknown_error(stop))
             .or_else(|| self.loose_unknown())
             .or_else(|| self.undetermined())
@@ -77,16 +83,21 @@ impl Case<'_> {
         ))
     }
 
+    /// With no source there is no residual that a mode could hide in.
+    fn silent_resonance(&self) -> Option<Trouble> {
+        let Assessment { size, solvability, .. } = *self.assessment;
+        let is_loose = solvability.amplification > POLICY.singular[0];
+        (size == 0.0 && is_loose && self.scales.wavenumber() > 0.0).then(Trouble::resonance)
+    }
+
     fn unknown_error(&self, stop: Stop) -> Option<Trouble> {
-        let advice = if stop == Stop::Time {
-            "allow more time"
-        } else {
-            "see that the problem has one solution"
+        let advice = match stop {
+            Stop::Time => "allow more time",
+            _ if self.problem.network.is_trained => "make `network` smaller",
+            _ => "see that the problem has one solution",
         };
-        self.assessment
-            .estimate()
-            .is_none()
-            .then(|| Trouble::new("its error could not be estimated", advice))
+        let is_unknown = self.assessment.estimate().is_none() && stop != Stop::Zero;
+        is_unknown.then(|| Trouble::new("its error could not be estimated", advice))
     }
 
     fn large_residuals(&self) -> Option<String> {
@@ -122,14 +133,15 @@ impl Case<'_> {
     /// Of a boundary value problem. A smeared one is exempt, since its source is no truer than that; on
     /// cells, only while smearing makes most of the error.
     fn large_error(&self) -> Option<String> {
-        let Assessment { deviation, size, blur, .. } = *self.assessment;
+        let Assessment { deviation, size, blur, spot_error, .. } = *self.assessment;
+        let error = deviation?.max(spot_error);
         let variation = self.assessment.yardstick();
         let tolerance = self.problem.training.tolerance.unwrap_or(0.0);
         let limit =
             (POLICY.large_error[0].max(tolerance) * variation).max(POLICY.large_error[1] * size);
         let is_exempt = blur > 0.0 && (self.problem.network.is_trained || deviation? < blur);
-        let is_large = deviation? > limit && !is_exempt;
-        let share = percent(deviation? / variation);
+        let is_large = error > limit && !is_exempt;
+        let share = percent(error / variation);
         (is_large && size > 0.0 && !self.problem.is_continuation())
             .then(|| format!("the estimated error is {share} of the field's variation"))
     }
@@ -151,10 +163,7 @@ impl Case<'_> {
                     "make the nonlinear terms weaker, to see where the solutions end",
                 )
             }
-            _ if is_singular && self.scales.wavenumber() > 0.0 => Trouble::new(
-                "the problem is at a resonance, so it has no solution, or many",
-                "change the wavenumber, or add damping",
-            ),
+            _ if is_singular && self.scales.wavenumber() > 0.0 => Trouble::resonance(),
             _ if is_singular => Trouble::new(
                 "some field meets the statements without any source, so the problem has no solution, or many",
                 "see that the conditions hold u itself in each part, and that the fluxes can balance the sources",

@@ -78,8 +78,11 @@ fn local_errors(
     let (mut squares, own) = (vec![0.0; interiors.len()], &solved.step.squares);
     for ([behind, ahead], square) in each.collect::<Vec<_>>() {
         let share = super::many::blame(own[behind], own[ahead]);
-        squares[behind] += share * square;
-        squares[ahead] += (1.0 - share) * square;
+        // A jump disturbs the piece that did not cause it too, as far as the smaller of the two reaches.
+        for (patch, other, share) in [(behind, ahead, share), (ahead, behind, 1.0 - share)] {
+            let reached = (interiors[other].measure / interiors[patch].measure).min(1.0);
+            squares[patch] += square * share.max(reached / 2.0);
+        }
     }
     squares.iter().map(|square| around.setting.scales.unit * square.sqrt()).collect()
 }

@@ -42,7 +42,7 @@ use crate::collocation::Block;
 use crate::error::Result;
 use crate::progress::Monitor;
 use crate::solver::Solver;
-use crate::space::Field;
+use crate::space::{Field, Solution};
 
 pub struct Cells<'a> {
     setting: Setting<'a>,
@@ -52,6 +52,8 @@ pub struct Cells<'a> {
     /// Whether one cell has been tried for the present data, and its fit.
     is_screened: bool,
     lone: Option<Fit>,
+    /// The guess with the constants that the scan found.
+    scanned: Solution,
 }
 
 impl<'a> Cells<'a> {
@@ -59,7 +61,14 @@ impl<'a> Cells<'a> {
         let setting = Setting::new(prepared, gpu)?;
         let neighbours = Neighbours::new(&setting.collocation, &setting.scales);
         let assessor = Assessor::new(prepared, gpu, neighbours)?;
-        Ok(Self { setting, assessor, rival: None, is_screened: false, lone: None })
+        Ok(Self {
+            scanned: setting.guess.clone(),
+            setting,
+            assessor,
+            rival: None,
+            is_screened: false,
+            lone: None,
+        })
     }
 
     /// Fits one cell to a field that data hold, and returns the outliers among them.
@@ -74,6 +83,7 @@ impl<'a> Cells<'a> {
         }
         let root = &rounds::root(setting);
         let deviations = scan::constants(setting, assessor, root, monitor)?;
+        self.scanned = setting.guess.clone();
         let (lone, outliers) =
             Continuation { setting, assessor, root, deviations }.run(monitor)?.unzip();
         self.lone = lone;

@@ -38,9 +38,9 @@ impl<'a> Reference<'a> {
         self.cells.screen(&mut Monitor::new(seconds, Control::default()))
     }
 
-    /// It has the best values of the unknown constants so far.
+    /// It has the values that the scan found for the unknown constants.
     pub fn guess(&self) -> &Solution {
-        &self.cells.setting.guess
+        &self.cells.scanned
     }
 
     /// Gives a network's fit its uncertainty, unless there is no time to.
@@ -76,6 +76,13 @@ impl<'a> Reference<'a> {
         field.reference = Some(Arc::new(known.field.clone()));
         let distance = self.cells.assessor.distance(field, &known.field);
         assessment.deviation = known.assessment.deviation.map(|it| it.hypot(distance));
+        assessment.true_size = known.assessment.deviation.map(|it| it.hypot(known.assessment.size));
+        let in_spots =
+            self.cells.assessor.fresh.blocks.iter().flat_map(|it| it.points.iter().zip(&it.shares));
+        let in_spots = Vec::from_iter(in_spots.filter(|it| *it.1 < 1.0).map(|it| *it.0));
+        let differences =
+            field.values(0, &in_spots).into_iter().zip(known.field.values(0, &in_spots));
+        assessment.spot_error = differences.map(|(a, b)| (a - b).norm()).fold(0.0, f64::max);
         let deviations = known.assessment.constant_deviations.iter().enumerate();
         assessment.constant_deviations = deviations
             .map(|(ix, it)| it.hypot(field.solution.constant(ix) - solution.constant(ix)))

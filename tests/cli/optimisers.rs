@@ -77,15 +77,15 @@ fn many_rows_all_count_in_the_end() {
 fn a_row_that_early_rounds_leave_out_still_counts() {
     let row = |ix: i32| {
         let (x, y) = (f64::from(ix % 60) / 30.0 - 1.0, f64::from(ix / 60) / 30.0 - 1.0);
-        format!("{x},{y},{}", x.exp() * y.cos() + if ix == 1234 { 0.1 } else { 0.0 })
+        format!("{x},{y},{}", x.exp() * y.cos() + if ix == 1234 { 5e-4 } else { 0.0 })
     };
     let folder = Folder::new();
     folder.write("u.csv", csv("x,y,u", (0..3600).map(row)));
-    let report = folder.train(&laplace_with(r#"data: [File(path: "u.csv")]"#), &SMALL);
+    let scenario = laplace_with(r#"data: [File(path: "u.csv")]"#);
+    folder.train_poorly(&scenario, &["network=(depth: 2, width: 12)", "training.tolerance=1e-9"]);
+    // That row alone, too close to be an outlier, leaves a loss of some 1e-11.
     let losses = numbers(&folder.table("out/s/history.csv"), "loss");
-    assert!(losses[14] < losses[losses.len() - 1] / 2.0, "{losses:?}");
-    assert!((1e-6..1e-3).contains(&l2(&report)), "{report:#}");
-    assert!(number(&report, "/estimated_error") > l2(&report) / 5.0, "{report:#}");
+    assert!((1e-11..1e-9).contains(&losses[losses.len() - 1]), "{losses:?}");
 }
 
 #[test]

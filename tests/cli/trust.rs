@@ -125,7 +125,8 @@ fn rows_beside_a_source_are_no_outliers() {
     folder.write("d.csv", table("x,y,u", 300, 1.0, source));
     let settings = ["equation=lap(u) = 0", "exact=ln((x - 1.02)^2 + (y - 0.5)^2) / 2"];
     let report = folder.train(WAVE, &settings);
-    assert!(report.get("outliers").is_none() && l2(&report) < 1e-2, "{report:#}");
+    assert!(report.get("outliers").is_none(), "{report:#}");
+    assert_within(3.0, &report);
 }
 
 #[test]

@@ -144,8 +144,9 @@ fn the_library_gives_the_bits_of_the_binary_and_pins_no_thread() {
 #[test]
 fn a_zero_field_at_a_resonance_is_not_called_the_solution() {
     let scenario = r#"(domain: Box(x: (0, 1), y: (0, 1)), equation: "lap(u) + 2*pi^2*u = 0", boundary: [(holds: "u = 0")])"#;
-    let report = Folder::new().train(scenario, &[]);
-    assert!(reason(&report).contains("no unique solution"), "{report:#}");
+    Folder::new().try_train(scenario, &[]).failed(1, "at a resonance");
+    let report = Folder::new().train(scenario, &["equation=lap(u) + 19*u = 0"]);
+    assert!(reason(&report).contains("u = 0 satisfies every statement"), "{report:#}");
 }
 
 #[test]

@@ -83,10 +83,11 @@ fn arrays_give_the_problem_that_files_give() {
     let built = Problem::from_spec(spec()).unwrap();
 
     assert!(built.is_complex() && built.domain.measure == read.domain.measure);
-    assert_eq!(
-        (measured(&built), &built.scoring.reference),
-        (measured(&read), &read.scoring.reference)
-    );
+    let rows = |problem: &Problem| {
+        let tables = [measured(problem), problem.scoring.reference.as_ref().unwrap()];
+        tables.map(|it| (it.points.clone(), it.values.clone(), it.sigmas.clone()))
+    };
+    assert_eq!(rows(&built), rows(&read));
     assert_eq!(measured(&built).sigmas, [0.1, 0.2]);
     let lengths = |problem: &Problem| -> Vec<f64> {
         problem.borders.iter().map(|border| border.outline.measure()).collect()
