@@ -24,7 +24,7 @@ def solution(rng: Rng, domain: Shape, k: float) -> tuple[str, str]:
     dims = domain.dims
     name = pick(rng, ["sources", "growing"] + (k > 0) * ["waves", "beam"])
     towards, terms = direction(rng, dims), []
-    for _ in range({"sources": rng.integers(1, 4), "growing": 1}.get(name, 8)):
+    for _ in range({"sources": int(rng.integers(1, 4)), "growing": 1}.get(name, 8)):
         size, phase = round(rng.normal(), 2) or 1, round(rng.uniform(0, 6), 2)
         unit = direction(rng, dims)
         if name == "sources":
@@ -45,7 +45,7 @@ def solution(rng: Rng, domain: Shape, k: float) -> tuple[str, str]:
 
 
 def placement(rng: Rng, domain: Shape, k: float) -> tuple[str, Array]:
-    name = pick(rng, "all rim part patch few few slice slices".split())
+    name = pick(rng, ["all", "rim", "part", "patch", "few", "few", "slice", "slices"])
     count = int(decades(rng, 150, 1500) * (1 + k / 10) * (domain.dims - 1))
     points = domain.points(rng, 12 * count)
     depths = {

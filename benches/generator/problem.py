@@ -13,8 +13,14 @@ Rng = np.random.Generator
 T = TypeVar("T")
 
 NAMES: dict[str, Any] = {
-    **{name: getattr(np, name) for name in "sin cos tanh exp sqrt abs pi".split()},
-    **{"ln": np.log, "atan2": np.arctan2, "where": np.where, "i": 1j},
+    **{
+        name: getattr(np, name)
+        for name in ["sin", "cos", "tanh", "exp", "sqrt", "abs", "pi"]
+    },
+    "ln": np.log,
+    "atan2": np.arctan2,
+    "where": np.where,
+    "i": 1j,
     "bessely": special.yn,
 }
 
@@ -27,7 +33,7 @@ def values(formula: str, points: Array) -> Array:
 
 
 def pick(rng: Rng, choices: Sequence[T]) -> T:
-    return choices[rng.integers(len(choices))]
+    return choices[int(rng.integers(len(choices)))]
 
 
 def decades(rng: Rng, low: float, high: float) -> float:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -13,7 +14,7 @@ class Shape:
     name: str
     dims: int
     text: str
-    contains: Callable[[Array], Array]
+    contains: Callable[[Array], Any]
 
     def points(self, rng: Rng, count: int) -> Array:
         found = np.empty((0, self.dims))
@@ -35,7 +36,7 @@ def listed(numbers: Array) -> str:
 def box(name: str, low: Array, high: Array) -> Shape:
     sides = (f"{a}: ({v}, {w})" for a, v, w in zip("xyz", low, high, strict=False))
     text = f"Box({', '.join(sides)})"
-    return Shape(name, len(low), text, lambda p: ((p > low) & (p < high)).all(axis=1))
+    return Shape(name, len(low), text, lambda p: np.all((p > low) & (p < high), axis=1))
 
 
 def ball(center: Array, radius: float) -> Shape:
