@@ -29,7 +29,7 @@ def values(formula: str, points: Array) -> Array:
     """Of a formula that this package wrote."""
     text = formula.replace("^", "**").replace("if(", "where(")
     axes = dict(zip("xyz", points.T, strict=False))
-    return np.asarray(eval(text, NAMES | axes)) * np.ones(len(points))
+    return np.asarray(eval(text, NAMES | axes) * np.ones(len(points)))
 
 
 def pick(rng: Rng, choices: Sequence[T]) -> T:

@@ -5,35 +5,32 @@
 // A : Hessian multiplies it by c + b . k + k . A k. Along a run, w grows by a step along x, so z
 // turns by a fixed angle and that factor is a polynomial in the step.
 //
-// An invocation owns four rows. Loop trips: the runs and the pairs of its layer.
+// An invocation owns as many rows as `Lanes` has numbers. Loop trips: the pairs of its layer, and
+// for each run 1, or with two f32s 33. Older versions of lavapipe allow 65,535, but they have f64.
 
-enable wgpu_f64;
-
-//# include "layer/elementary.wgsl"
+//# include "numbers/elementary.wgsl"
 
 struct Task {
-    // Indices into `numbers`: its first run, and the end of its last.
+    // Indices into `scalars`: its first run, and the end of its last.
     runs: vec2u,
     // Where its first column goes in `results` and how far apart its columns are; or with `summed`,
-    // where its amplitudes start.
+    // where its amplitudes start in `scalars`, and 1.
     place: vec2u,
 }
 
 @group(0) @binding(0) var<storage, read> tasks: array<Task>;
-// For each task: the coordinates, c, b and the upper half of A. Then for each run: w with the step,
-// and g with the count of pairs.
-@group(0) @binding(1) var<storage, read> numbers: array<Lanes>;
-@group(0) @binding(2) var<storage, read_write> results: array<Lanes>;
-//# if summed
-@group(0) @binding(3) var<storage, read> amplitudes: array<f64>;
-//# endif
+// For each task: the coordinates, c, b and the upper half of A.
+@group(0) @binding(1) var<storage, read> operators: array<Lanes>;
+// A zero, amplitudes, and for each run: w, the step, g, |g|_1 and the count of pairs.
+@group(0) @binding(2) var<storage, read> scalars: array<Scalar>;
+@group(0) @binding(3) var<storage, read_write> results: array<Lanes>;
 
 var<private> next: u32;
 var<private> sum: Lanes;
 
 fn emit(entry: Lanes, stride: u32) {
     //# if summed
-    sum += entry * amplitudes[next];
+    sum = mad(entry, spread(scalars[next]), sum);
     //# else
     results[next] = entry;
     //# endif
@@ -45,52 +42,71 @@ fn main(@builtin(global_invocation_id) global: vec3u) {
     if global.x >= arrayLength(&tasks) {
         return;
     }
+    begin(bitcast<u32>(to_float(scalars[0])));
     let task = tasks[global.x];
     let own = global.x * {{ width }}u;
-    let c = numbers[own + {{ dims }}u];
+    let c = operators[own + {{ dims }}u];
     //# for i in range(dims)
-    let x{{ i }} = numbers[own + {{ i }}u];
-    let b{{ i }} = numbers[own + {{ dims + 1 + i }}u];
+    let x{{ i }} = operators[own + {{ i }}u];
+    let b{{ i }} = operators[own + {{ dims + 1 + i }}u];
     //# for j in range(dims)
-    let a{{ i }}{{ j }} = numbers[own + {{ 2 * dims + 1 + ([i, j] | min) + ([i, j] | max) * (([i, j] | max) + 1) // 2 }}u];
+    let a{{ i }}{{ j }} = operators[own + {{ 2 * dims + 1 + ([i, j] | min) + ([i, j] | max) * (([i, j] | max) + 1) // 2 }}u];
     //# endfor
     //# endfor
-    let step = numbers[task.runs.x].w;
-    let turn = cis(step * x0);
+    let step = spread(scalars[task.runs.x + 3u]);
+    let turn = cis(mul(step, x0));
     next = task.place.x;
 
-    for (var run = task.runs.x; run < task.runs.y; run += 2u) {
-        let w = numbers[run];
-        let g = numbers[run + 1u];
+    for (var run = task.runs.x; run < task.runs.y; run += {{ run_numbers }}u) {
+        //# for i in range(dims)
+        let w{{ i }} = spread(scalars[run + {{ i }}u]);
+        //# if grows
+        let g{{ i }} = spread(scalars[run + {{ 4 + i }}u]);
+        //# endif
+        //# endfor
         var angle = Lanes();
         var factor = Complex(c, Lanes());
+        //# if grows
+        var exponent = -spread(scalars[run + 7u]);
+        //# endif
         //# for i in range(dims)
-        let aw{{ i }} = {% for j in range(dims) %}{{ " + " if j }}a{{ i }}{{ j }} * w[{{ j }}]{% endfor %};
-        let ag{{ i }} = {% for j in range(dims) %}{{ " + " if j }}a{{ i }}{{ j }} * g[{{ j }}]{% endfor %};
-        angle += w[{{ i }}] * x{{ i }};
-        factor.re += g[{{ i }}] * (b{{ i }} + ag{{ i }}) - w[{{ i }}] * aw{{ i }};
-        factor.im += w[{{ i }}] * (b{{ i }} + 2.0 * ag{{ i }});
+        var aw{{ i }} = mul(a{{ i }}0, w0);
+        //# for j in range(1, dims)
+        aw{{ i }} = mad(a{{ i }}{{ j }}, w{{ j }}, aw{{ i }});
+        //# endfor
+        // b + 2 A g, along this axis.
+        var drift{{ i }} = b{{ i }};
+        //# if grows
+        var ag{{ i }} = mul(a{{ i }}0, g0);
+        //# for j in range(1, dims)
+        ag{{ i }} = mad(a{{ i }}{{ j }}, g{{ j }}, ag{{ i }});
+        //# endfor
+        drift{{ i }} = add(b{{ i }}, twice(ag{{ i }}));
+        factor.re = mad(g{{ i }}, add(b{{ i }}, ag{{ i }}), factor.re);
+        exponent = mad(g{{ i }}, x{{ i }}, exponent);
+        //# endif
+        angle = mad(w{{ i }}, x{{ i }}, angle);
+        factor = Complex(sub(factor.re, mul(w{{ i }}, aw{{ i }})), mad(w{{ i }}, drift{{ i }}, factor.im));
         //# endfor
         var z = cis(angle);
         //# if grows
-        let size = exponential({% for i in range(dims) %}{{ " + " if i }}(g[{{ i }}] * x{{ i }} - abs(g[{{ i }}])){% endfor %});
-        z = Complex(size * z.re, size * z.im);
+        let size = exponential(exponent);
+        z = Complex(mul(size, z.re), mul(size, z.im));
         //# endif
-        let linear = Complex(-2.0 * aw0, b0 + 2.0 * ag0);
-        var shift = f64();
-        for (var left = u32(f32(g.w)); left > 0u; left--) {
-            let re = factor.re + shift * (linear.re - shift * a00);
-            let entry = times(Complex(re, factor.im + shift * linear.im), z);
+        var shift = Lanes();
+        for (var left = u32(to_float(scalars[run + 8u])); left > 0u; left--) {
+            let re = sub(factor.re, mul(shift, mad(shift, a00, twice(aw0))));
+            let entry = times(Complex(re, mad(shift, drift0, factor.im)), z);
             emit(entry.re, task.place.y);
             emit(entry.im, task.place.y);
             z = times(z, turn);
-            shift += step;
+            shift = add(shift, step);
         }
     }
     // The affine neurons. A layer without them has room for them, and amplitudes of zero.
     emit(c, task.place.y);
     //# for i in range(dims)
-    emit(c * x{{ i }} + b{{ i }}, task.place.y);
+    emit(mad(c, x{{ i }}, b{{ i }}), task.place.y);
     //# endfor
     //# if summed
     results[global.x] = sum;

@@ -243,15 +243,28 @@ fn a_device_that_fails_midway_is_named_and_the_run_resumes_to_the_same_result() 
 }
 
 #[test]
-fn cells_use_the_kernels_and_the_host_stands_in_for_missing_or_wrong_ones() {
-    let (problem, sound) = (problem("drift_past_ellipse", &[]), Gpu::open(None).unwrap());
-    let on_device = if sound.has_f64() { Place::Device } else { Place::Host };
-    let wrong = faulty(Fault::Miscompiled("layer/neurons", ["shift += step", "shift -= step"]));
-    for (gpu, place) in
-        [(sound, on_device), (Gpu::without_optional_features(), Place::Host), (wrong, Place::Host)]
-    {
+fn cells_fall_back_from_a_wrong_kernel_to_pairs_and_then_to_the_host() {
+    let problem = problem("drift_past_ellipse", &[]);
+    let wrong = |texts| faulty(Fault::Miscompiled("layer/neurons", texts));
+    // Without its guard, a compiler may cancel the rounding error of a sum.
+    let inexact = Gpu::without_optional_features();
+    inexact.inject(Fault::Miscompiled("numbers/exactness", ["opaque(b - part)", "0.0"]));
+    for (gpu, place) in [
+        (wrong(["return a * b;", "return a * b * 1.000001;"]), Place::Device),
+        (wrong(["add(shift, step)", "sub(shift, step)"]), Place::Host),
+        (inexact, Place::Host),
+    ] {
         let results = solve(&problem, &gpu, 1).unwrap();
         assert!(results.report.stages.iter().all(|stage| stage.ran_on == place));
         assert!(error(&results) < 1e-6, "{}", error(&results));
     }
+}
+
+#[test]
+fn cells_need_no_f64_on_the_device() {
+    let path = Path::new(env!("CARGO_MANIFEST_DIR")).join("benches/problems/peak.ron");
+    let problem = Problem::load(&path, &[]).unwrap();
+    let results = solve(&problem, &Gpu::without_optional_features(), 1).unwrap();
+    assert!(results.report.stages.iter().all(|stage| stage.ran_on == Place::Device));
+    assert!(error(&results) < 1e-7, "{}", error(&results));
 }

@@ -1,12 +1,13 @@
 //! Work on a GPU. This is the only code that names wgpu, and it knows nothing of scenarios.
 //!
 //! `runtime` runs any kernel and knows none. Each other module owns the shaders of its name, and
-//! uses only `runtime` and `network`.
+//! uses only `runtime`, `numbers` and `network`.
 
 mod adam;
 mod gram;
 mod layer;
 mod network;
+mod numbers;
 mod runtime;
 mod spread;
 

@@ -13,8 +13,9 @@ use crate::backend::device::network::batches::{self, BatchSizes, DeviceRow};
 use crate::backend::device::network::layout::Layout;
 use crate::backend::device::network::session::Product;
 use crate::backend::device::network::{gradient, layered, self_test};
+use crate::backend::device::numbers::Number;
 use crate::backend::device::runtime::{Kernel, SHADERS};
-use crate::backend::device::{Purpose, adam, layer, spread};
+use crate::backend::device::{Purpose, adam, layer, numbers, spread};
 use crate::limits;
 use crate::placement::Schedule;
 use crate::space::{Activation, Architecture, Order, Row};
@@ -46,7 +47,7 @@ fn entry_files(folder: &Dir<'static>) -> Vec<&'static str> {
 
 /// Every shader. One that is not listed gets no values, so it fails to render if it needs any.
 fn all_kernels() -> Vec<Kernel> {
-    let mut kernels = [vec![adam::kernel(), spread::kernel()], network_kernels()].concat();
+    let mut kernels = [vec![adam::kernel(), spread::kernel(), numbers::exactness_kernel()], network_kernels()].concat();
     kernels.extend({
         use strip::Pass::*;
         [Gather, Norms, Round, Matrix, Gradient].map(strip::Pass::kernel)
@@ -54,7 +55,8 @@ fn all_kernels() -> Vec<Kernel> {
     for (dims, grows, summed) in
         [(2, false, false), (2, true, true), (3, true, false), (3, false, true)]
     {
-        kernels.push(layer::Variant { dims, grows, summed }.kernel());
+        let variant = |number| layer::Variant { number, dims, grows, summed };
+        kernels.extend([Number::Double, Number::Pair].map(|number| variant(number).kernel()));
     }
     for file in entry_files(&SHADERS) {
         if kernels.iter().all(|kernel| kernel.file != file) {
