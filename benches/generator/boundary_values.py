@@ -57,10 +57,15 @@ def operator(rng: Rng, dims: int, is_gentle: bool) -> tuple[str, str]:
     return pick(rng, list(operators.items()))
 
 
-def conditions(rng: Rng) -> tuple[str, str]:
+def holding(left: str) -> str:
+    """The statement that u gives this formula of U what the exact field does."""
+    return f'"{left.replace("U", "u")} = {left.replace("U", "exact")}"'
+
+
+def conditions(rng: Rng, flux: str = "dn(U)") -> tuple[str, str]:
     value, film = '(holds: "u = exact")', decades(rng, 0.05, 50)
-    robin = f'[(holds: "dn(u) + {film}*u = dn(exact) + {film}*exact")]'
-    mixed = f'[(when: "nx > 0.3", holds: "dn(u) = dn(exact)"), {value}]'
+    robin = f"[(holds: {holding(f'{flux} + {film}*U')})]"
+    mixed = f'[(when: "nx > 0.3", holds: {holding(flux)}), {value}]'
     return pick(rng, [("Dirichlet", f"[{value}]"), ("Robin", robin), ("mixed", mixed)])
 
 
@@ -91,11 +96,10 @@ def boundary_value_problem(rng: Rng, is_gentle: bool) -> Problem:
     if has_inclusion:
         problem = inclusion(rng, domain, exact, is_gentle)
     else:
-        (name, left), (condition, boundary) = (
-            operator(rng, dims, is_gentle),
-            conditions(rng),
-        )
-        equation = f'"{left.replace("U", "u")} = {left.replace("U", "exact")}"'
+        name, left = operator(rng, dims, is_gentle)
+        # With a condition on dn(u) alone, this equation has several solutions.
+        flux = "(1 + 0.5*U^2) * dn(U)" if name == "nonlinear" else "dn(U)"
+        (condition, boundary), equation = conditions(rng, flux), holding(left)
         statements = {"domain": domain.text, "equation": equation, "boundary": boundary}
         probes = domain.points(rng, PROBES)
         problem = Problem([name, condition], exact, statements, probes)
