@@ -27,6 +27,8 @@ pub struct Policy {
 
     /// A misfit below this share of u is the solver's own rounding.
     pub rounding: f64,
+    /// The most that the prior is widened for its tail, which a few parameters give only roughly.
+    pub most_tail: f64,
     /// Chance explains a row that the others predict within so many standard deviations.
     pub suspect: f64,
     /// An outlier is off by so many of the noise, by so many of the field's uncertainty, whose tails are
@@ -97,6 +99,7 @@ pub const POLICY: Policy = Policy {
     least_aim: 1e-10,
     reference_time: 0.1,
     rounding: 1e-7,
+    most_tail: 1.6,
     suspect: 4.0,
     outlying: [8.0, 25.0],
     least_outlier: 1e-3,

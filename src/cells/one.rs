@@ -137,8 +137,10 @@ impl Linear for One {
                 columns.prior(discretisation, fitted.as_ref(), &modes.determined(evidence.ridge));
             // The prior's size is itself estimated from the determined parameters, as in Student's t.
             let student = (1.0 - 2.0 / evidence.determined.max(4.0)).sqrt().recip();
+            let tail = modes.spectrum(combined(&changes).as_ref(), stated).tail(evidence);
+            let widening = student * if tail > 1.0 { tail.min(POLICY.most_tail) } else { 1.0 };
             let held_back =
-                student * modes.held_back(evidence.ridge, prior.as_diagonal() * draws());
+                widening * modes.held_back(evidence.ridge, prior.as_diagonal() * draws());
             let scatter = modes.scatter(evidence.ridge, draws()) + &amplitudes * combined(&moved);
             let [all, scatter] =
                 [held_back + &scatter, scatter].map(|it| evidence.deviation * expand(it, &moved));

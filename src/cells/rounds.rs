@@ -303,7 +303,10 @@ impl Rounds<'_, '_> {
         let floors = noise.into_iter().chain([smearing]).chain(rival).filter(|it| it.0 > 0.0);
         let (solvability, has_waves) = (assessment.solvability, setting.scales.wavenumber() > 0.0);
         let is_singular = solvability.is_singular(POLICY.singular[1]);
-        let damping = f64::from(has_waves) * solvability.leeway.powi(2) * assessment.yardstick();
+        // Only near a resonance is most of the residual that of the mode.
+        let is_near_resonance = has_waves && solvability.amplification > POLICY.singular[0];
+        let damping =
+            f64::from(is_near_resonance) * solvability.leeway.powi(2) * assessment.yardstick();
         // A check may miss what an unstable problem amplifies, so the last round is compared too.
         let indicator = column(&indicators).norm_l2();
         let is_unstable =

@@ -8,6 +8,8 @@
 const MOST_CAUTION: f64 = 30.0;
 /// One model is preferred to another if it lowers -2 ln(evidence) by this much.
 pub const DECISIVE: f64 = 10.0;
+/// The determined parameters that make a [`Spectrum::tail`].
+const TAIL: f64 = 6.0;
 /// The ridges that are tried in each decade.
 const STEPS: f64 = 8.0;
 
@@ -81,6 +83,21 @@ impl Spectrum<'_> {
     /// Generalised cross-validation (Golub, Heath and Wahba, 1979).
     fn validation(&self, ridge: f64) -> f64 {
         self.squares(ridge, 2) / (self.count() - self.determined(ridge)).max(1e-9).powi(2)
+    }
+
+    /// The size of the last few parameters that the observations determine, over what the prior expects.
+    /// If they are larger, so are probably the next, which nothing determines.
+    pub fn tail(&self, Choice { ridge, deviation, .. }: Choice) -> f64 {
+        let mut modes = self.modes.clone();
+        modes.sort_by(|a, b| a.0.total_cmp(&b.0));
+        let (mut squares, mut determined) = (0.0, 0.0);
+        for (value, load) in modes {
+            if determined < TAIL {
+                squares += load * value / (value + ridge).powi(2);
+                determined += self.copies as f64 * value / (value + ridge);
+            }
+        }
+        (squares / determined * ridge).sqrt() / deviation
     }
 
     /// The evidence takes the rows' errors for independent. Those of real measurements are not,

@@ -66,13 +66,15 @@ impl Segment<'_> {
         let write = |(ix, row): (usize, usize)| {
             let (at, Taylor { value, gradient, hessian }) = self.probe.local(row);
             let upper = (0..dims).flat_map(|j| (0..=j).map(move |i| hessian.col(j)[i]));
-            let factors = [value].into_iter().chain((0..dims).map(|axis| gradient[axis])).chain(upper);
+            let factors =
+                [value].into_iter().chain((0..dims).map(|axis| gradient[axis])).chain(upper);
             let size = match number {
                 Number::Double => 1.0,
                 Number::Pair => factors.clone().fold(f64::MIN_POSITIVE, |a, b| a.max(b.abs())),
             };
             let numbers = (0..dims).map(|axis| at[axis]).chain(factors.map(|it| it / size));
-            let own = all[ix / lanes * lanes * variant.width() + ix % lanes..].iter_mut().step_by(lanes);
+            let own =
+                all[ix / lanes * lanes * variant.width() + ix % lanes..].iter_mut().step_by(lanes);
             numbers.zip(own).for_each(|(it, place)| *place = number.encode(it));
             size
         };
@@ -124,7 +126,8 @@ impl<'a> Layers<'a> {
     pub(super) fn with(gpu: &'a Gpu, dims: usize, number: Number) -> Result<Option<Self>> {
         let results = gpu.zeros("layer results", ROOM[usize::from(!gpu.is_software())]);
         // A run that is already overdue still needs the verdict.
-        let tried = Layers { gpu: &gpu.until(Deadline::default()), room: Some(Room { number, results }) };
+        let tried =
+            Layers { gpu: &gpu.until(Deadline::default()), room: Some(Room { number, results }) };
         let test = || Ok(number.is_exact(tried.gpu)? && tried.self_test(dims, number)?);
         Ok(gpu.passes(("layer", dims, number), test)?.then_some(Self { gpu, room: tried.room }))
     }
@@ -169,7 +172,8 @@ impl<'a> Layers<'a> {
     ) -> Result<()> {
         let lanes = room.number.lanes();
         // No dispatch may pass the work of a submit.
-        let whole = (room.results.len() / lanes).min(WORK / (8 * SUMMED * lanes * room.number.cost()));
+        let whole =
+            (room.results.len() / lanes).min(WORK / (8 * SUMMED * lanes * room.number.cost()));
         let (mut batch, mut left) = (Vec::new(), whole);
         for (probe, amplitudes, mut results) in wanted {
             let each =
@@ -198,12 +202,17 @@ impl<'a> Layers<'a> {
             grows: runs.any(|run| run.growth != DVec3::ZERO),
             summed: !first.amplitudes.is_empty(),
         };
-        let (count, lanes) = (batch.iter().map(|it| it.tasks(number)).sum::<usize>(), number.lanes());
+        let (count, lanes) =
+            (batch.iter().map(|it| it.tasks(number)).sum::<usize>(), number.lanes());
         let mut operators = vec![0.0; count * lanes * variant.width()];
         let mut rest = &mut operators[..];
         let share = |it: &Segment| rest.split_off_mut(..it.tasks(number) * lanes * variant.width());
         let shares: Vec<&mut [f64]> = batch.iter().filter_map(share).collect();
-        let sizes: Vec<Vec<f64>> = batch.par_iter().zip(shares).map(|(segment, share)| segment.write(variant, share)).collect();
+        let sizes: Vec<Vec<f64>> = batch
+            .par_iter()
+            .zip(shares)
+            .map(|(segment, share)| segment.write(variant, share))
+            .collect();
 
         let (mut tasks, mut scalars, mut starts) = (Vec::new(), vec![0.0], Vec::new());
         let (mut layers, mut used, mut cost) = (HashMap::new(), 0, 0);
@@ -216,7 +225,8 @@ impl<'a> Layers<'a> {
                 scalars.len() - RUN * layer.runs.len()
             });
             tasks.extend((0..count).map(|ix| {
-                let [at, stride] = if variant.summed { [scalars.len(), 1] } else { [used + ix, count] };
+                let [at, stride] =
+                    if variant.summed { [scalars.len(), 1] } else { [used + ix, count] };
                 [first, first + RUN * layer.runs.len(), at, stride].map(|it| it as u32)
             }));
             scalars.extend(segment.amplitudes.iter().chain(&[0.0; 4]));
@@ -229,10 +239,13 @@ impl<'a> Layers<'a> {
         let (gpu, groups) = (self.gpu, [count.div_ceil(THREADS), 1]);
         let (tasks, operators) = (gpu.upload("tasks", &tasks), gpu.upload("operators", &operators));
         let scalars = gpu.upload("scalars", &scalars);
-        let dispatch = gpu.dispatch(&variant.kernel(), &[&tasks, &operators, &scalars, results], groups);
+        let dispatch =
+            gpu.dispatch(&variant.kernel(), &[&tasks, &operators, &scalars, results], groups);
         gpu.run([&dispatch.costing(cost)], results, used * lanes, |found| {
             let each = batch.into_par_iter().zip(starts).zip(sizes);
-            each.for_each(|((segment, start), sizes)| segment.read(number, &found[start..], &sizes));
+            each.for_each(|((segment, start), sizes)| {
+                segment.read(number, &found[start..], &sizes)
+            });
         })
     }
 
@@ -256,8 +269,10 @@ impl<'a> Layers<'a> {
         };
         let (rows, amplitudes) = (probe.rows(), vec![1.0; layer.neurons()]);
         let values = self.values(&[(probe, &amplitudes)])?.remove(0);
-        let is_right = |(found, expected): (&f64, f64)| (found - expected).abs() < 5e4 * number.rounding();
-        Ok((&self.rows(&[probe])?[0] - &rows).norm_l2() < 500.0 * number.rounding() * rows.norm_l2()
+        let is_right =
+            |(found, expected): (&f64, f64)| (found - expected).abs() < 5e4 * number.rounding();
+        Ok((&self.rows(&[probe])?[0] - &rows).norm_l2()
+            < 500.0 * number.rounding() * rows.norm_l2()
             && values.iter().zip(probe.values(&amplitudes)).all(is_right))
     }
 }

@@ -63,7 +63,8 @@ impl Number {
 
     /// What `numbers/elementary.wgsl` takes as `numbers`.
     pub fn template(self) -> Value {
-        static BOTH: LazyLock<[Value; 2]> = LazyLock::new(|| [Number::Double, Number::Pair].map(Number::constants));
+        static BOTH: LazyLock<[Value; 2]> =
+            LazyLock::new(|| [Number::Double, Number::Pair].map(Number::constants));
         BOTH[self as usize].clone()
     }
 
@@ -74,7 +75,9 @@ impl Number {
         };
         // The factors of Taylor's series up to the given power, for every `step`th power from the `first`.
         let series = |first: u32, step: usize, last: u32, sign: f64| {
-            let factor = |(power, ix): (u32, i32)| sign.powi(ix) / (1..=power).map(f64::from).product::<f64>();
+            let factor = |(power, ix): (u32, i32)| {
+                sign.powi(ix) / (1..=power).map(f64::from).product::<f64>()
+            };
             Vec::from_iter((first..=last).step_by(step).zip(0..).map(factor).map(literal))
         };
         let fewer = if self == Self::Double { 0 } else { 2 };
@@ -96,9 +99,13 @@ impl Number {
         }
         // They span 20 binary orders, so an f64 holds each sum and each product.
         let number = |ix: usize| ((golden(ix) - 0.5) * (golden(ix * ix) * 20.0).exp2()) as f32;
-        let cases = Vec::from_iter((0..CASES).map(|ix| [number(2 * ix + 1), number(2 * ix + 2), 0.0, 0.0]));
+        let cases =
+            Vec::from_iter((0..CASES).map(|ix| [number(2 * ix + 1), number(2 * ix + 2), 0.0, 0.0]));
         let buffer = gpu.upload("cases", &cases);
-        let found = gpu.read([&gpu.dispatch(&exactness_kernel(), &[&buffer], [CASES / THREADS, 1])], &buffer)?;
+        let found = gpu.read(
+            [&gpu.dispatch(&exactness_kernel(), &[&buffer], [CASES / THREADS, 1])],
+            &buffer,
+        )?;
         Ok(cases.iter().zip(found).all(|(&[a, b, ..], [sum, sum_rest, product, product_rest])| {
             let (a, b) = (f64::from(a), f64::from(b));
             join([sum, sum_rest]) == a + b && join([product, product_rest]) == a * b

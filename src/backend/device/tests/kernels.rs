@@ -10,11 +10,15 @@ use rand::RngExt;
 use crate::backend::device::gram::Shape;
 use crate::backend::device::numbers::Number;
 use crate::backend::device::runtime::{Kernel, WORK};
-use crate::backend::device::{Adam, AdamState, Gpu, Gradient, Gram, Layers, Purpose, Session, Strip};
+use crate::backend::device::{
+    Adam, AdamState, Gpu, Gradient, Gram, Layers, Purpose, Session, Strip,
+};
 use crate::placement::Schedule;
 use crate::seed;
 use crate::space::Activation::{self, Sin, Tanh};
-use crate::space::{Architecture, Frame, Network, Order, Probe, Row, SineLayer, Smear, Taylor, reference};
+use crate::space::{
+    Architecture, Frame, Network, Order, Probe, Row, SineLayer, Smear, Taylor, reference,
+};
 
 static GPU: LazyLock<Gpu> = LazyLock::new(|| Gpu::open(None).expect("the tests need an adapter"));
 
@@ -468,25 +472,43 @@ fn layers_match_the_host_in_each_kind_of_number() {
     let rng = &mut seed::stream(5, seed::Purpose::Points);
     for (dims, count, size) in [(2, 1usize, 1.0), (2, 3001, 1e90), (3, 67, 1e-90), (3, 258, 1.0)] {
         let mut vector = |size: f64| {
-            size * DVec3::from([0, 1, 2].map(|axis| f64::from(axis < dims) * rng.random_range(-1.0..1.0)))
+            size * DVec3::from(
+                [0, 1, 2].map(|axis| f64::from(axis < dims) * rng.random_range(-1.0..1.0)),
+            )
         };
         let mut layer = SineLayer::lattice(dims, 1, [9.7, 3.1][dims - 2], vector(2.0));
         let points = Vec::from_iter((0..count).map(|_| vector(1.0)));
         let operator = |_| {
             let [a, b] = [vector(1.0), vector(size)];
             let outer = DMat3::from_cols(a.x * b, a.y * b, a.z * b);
-            Taylor { value: vector(size).x, gradient: vector(size), hessian: outer + outer.transpose() }
+            Taylor {
+                value: vector(size).x,
+                gradient: vector(size),
+                hessian: outer + outer.transpose(),
+            }
         };
         let operators = Vec::from_iter((0..count).map(operator));
         if count.is_multiple_of(2) || count == 1 {
             layer.runs.iter_mut().for_each(|run| run.growth = vector(9.0));
         }
         let amplitudes = Vec::from_iter((0..layer.neurons()).map(|_| vector(1.0).x));
-        let probe = Probe { layer: &layer, frame: &Frame::IDENTITY, points: &points, operators: &operators };
+        let probe = Probe {
+            layer: &layer,
+            frame: &Frame::IDENTITY,
+            points: &points,
+            operators: &operators,
+        };
         for number in Number::offered(&GPU) {
-            let layers = Layers::with(&GPU, dims, number).unwrap().expect("it passes its self-test");
-            let (tolerance, what) = (100.0 * number.rounding(), format!("{number:?} at {count} points"));
-            assert_close(&flat(&layers.rows(&[probe]).unwrap()[0]), &flat(&probe.rows()), tolerance, &what);
+            let layers =
+                Layers::with(&GPU, dims, number).unwrap().expect("it passes its self-test");
+            let (tolerance, what) =
+                (100.0 * number.rounding(), format!("{number:?} at {count} points"));
+            assert_close(
+                &flat(&layers.rows(&[probe]).unwrap()[0]),
+                &flat(&probe.rows()),
+                tolerance,
+                &what,
+            );
             let values = layers.values(&[(probe, &amplitudes)]).unwrap();
             assert_close(&values[0], &probe.values(&amplitudes), tolerance, &what);
         }

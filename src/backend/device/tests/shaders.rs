@@ -47,7 +47,9 @@ fn entry_files(folder: &Dir<'static>) -> Vec<&'static str> {
 
 /// Every shader. One that is not listed gets no values, so it fails to render if it needs any.
 fn all_kernels() -> Vec<Kernel> {
-    let mut kernels = [vec![adam::kernel(), spread::kernel(), numbers::exactness_kernel()], network_kernels()].concat();
+    let mut kernels =
+        [vec![adam::kernel(), spread::kernel(), numbers::exactness_kernel()], network_kernels()]
+            .concat();
     kernels.extend({
         use strip::Pass::*;
         [Gather, Norms, Round, Matrix, Gradient].map(strip::Pass::kernel)
