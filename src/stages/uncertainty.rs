@@ -1,5 +1,5 @@
-//! The uncertainty of a fit: how far its weights would move if each row had a random error of the
-//! size of its residual. `docs/trust.md` says how well that holds.
+//! The uncertainty of networks that cells cannot check: how far their weights would move if each row had
+//! a random error of the size of its residual.
 
 use faer::{Mat, MatRef};
 use rand::RngExt;
