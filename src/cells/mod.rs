@@ -21,6 +21,7 @@ mod one;
 mod partition;
 mod rates;
 mod reference;
+mod review;
 mod rounds;
 mod rows;
 mod scan;

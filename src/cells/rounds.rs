@@ -12,25 +12,16 @@ use super::local::Builder;
 use super::many::{Doubt, Many};
 use super::newton::{Newton, Step};
 use super::partition::Partition;
+use super::review::{Reached, Review};
 use super::rows::Emphasis;
 use super::setting::Setting;
 use super::{first_tree, marking};
-use crate::adapt::{Assessment, Assessor, CellRound, Fit, Goal, Move, POLICY, Stop};
-use crate::backend::host::column;
+use crate::adapt::{Assessor, CellRound, Fit, Goal, Move, POLICY, Stop};
 use crate::deadline::unless_overdue;
 use crate::error::{Result, unless_refused};
 use crate::limits;
 use crate::progress::Monitor;
 use crate::space::{Field, Solution};
-
-/// The last round that was finished.
-struct Reached {
-    solved: Solved,
-    assessment: Assessment,
-    /// For each patch: its indicator, and its error if it has been checked.
-    indicators: Vec<f64>,
-    errors: Option<Vec<f64>>,
-}
 
 pub struct Rounds<'a, 'b> {
     pub setting: &'a mut Setting<'b>,
@@ -74,22 +65,18 @@ impl Rounds<'_, '_> {
                 (next, &mut reached, rounds.last_mut())
             {
                 deadline.reserve(Duration::ZERO);
-                self.check(reached, round)?;
+                let found = self.check(reached, round)?;
+                reached.take_check(self.setting, found, round);
             } else {
-                match self.advance(
-                    next,
-                    &root,
-                    reached.as_ref().zip(rounds.last()),
-                    &start,
-                    monitor,
-                )? {
+                let last = reached.as_ref().zip(rounds.last());
+                match self.advance(next, &root, last, &start, monitor)? {
                     Ok((now, round)) => {
                         if round.indicator < round.yardstick {
                             start = now.solved.step.solution.clone();
                         }
                         rounds.push(round);
                         reached = Some(now);
-                        // A check takes less time than its round.
+                        // A check takes no longer than its round.
                         deadline.reserve(began.elapsed());
                     }
                     Err(stop) if rounds.is_empty() => break stop,
@@ -123,18 +110,25 @@ impl Rounds<'_, '_> {
         let earlier = last
             .filter(|it| it.1.level == level && it.1.cells > 1 && self.setting.data.is_empty())
             .map(|it| &it.0.solved.discretisation);
-        Ok(match unless_overdue(self.solve(partition, level, earlier, start, monitor))? {
-            None => Err(Stop::Time),
-            Some(None) => Err(Stop::Memory),
-            Some(Some(it)) if !it.step.squares.iter().all(|it| it.is_finite()) => {
-                Err(Stop::Stalled)
-            }
-            Some(Some(solved)) => Ok(self.review(solved, (made_by, level), last)),
-        })
+        let solved = match unless_overdue(self.solve(partition, level, earlier, start, monitor))? {
+            None => return Ok(Err(Stop::Time)),
+            Some(None) => return Ok(Err(Stop::Memory)),
+            Some(Some(solved)) => solved,
+        };
+        if !solved.step.squares.iter().all(|it| it.is_finite()) {
+            return Ok(Err(Stop::Stalled));
+        }
+        self.setting.adopt_constants(&solved.step.solution);
+        let review =
+            Review { setting: self.setting, assessor: self.assessor, rival: self.rival, last };
+        let (reached, round) = review.of(solved, made_by, level);
+        let Reached { assessment, .. } = &reached;
+        self.noise = if assessment.is_noisy() { assessment.misfit.white } else { 0.0 };
+        Ok(Ok((reached, round)))
     }
 
-    /// Without the time or the memory for it, the residuals must do.
-    fn check(&self, reached: &mut Reached, round: &mut CellRound) -> Result<()> {
+    /// `None` without the time or the memory for it.
+    fn check(&self, reached: &Reached, round: &CellRound) -> Result<Option<Checked>> {
         let (setting, policy, solved) = (&*self.setting, &POLICY.cells, &reached.solved);
         // A problem that amplifies its residuals does so by fields that the narrowest layers would miss.
         let is_stable = reached.assessment.solvability.amplification < policy.stable;
@@ -149,20 +143,8 @@ impl Rounds<'_, '_> {
         let bytes = limits::CELL_BYTES as f64
             - pieces * own.bytes_of_a_piece().midpoint(narrow.bytes_of_a_piece());
         let (linear, emphasis) = self.linear(round.cells, bytes);
-        let found = unless_refused(unless_overdue(check::run(builder, solved, linear, emphasis)))?
-            .flatten()
-            .flatten();
-        let Some(Checked { errors, local }) = found else {
-            round.checked = Some(policy.unchecked_effectivity * round.indicator);
-            return Ok(());
-        };
-        let each = solved.indicators(setting, &local).into_iter().zip(&mut reached.indicators);
-        // A residual that the round's own nodes missed marks its cell from now on.
-        each.for_each(|(local, it)| *it = it.max(local / policy.unchecked_effectivity));
-        round.indicator = column(&reached.indicators).norm_l2();
-        (round.checked, reached.errors) =
-            (Some(solved.discretisation.root_mean_square(&errors)), Some(errors));
-        Ok(())
+        let found = unless_refused(unless_overdue(check::run(builder, solved, linear, emphasis)))?;
+        Ok(found.flatten().flatten())
     }
 
     /// Whether the first layer of one cell could not span them.
@@ -273,90 +255,12 @@ impl Rounds<'_, '_> {
         Ok(step.map(|step| Solved::new(discretisation, step)))
     }
 
-    fn review(
-        &mut self,
-        solved: Solved,
-        (made_by, level): (Option<Move>, usize),
-        last: Option<(&Reached, &CellRound)>,
-    ) -> (Reached, CellRound) {
-        self.setting.adopt_constants(&solved.step.solution);
-        let setting = &*self.setting;
-        let mut assessment = solved.assessment(setting, self.assessor);
-        let indicators = solved.indicators(setting, &solved.residuals(setting));
-        assessment.deviation = solved
-            .step
-            .posterior
-            .as_ref()
-            .and_then(|_| self.assessor.deviation(&solved.field(setting), 0));
-        self.noise = if assessment.is_noisy() { assessment.misfit.white } else { 0.0 };
-        let splits =
-            POLICY.cells.splits(&marking::by_cell(&solved, &indicators), 0.0, setting.problem.dims);
-        let (shares, patches) =
-            (solved.discretisation.shares(), |cell| solved.discretisation.patches_of(cell));
-        let noise = assessment
-            .deviation
-            .filter(|_| assessment.is_noisy())
-            .map(|it| (0.3 * it, Stop::Noise));
-        let smearing = (POLICY.negligible * assessment.blur, Stop::Smearing);
-        let distance = |rival: &Field| self.assessor.distance(rival, &solved.field(setting));
-        let rival = self.rival.map(|it| (POLICY.reference_error[0] * distance(it), Stop::Enough));
-        let floors = noise.into_iter().chain([smearing]).chain(rival).filter(|it| it.0 > 0.0);
-        let (solvability, has_waves) = (assessment.solvability, setting.scales.wavenumber() > 0.0);
-        let is_singular = solvability.is_singular(POLICY.singular[1]);
-        // Only near a resonance is most of the residual that of the mode.
-        let is_near_resonance = has_waves && solvability.amplification > POLICY.singular[0];
-        let damping =
-            f64::from(is_near_resonance) * solvability.leeway.powi(2) * assessment.yardstick();
-        // A check may miss what an unstable problem amplifies, so the last round is compared too.
-        let indicator = column(&indicators).norm_l2();
-        let is_unstable =
-            solvability.amplification > POLICY.cells.stable || setting.problem.is_continuation();
-        let drift = last.filter(|_| is_unstable).map_or(0.0, |it| {
-            let removed = (it.1.indicator - indicator).max(indicator);
-            distance(&it.0.solved.field(setting)) * indicator / removed.max(f64::MIN_POSITIVE)
-        });
-        let round = CellRound {
-            made_by,
-            level,
-            cells: splits.len(),
-            indicator,
-            checked: None,
-            instability: damping.hypot(drift),
-            is_singular,
-            blur: assessment.blur,
-            has_failed: (solved.step.has_failed && assessment.relative_score() > POLICY.accepted)
-                || is_singular
-                || solved.discretisation.partition.cells().iter().any(|cell| cell.is_blind()),
-            bend: (!setting.data.is_empty()).then_some(assessment.equation.mean),
-            yardstick: assessment.yardstick(),
-            floor: floors.max_by(|a, b| a.0.total_cmp(&b.0)),
-            marked: (0..splits.len())
-                .filter(|&ix| splits[ix])
-                .flat_map(patches)
-                .map(|ix| shares[ix])
-                .sum(),
-            operations: solved.step.operations,
-        };
-        (Reached { solved, assessment, indicators, errors: None }, round)
-    }
-
-    /// Gives each piece its uncertainty.
-    fn finish(
-        &self,
-        Reached { solved, mut assessment, errors, .. }: Reached,
-        rounds: &[CellRound],
-    ) -> Result<Fit> {
-        let (estimate, last) = (POLICY.cells.estimate(rounds), &rounds[rounds.len() - 1]);
-        let shape = errors.unwrap_or_else(|| solved.residuals(self.setting));
-        // What the instability adds, or a failure, may lie anywhere.
-        let (whole, own) = (
-            solved.discretisation.root_mean_square(&shape),
-            POLICY.cells.effectivity(rounds) * last.indicator,
-        );
-        let rest = (estimate - own).max(0.0).sqrt() * (estimate + own).sqrt();
-        let deviation = |size: &f64| rest.hypot(if whole > 0.0 { own * size / whole } else { own });
-        let deviations = shape.iter().map(deviation).collect();
-        assessment.deviation = Some(estimate.hypot(assessment.deviation.unwrap_or(0.0)));
+    fn finish(&self, reached: Reached, rounds: &[CellRound]) -> Result<Fit> {
+        let (deviations, last) =
+            (reached.deviations(self.setting, rounds), &rounds[rounds.len() - 1]);
+        let Reached { solved, mut assessment, .. } = reached;
+        assessment.deviation =
+            Some(POLICY.cells.estimate(rounds).hypot(assessment.deviation.unwrap_or(0.0)));
         if !self.setting.gpu.deadline.is_due() {
             assessment.balance =
                 balance(self.builder(last.level), &solved.discretisation, &solved.step.solution);

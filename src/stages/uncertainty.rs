@@ -1,7 +1,7 @@
 //! The uncertainty of networks that cells cannot check: how far their weights would move if each row had
 //! a random error of the size of its residual.
 
-use faer::{Mat, MatRef};
+use faer::Mat;
 use rand::RngExt;
 
 use super::squares::{Backend, NetworkSquares, Sessions};
@@ -10,7 +10,7 @@ use crate::backend::device::Purpose;
 use crate::backend::host::column;
 use crate::collocation::{Role, System};
 use crate::error::Result;
-use crate::lsq::{LeastSquares, Normal, Posterior, Samples};
+use crate::lsq::{LeastSquares, Posterior, Samples};
 use crate::space::Field;
 use crate::{limits, seed};
 
@@ -38,7 +38,7 @@ impl Networks<'_> {
         fit: &mut Fit,
         system: System,
         residuals: &[f64],
-        at: (&Assessor, u64),
+        (assessor, seed): (&Assessor, u64),
     ) -> Result<()> {
         let (solution, is_noisy) = (fit.field.solution.clone(), fit.assessment.is_noisy());
         if solution.parameters.len() > limits::LM_PARAMETERS {
@@ -48,50 +48,19 @@ impl Networks<'_> {
         let mut squares =
             NetworkSquares::new(self.backend, &sessions, system, &solution, POLICY.samples)?;
         let normal = squares.linearise(&solution.parameters)?;
-        let linearised = Linearised {
-            system: &squares.system,
-            residuals,
+        // More training could then only fit noise.
+        let is_at_minimum = is_noisy && self.rows == Trained::OnAll;
+        let errors = row_errors(&squares.system, residuals, &fit.assessment, is_at_minimum, seed);
+        let posterior = Posterior {
             normal: &normal,
-            right_sides: &|columns| squares.right_sides(columns),
-            to_parameters: &|changes| changes,
+            right_sides: squares.right_sides(errors.as_ref())?,
+            variance: errors.squared_norm_l2() / (POLICY.samples * errors.nrows()) as f64,
             prior: self.prior,
             ridge: if is_noisy { squares.ridge(residuals) } else { 0.0 },
             least_damping: LEAST_DAMPING,
-            is_at_minimum: is_noisy && self.rows == Trained::OnAll,
-        };
-        linearised.add_to(fit, at)
-    }
-}
-
-/// A least-squares problem around a fit. See [`Posterior`] for the fields that it shares.
-pub struct Linearised<'a> {
-    pub system: &'a System,
-    pub residuals: &'a [f64],
-    pub normal: &'a Normal,
-    pub right_sides: &'a dyn Fn(MatRef<f64>) -> Result<Mat<f64>>,
-    /// Changes of its unknowns as changes of the fit's parameters.
-    pub to_parameters: &'a dyn Fn(Mat<f64>) -> Mat<f64>,
-    pub prior: f64,
-    pub ridge: f64,
-    pub least_damping: f64,
-    /// Whether more training could only fit noise.
-    pub is_at_minimum: bool,
-}
-
-impl Linearised<'_> {
-    pub fn add_to(&self, fit: &mut Fit, (assessor, seed): (&Assessor, u64)) -> Result<()> {
-        let errors = self.row_errors(&fit.assessment, seed);
-        let posterior = Posterior {
-            normal: self.normal,
-            right_sides: (self.right_sides)(errors.as_ref())?,
-            variance: errors.squared_norm_l2() / (POLICY.samples * errors.nrows()) as f64,
-            prior: self.prior,
-            ridge: self.ridge,
-            least_damping: self.least_damping,
         };
         let finish = |changes: Mat<f64>| {
-            let field =
-                Field { posterior: Some((self.to_parameters)(changes)), ..fit.field.clone() };
+            let field = Field { posterior: Some(changes), ..fit.field.clone() };
             Some(Samples { size: assessor.deviation(&field, 0)?, changes: field.posterior? })
         };
         let rng = &mut seed::stream(seed, seed::Purpose::PriorDraws);
@@ -105,32 +74,38 @@ impl Linearised<'_> {
         (fit.field.posterior, fit.assessment.deviation) = (Some(changes), Some(size));
         Ok(())
     }
+}
 
-    /// Random errors of the rows, a column a sample.
-    fn row_errors(&self, assessment: &Assessment, seed: u64) -> Mat<f64> {
-        let rng = &mut seed::stream(seed, seed::Purpose::RowErrors);
-        let unseen = |residual: Residual| (residual.root_mean_square / residual.trained).max(1.0);
-        let mut errors = Mat::zeros(self.residuals.len(), POLICY.samples);
-        for block in &self.system.blocks {
-            let factor = match block.block.role {
-                Role::Equation => unseen(assessment.equation),
-                Role::Boundary | Role::Continuity => unseen(assessment.boundary),
-                Role::Data => 1.0,
-            };
-            for row in block.rows.clone().filter(|&row| self.residuals[row] != 0.0) {
-                let size = factor * self.residuals[row];
-                errors
-                    .row_mut(row)
-                    .iter_mut()
-                    .for_each(|error| *error = if rng.random() { size } else { -size });
-            }
+/// Random errors of the rows, a column a sample.
+fn row_errors(
+    system: &System,
+    residuals: &[f64],
+    assessment: &Assessment,
+    is_at_minimum: bool,
+    seed: u64,
+) -> Mat<f64> {
+    let rng = &mut seed::stream(seed, seed::Purpose::RowErrors);
+    let unseen = |residual: Residual| (residual.root_mean_square / residual.trained).max(1.0);
+    let mut errors = Mat::zeros(residuals.len(), POLICY.samples);
+    for block in &system.blocks {
+        let factor = match block.block.role {
+            Role::Equation => unseen(assessment.equation),
+            Role::Boundary | Role::Continuity => unseen(assessment.boundary),
+            Role::Data => 1.0,
+        };
+        for row in block.rows.clone().filter(|&row| residuals[row] != 0.0) {
+            let size = factor * residuals[row];
+            errors
+                .row_mut(row)
+                .iter_mut()
+                .for_each(|error| *error = if rng.random() { size } else { -size });
         }
-        // A fit that is not yet at its minimum is also off by the step that would take it there.
-        if !self.is_at_minimum {
-            for (ix, mut sample) in errors.col_iter_mut().enumerate() {
-                sample += if ix % 2 == 0 { 1.0 } else { -1.0 } * column(self.residuals).col(0);
-            }
-        }
-        errors
     }
+    // A fit that is not yet at its minimum is also off by the step that would take it there.
+    if !is_at_minimum {
+        for (ix, mut sample) in errors.col_iter_mut().enumerate() {
+            sample += if ix % 2 == 0 { 1.0 } else { -1.0 } * column(residuals).col(0);
+        }
+    }
+    errors
 }
