@@ -94,10 +94,17 @@ pub struct Assessment {
 impl Assessment {
     /// What fits are compared by: the residuals at fresh points and the misfit, in u's units.
     pub fn score(&self) -> f64 {
-        let residuals =
-            (POLICY.equation_harm * self.equation.mean).hypot(self.boundary.root_mean_square);
-        let score = self.unit * residuals.hypot(self.misfit.total);
+        let score = self.unit * self.residuals().hypot(self.misfit.total);
         if score.is_nan() { f64::INFINITY } else { score }
+    }
+
+    fn residuals(&self) -> f64 {
+        (POLICY.equation_harm * self.equation.mean).hypot(self.boundary.root_mean_square)
+    }
+
+    /// Whether the space is too poor for the statements, so that its misfit says nothing of the data.
+    pub fn is_unresolved(&self) -> bool {
+        self.residuals() > self.misfit.total.max(POLICY.large_error[0])
     }
 
     /// The field's variation, or for a constant field the rounding of its size.

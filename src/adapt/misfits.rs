@@ -48,6 +48,9 @@ pub struct Discrepancy {
     pub systematic: f64,
 }
 
+/// Rows by their points.
+type Places = RTree<GeomWithData<[f64; 3], usize>>;
+
 struct Rows<'a> {
     block: &'a Block,
     /// As the block was typed.
@@ -92,71 +95,127 @@ impl<'a> Misfits<'a> {
 
     /// The standard deviation of most rows of a block, or of all tables if it has too few to tell.
     fn usual(&self, rows: &Rows) -> Option<f64> {
-        let all = || self.of_tables().flat_map(Rows::sizes).collect();
-        let sizes: Vec<f64> =
-            if rows.residuals.len() > 2 * NEIGHBOURS { rows.sizes().collect() } else { all() };
+        match rows.residuals.len() > 2 * NEIGHBOURS {
+            true => Some(median(rows.sizes().collect()) / MEDIAN_DEVIATION),
+            false => self.usual_of_all(),
+        }
+    }
+
+    /// The standard deviation of most rows of all tables.
+    pub fn usual_of_all(&self) -> Option<f64> {
+        let sizes = Vec::from_iter(self.of_tables().flat_map(Rows::sizes));
         (sizes.len() > 2 * NEIGHBOURS).then(|| median(sizes) / MEDIAN_DEVIATION)
     }
 
-    /// The misfit below which no row is an outlier.
-    fn least(&self, usual: f64) -> f64 {
-        (POLICY.outlying[0] * usual).max(POLICY.least_outlier * self.unit)
+    /// The rows whose misfit passes so many of the usual one, and a share of u.
+    fn beyond(&self, rows: &Rows, usual: f64) -> Vec<usize> {
+        let least = |it: f64| (usual * it).max(POLICY.least_outlier * self.unit);
+        let least = self.usual(rows).map_or(f64::INFINITY, least);
+        rows.sizes().zip(0..).filter(|it| it.0 > least).map(|it| it.1).collect()
     }
 
-    /// The rows that miss the field by far more than its uncertainty there, and than both most rows
-    /// and their own neighbours do. A field that is wrong is missed by the neighbours too.
-    pub fn outliers(&self) -> Vec<Outlier> {
-        worst_parts(self.of_tables().flat_map(|rows| self.outliers_of(rows)).collect())
+    /// The rows whose misfit chance does not explain, in order, and their share of all the squares.
+    pub fn suspects(&self) -> (Vec<TableRow>, f64) {
+        let (mut suspects, mut theirs, mut all) = (Vec::new(), 0.0, f64::MIN_POSITIVE);
+        for rows in self.of_tables() {
+            let squares = Vec::from_iter(rows.sizes().map(|size| size * size));
+            all += squares.iter().sum::<f64>();
+            for row in self.beyond(rows, POLICY.suspect) {
+                theirs += squares[row];
+                suspects.push(rows.block.origins[row]);
+            }
+        }
+        suspects.sort_unstable();
+        suspects.dedup();
+        (suspects, theirs / all)
+    }
+
+    /// Whether some row stands out from its neighbours. Many such rows widen the field's uncertainty
+    /// until none is an outlier.
+    pub fn has_spikes(&self) -> bool {
+        self.of_tables().any(|rows| !self.spikes(rows, &[]).is_empty())
+    }
+
+    /// The rows that stand out from their neighbours, and miss the field by far more than its uncertainty.
+    /// It was fitted without the rows `apart`, which come in order.
+    pub fn outliers(&self, apart: &[TableRow]) -> Vec<Outlier> {
+        let own = |rows| self.missing(rows, self.spikes(rows, apart), POLICY.outlying[1]);
+        worst_parts(self.of_tables().flat_map(own).collect())
     }
 
     /// Those of some rows, which come in order, that the field does not bear out. This asks less of them
     /// than [`Misfits::outliers`] does, so that no row is left out and taken back by chance.
     pub fn strays(&self, among: &[TableRow]) -> Vec<Outlier> {
         let own = |rows: &Rows| {
-            let (least, sizes) =
-                (self.usual(rows).map_or(0.0, |it| self.least(it)), Vec::from_iter(rows.sizes()));
-            let is_asked = |&row: &usize| among.binary_search(&rows.block.origins[row]).is_ok();
-            let asked = Vec::from_iter((0..sizes.len()).filter(is_asked));
-            let each = asked.iter().zip(self.deviations(rows.block, &asked));
-            let strays = each.filter(|&(&row, deviation)| {
-                sizes[row] > least.max(POLICY.outlying[0] * deviation)
-            });
-            Vec::from_iter(strays.map(|(&row, _)| rows.outlier(row)))
+            let mut asked = self.beyond(rows, POLICY.outlying[0]);
+            asked.retain(|&row| among.binary_search(&rows.block.origins[row]).is_ok());
+            self.missing(rows, asked, POLICY.outlying[0])
         };
         worst_parts(self.of_tables().flat_map(own).collect())
     }
 
-    /// The field's uncertainty at some rows.
-    fn deviations(&self, block: &Block, rows: &[usize]) -> Vec<f64> {
-        let points = Vec::from_iter(rows.iter().map(|&row| block.points[row]));
-        self.field.uncertainties(0, &points).unwrap_or_else(|| vec![0.0; points.len()])
-    }
-
-    fn outliers_of(&self, rows: &Rows) -> Vec<Outlier> {
-        let (Some(usual), block) = (self.usual(rows), rows.block) else { return Vec::new() };
-        let (sizes, least) = (Vec::from_iter(rows.sizes()), self.least(usual));
-        let suspects = Vec::from_iter((0..sizes.len()).filter(|&row| sizes[row] > least));
-        if suspects.is_empty() || sizes.len() < 4 {
+    /// Those of the `asked` that miss by so many standard deviations of what the field predicts for them.
+    fn missing(&self, rows: &Rows, asked: Vec<usize>, deviations: f64) -> Vec<Outlier> {
+        if asked.is_empty() {
             return Vec::new();
         }
-        let places = block.points.iter().enumerate();
-        let tree = RTree::bulk_load(
-            places.map(|(row, it)| GeomWithData::new(it.to_array(), row)).collect(),
-        );
-        let deviations = self.deviations(block, &suspects);
-        let is_outlier = |&(&row, deviation): &(&usize, f64)| {
-            let near = tree.nearest_neighbor_iter(block.points[row].to_array());
-            let near = near.filter(|it| it.data != row).take(NEIGHBOURS);
-            let nearby = median(near.map(|it| sizes[it.data]).collect()) / MEDIAN_DEVIATION;
-            sizes[row]
-                > (POLICY.outlying[0] * usual.max(nearby)).hypot(POLICY.outlying[1] * deviation)
+        let (block, Field { solution, posterior, .. }) = (rows.block.subset(&asked), self.field);
+        let spread = match posterior {
+            // A derivative may be well known where u is not.
+            Some(samples) if block.statement.has_derivatives() => {
+                let mut spread = vec![0f64; asked.len()];
+                for sample in samples.col_iter() {
+                    let moved = solution.parameters.iter().zip(sample.iter()).map(|(a, b)| a + b);
+                    let moved = block.residuals(&solution.with(&Vec::from_iter(moved)));
+                    for ((spread, moved), &row) in spread.iter_mut().zip(moved).zip(&asked) {
+                        *spread = spread.hypot((moved - rows.residuals[row]) * rows.factors[row]);
+                    }
+                }
+                spread
+            }
+            _ => self.field.uncertainties(0, &block.points).unwrap_or(vec![0.0; asked.len()]),
         };
-        suspects
-            .par_iter()
-            .zip(deviations)
-            .filter(is_outlier)
-            .map(|(&row, _)| rows.outlier(row))
+        let each = asked.into_iter().zip(spread);
+        each.filter(|&(row, spread)| rows.size(row) > deviations * spread)
+            .map(|(row, _)| rows.outlier(row))
             .collect()
+    }
+
+    /// The rows whose misfit is far above that of most rows and of their own neighbours. A field that is
+    /// wrong is missed by the neighbours too. So is a run of wrong rows, but its misfit ends with a jump.
+    fn spikes(&self, rows: &Rows, apart: &[TableRow]) -> Vec<usize> {
+        let (large, points) = (self.beyond(rows, POLICY.outlying[0]), &rows.block.points);
+        if large.is_empty() || points.len() < 4 {
+            return Vec::new();
+        }
+        let tree = |rows: Vec<usize>| {
+            let place = |row: usize| GeomWithData::new(points[row].to_array(), row);
+            RTree::bulk_load(rows.into_iter().map(place).collect())
+        };
+        let nearest = |tree: &Places, row: usize| {
+            let all = tree.nearest_neighbor_iter(points[row].to_array());
+            Vec::from_iter(all.map(|it| it.data).filter(|&it| it != row).take(NEIGHBOURS))
+        };
+        let stands_out = |tree: &Places, row: usize| {
+            let sizes = Vec::from_iter(nearest(tree, row).into_iter().map(|it| rows.size(it)));
+            !sizes.is_empty()
+                && rows.size(row) > POLICY.outlying[0] * median(sizes) / MEDIAN_DEVIATION
+        };
+        let is_in_run = |row: &usize| {
+            large.binary_search(row).is_ok()
+                && apart.binary_search(&rows.block.origins[*row]).is_ok()
+        };
+        let (runs, others) = (0..points.len()).partition(is_in_run);
+        let (runs, others, all) = (tree(runs), tree(others), tree((0..points.len()).collect()));
+        let end_of_run = |row: usize| {
+            let outside = others.nearest_neighbor(points[row].to_array())?;
+            Some(runs.nearest_neighbor(*outside.geom())?.data)
+        };
+        let is_spike = |&row: &usize| {
+            stands_out(&all, row)
+                || (is_in_run(&row) && end_of_run(row).is_some_and(|end| stands_out(&others, end)))
+        };
+        large.par_iter().copied().filter(is_spike).collect()
     }
 
     /// Each table is tested alone. `determined` is how many parameters the fit took from all of them; if
@@ -189,8 +248,12 @@ impl<'a> Misfits<'a> {
 }
 
 impl Rows<'_> {
+    fn size(&self, row: usize) -> f64 {
+        (self.residuals[row] * self.factors[row]).abs()
+    }
+
     fn sizes(&self) -> impl Iterator<Item = f64> {
-        self.residuals.iter().zip(&self.factors).map(|(residual, factor)| (residual * factor).abs())
+        (0..self.residuals.len()).map(|row| self.size(row))
     }
 
     fn outlier(&self, row: usize) -> Outlier {

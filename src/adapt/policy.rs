@@ -201,6 +201,7 @@ impl Policy {
     pub fn after_one_cell(&self, assessment: &Assessment, tolerance: Option<f64>) -> Option<Stop> {
         let is_close = assessment.relative_score() < tolerance.unwrap_or(self.accepted / 10.0);
         self.is_good_enough(assessment, tolerance.unwrap_or(self.aim)).or(match assessment {
+            it if it.is_unresolved() => None,
             it if it.is_noisy() => Some(Stop::Noise),
             it if is_close && it.is_unstable() => Some(Stop::Unstable),
             it => (tolerance.is_none() && it.error() < self.accepted).then_some(Stop::Enough),

@@ -192,6 +192,14 @@ impl Case<'_> {
                 "the steps ran out before the field fitted",
                 "allow more `steps`, or leave out `training.stages`",
             ),
+            _ if !problem.data.is_empty()
+                && problem.borders.iter().any(|it| !it.is_interface()) =>
+            {
+                Trouble::new(
+                    "no field was found that fits the equation, the conditions and the data",
+                    "see that the fluxes can balance the sources, and check the equation's constants and the data's units",
+                )
+            }
             _ if !problem.data.is_empty() => Trouble::new(
                 "no field was found that fits both the equation and the data",
                 "check the equation's constants, such as the wavenumber, and the data's units and columns",

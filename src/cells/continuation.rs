@@ -9,14 +9,15 @@ use super::one::One;
 use super::partition::Partition;
 use super::rows::Emphasis;
 use super::setting::Setting;
+use super::sifting::Tried;
 use super::surprise::Surprise;
-use crate::adapt::{Assessment, Assessor, Fit, Misfit, Misfits, Outlier, POLICY};
-use crate::collocation::{Role, System, TableRow};
+use crate::adapt::{Assessment, Assessor, Fit, Misfit, Outlier, POLICY};
+use crate::collocation::{Role, System};
 use crate::deadline::unless_overdue;
 use crate::error::Result;
 use crate::lsq::ridge::DECISIVE;
 use crate::progress::Monitor;
-use crate::space::{Field, SineLayer, Solution};
+use crate::space::{SineLayer, Solution};
 
 /// The growths of evanescent waves that are tried, and the factor from one lattice's radius to the next.
 const GROWTHS: [f64; 6] = [0.0, 3.0, 6.0, 12.0, 24.0, 48.0];
@@ -30,11 +31,13 @@ const EQUATION_WEIGHTS: [f64; 2] = [1.0, 100.0];
 /// By bending the equation, a lattice leaves no less than this share of the misfit of exact waves.
 const BENDING: f64 = 3e-3;
 
+const DIGIT: f64 = 10.0;
+
 /// A smaller relative residual is rounding, which richer layers would only amplify.
 const ROUNDING: f64 = 1e-14;
 
 /// A layering, with the weight of the equation's rows.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Trial {
     pub layering: Layering,
     pub equation: f64,
@@ -122,6 +125,8 @@ pub struct Continuation<'a, 'b> {
     pub root: &'a Partition,
     /// Those of the constants that a scan has settled.
     pub deviations: Vec<f64>,
+    /// The first trial, once it has been solved.
+    pub plainest: Option<(Tried, Assessment)>,
 }
 
 struct Candidate {
@@ -134,6 +139,15 @@ struct Candidate {
 fn gain(first: &Step, second: &Step) -> f64 {
     let both = first.evidence.zip(second.evidence);
     both.map_or(0.0, |(a, b)| (a.cost / a.rows - b.cost / b.rows) * a.rows.min(b.rows))
+}
+
+/// Whether the data cover the domain, so that the `plain` waves are about as good as their misfit, and
+/// yet the `rich` ones have gained no digit. These then swing between the rows to follow a near source,
+/// which lattices do better.
+fn swings(plain: &Assessment, rich: &Assessment) -> bool {
+    plain.error() < (DIGIT * plain.relative_score()).min(DIGIT.recip())
+        && rich.is_unstable()
+        && DIGIT * rich.error() > plain.error().max(POLICY.accepted)
 }
 
 impl Continuation<'_, '_> {
@@ -151,6 +165,9 @@ impl Continuation<'_, '_> {
                 .iter()
                 .map(|&growth| Trial { layering: Layering::Waves(growth), equation: 1.0 });
             self.climb(trials, &mut best, monitor)?;
+            best = best.filter(|it: &Candidate| {
+                !self.plainest.as_ref().is_some_and(|plain| swings(&plain.1, &it.assessment))
+            });
         }
         let waves = best.as_ref().map(|it: &Candidate| it.assessment.clone());
         // In a convex domain waves can form every solution.
@@ -209,35 +226,14 @@ impl Continuation<'_, '_> {
         }
         let (field, Surprise { suspects, excess }) =
             (solved.field(self.setting), &solved.step.surprise);
-        let mut outliers = self.outliers(&field);
-        if outliers.is_empty() && !suspects.is_empty() {
-            let others = self.without(suspects, trial, &field.solution, monitor)?;
-            outliers = others.map_or(Vec::new(), |field| self.outliers(&field));
-        }
+        let outliers = match assessment.is_unresolved() {
+            true => Vec::new(),
+            false => self.outliers(Tried { trial, field: field.clone() }, suspects, monitor)?,
+        };
         assessment.deviation = assessment.deviation.map(|it| excess * it);
         solved.step.posterior = field.posterior.map(|samples| *excess * samples);
         let fit = solved.fit(self.setting, assessment, Vec::new())?;
         Ok(Some((fit, outliers)))
-    }
-
-    fn outliers(&self, field: &Field) -> Vec<Outlier> {
-        let tables = self.setting.collocation.only(|block| !block.origins.is_empty());
-        Misfits::new(&tables, field, &self.setting.scales).outliers()
-    }
-
-    /// The field that the other rows give.
-    fn without(
-        &mut self,
-        rows: &[TableRow],
-        trial: Trial,
-        start: &Solution,
-        monitor: &mut Monitor,
-    ) -> Result<Option<Field>> {
-        let all = self.setting.collocation.clone();
-        self.setting.set_data(all.without(rows));
-        let found = unless_overdue(self.solve(trial, start, monitor));
-        self.setting.set_data(all);
-        Ok(found?.flatten().map(|solved| solved.field(self.setting)))
     }
 
     /// Tries one after another while each beats the `best`. Returns the number of the last that did.
@@ -255,6 +251,9 @@ impl Continuation<'_, '_> {
                 break;
             };
             let found = self.assess(trial, solved);
+            self.plainest.get_or_insert_with(|| {
+                (Tried { trial, field: found.solved.field(self.setting) }, found.assessment.clone())
+            });
             let gained = best
                 .as_ref()
                 .map_or(f64::INFINITY, |best| gain(&best.solved.step, &found.solved.step));
@@ -267,8 +266,8 @@ impl Continuation<'_, '_> {
             }
             // Past some size, many cells serve better than layers that gain little. Noise hides the gain.
             let is_large = found.solved.step.solution.space.largest().width > 500;
-            let is_slow =
-                !found.assessment.is_noisy() && before.is_some_and(|before| score > before / 3.0);
+            let is_slow = found.assessment.is_unresolved()
+                || (!found.assessment.is_noisy() && before.is_some_and(|it| score > it / 3.0));
             let is_done = found.assessment.error() < if is_large { POLICY.aim } else { 1e-12 }
                 || score < ROUNDING
                 || (is_large && is_slow);
@@ -280,7 +279,7 @@ impl Continuation<'_, '_> {
         Ok(last)
     }
 
-    fn solve(
+    pub fn solve(
         &self,
         Trial { layering, equation }: Trial,
         start: &Solution,

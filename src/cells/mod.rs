@@ -26,6 +26,7 @@ mod rounds;
 mod rows;
 mod scan;
 mod setting;
+mod sifting;
 mod spectrum;
 mod surprise;
 
@@ -85,8 +86,9 @@ impl<'a> Cells<'a> {
         let root = &rounds::root(setting);
         let deviations = scan::constants(setting, assessor, root, monitor)?;
         self.scanned = setting.guess.clone();
-        let (lone, outliers) =
-            Continuation { setting, assessor, root, deviations }.run(monitor)?.unzip();
+        let (lone, outliers) = Continuation { setting, assessor, root, deviations, plainest: None }
+            .run(monitor)?
+            .unzip();
         self.lone = lone;
         Ok(outliers.unwrap_or_default())
     }

@@ -140,7 +140,7 @@ impl fmt::Display for Report {
             let (inflow, outflow) = (part(f64::min), part(f64::max));
             writeln!(
                 f,
-                "balance    sources {sources:.5e}, inflow {inflow:.5e}, outflow {outflow:.5e}; they agree to {imbalance:.0e}"
+                "balance    sources {sources:.5e}, inflow {inflow:.5e}, outflow {outflow:.5e}; they differ by a share of {imbalance:.0e}"
             )?;
         }
         let stage = |stage: &StageReport| match stage.method {

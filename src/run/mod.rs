@@ -85,7 +85,7 @@ fn judge(
     let misfits = Misfits::new(&all, &fit.field, &scales);
     let is_late = stop == Stop::Time || monitor.out_of_time();
     if screening.take_back(&fit.field, &scales, is_late)
-        || screening.leave_out(misfits.outliers(), is_late)
+        || screening.leave_out(misfits.outliers(&[]), is_late)
     {
         return None;
     }

@@ -48,6 +48,11 @@ impl Record {
         self.report()?.pointer(pointer)?.as_f64()
     }
 
+    /// How many rows of its tables were left out.
+    pub fn outliers(&self) -> usize {
+        self.report().and_then(|report| report["outliers"].as_array()).map_or(0, Vec::len)
+    }
+
     pub fn status(&self) -> &str {
         match self {
             Record::Finished(report) => report["status"].as_str().unwrap_or_default(),

@@ -73,7 +73,7 @@ pub fn of_runs(plan: &Plan, all: &[Summary]) -> Rows {
     let columns = columns(all);
     let mut header = header(plan, &["seed", "status"]);
     header.extend(columns.iter().map(|(name, _)| name.clone()));
-    header.push("cause".into());
+    header.extend(["outliers", "cause"].map(String::from));
 
     let mut rows = vec![header];
     for summary in all {
@@ -81,7 +81,7 @@ pub fn of_runs(plan: &Plan, all: &[Summary]) -> Rows {
             let mut row = summary.cell.values.clone();
             row.extend([run.seed.to_string(), record.status().into()]);
             row.extend(columns.iter().map(|(_, pointer)| number(record.number(pointer))));
-            row.push(record.cause().into());
+            row.extend([record.outliers().to_string(), record.cause().into()]);
             rows.push(row);
         }
     }
@@ -152,11 +152,13 @@ fn short_row(summary: &Summary, pointer: &str) -> Vec<String> {
     let spread =
         summary.of(pointer).map_or([None; 3], |of| [Some(of.mean), Some(of.median), of.sd]);
     let (best_seed, best) = summary.best().unzip();
-    let troubles: Vec<String> = TROUBLES
+    let mut troubles: Vec<String> = TROUBLES
         .into_iter()
         .filter(|status| summary.count(status) > 0)
         .map(|status| format!("{} {status}", summary.count(status)))
         .collect();
+    let outliers = summary.records.iter().map(Record::outliers).max().filter(|&it| it > 0);
+    troubles.extend(outliers.map(|count| format!("outliers left out: {count}")));
 
     let mut row = summary.cell.values.clone();
     row.push(summary.records.iter().filter_map(Record::report).count().to_string());

@@ -119,13 +119,43 @@ fn outliers_are_named_by_their_lines_and_left_out() {
 }
 
 #[test]
+fn many_outliers_a_scan_line_and_a_corner_are_found() {
+    let folder = Folder::new();
+    let cases: [fn(usize) -> bool; 4] =
+        [|ix| hash(ix, 6.0) < 0.15, |ix| ix / 21 == 10, |ix| ix < 21, |ix| ix == 440];
+    for is_wrong in cases {
+        let row = |ix: usize| {
+            let (x, y) = ((ix % 21) as f64 / 20.0, (ix / 21) as f64 / 20.0);
+            let error = 0.03 * (hash(ix, 3.0) - 0.5) + 0.7 * f64::from(is_wrong(ix));
+            format!("{x},{y},{}", wave(x, y) + error)
+        };
+        folder.write("d.csv", csv("x,y,u", (0..441).map(row)));
+        let report = folder.train(WAVE, &[]);
+        let lines = report["outliers"].as_array().unwrap().iter().map(|it| number(it, "/line"));
+        let wrong = (0..441).filter(|&ix| is_wrong(ix)).map(|ix| ix as f64 + 2.0);
+        assert!(lines.eq(wrong) && l2(&report) < 5e-3, "{report:#}");
+    }
+}
+
+/// These data leave u itself wide open, since cos(5 y) has no slope along x.
+#[test]
+fn an_outlier_among_derivatives_is_found() {
+    let folder = Folder::new();
+    let slope =
+        |x: f64, y: f64, noise: f64| format!("{}", -3.0 * (3.0 * x + 4.0 * y).sin() + 0.01 * noise);
+    folder.write("d.csv", table("x,y,u", 400, 1.0, slope) + "0.5,0.5,3\n");
+    let report = folder.train_poorly(WAVE, &[r#"data=[File(path: "d.csv", measures: "dx(u)")]"#]);
+    assert_eq!(report["outliers"][0]["line"], 402, "{report:#}");
+}
+
+#[test]
 fn rows_beside_a_source_are_no_outliers() {
     let folder = Folder::new();
     let source = |x: f64, y: f64, _| format!("{}", (x - 1.02).hypot(y - 0.5).ln());
     folder.write("d.csv", table("x,y,u", 300, 1.0, source));
     let settings = ["equation=lap(u) = 0", "exact=ln((x - 1.02)^2 + (y - 0.5)^2) / 2"];
     let report = folder.train(WAVE, &settings);
-    assert!(report.get("outliers").is_none(), "{report:#}");
+    assert!(report.get("outliers").is_none() && l2(&report) < 2e-2, "{report:#}");
     assert_within(3.0, &report);
 }
 
