@@ -32,6 +32,7 @@ mod limits;
 mod line;
 mod lsq;
 mod model;
+mod phases;
 mod placement;
 mod problem;
 mod progress;

@@ -1,12 +1,17 @@
-// Numbers in f64, four at a time. `pair.wgsl` has the same names.
+// Numbers in f64, four at a time unless `is_scalar` is defined. `pair.wgsl` has the same names.
 
 enable wgpu_f64;
 
 alias Scalar = f64;
+// `Floats` and `Words` are as many f32s and u32s as `Lanes` has numbers.
+//# if is_scalar is defined
+alias Lanes = f64;
+alias Floats = f32;
+//# else
 alias Lanes = vec4<f64>;
-// The same count of f32s and of u32s.
 alias Floats = vec4f;
 alias Words = vec4u;
+//# endif
 
 // A kernel calls this first, with a zero that the compiler cannot know.
 fn begin(zero: u32) {}
@@ -39,4 +44,18 @@ fn mul(a: Lanes, b: Lanes) -> Lanes {
 // The product with powers of two.
 fn scaled(a: Lanes, factor: Floats) -> Lanes {
     return a * Lanes(factor);
+}
+
+fn is_positive(a: Scalar) -> bool {
+    return a > Scalar();
+}
+
+// It is 0 for 0.
+fn reciprocal(a: Scalar) -> Scalar {
+    return select(Scalar(), Scalar(1.0) / a, is_positive(abs(a)));
+}
+
+// It is 0 unless a is positive.
+fn root(a: Scalar) -> Scalar {
+    return sqrt(max(a, Scalar()));
 }

@@ -79,3 +79,30 @@ fn mul(a: Lanes, b: Lanes) -> Lanes {
 fn scaled(a: Lanes, factor: Floats) -> Lanes {
     return a * factor;
 }
+
+// Smaller numbers have lost their second part, and count as 0.
+const TINY = 1e-35;
+
+fn is_positive(a: Scalar) -> bool {
+    return a.x > TINY;
+}
+
+// By two of Newton's steps from that of an f32, which WGSL promises only to a few bits less than all.
+// It is 0 for 0.
+fn reciprocal(a: Scalar) -> Scalar {
+    var found = from_floats(select(0.0, 1.0 / a.x, abs(a.x) > TINY));
+    for (var ix = 0u; ix < 2u; ix++) {
+        found = add(found, from_floats(found.x * add(from_floats(1.0), -mul(a, found)).x));
+    }
+    return found;
+}
+
+// In the same way. It is 0 unless a is positive.
+fn root(a: Scalar) -> Scalar {
+    let inverse = select(0.0, inverseSqrt(max(a.x, TINY)), is_positive(a));
+    var found = from_floats(a.x * inverse);
+    for (var ix = 0u; ix < 2u; ix++) {
+        found = add(found, from_floats(0.5 * inverse * add(a, -mul(found, found)).x));
+    }
+    return found;
+}

@@ -1,4 +1,5 @@
 //! Where the numbers are computed.
 
+pub mod algebra;
 pub mod device;
 pub mod host;

@@ -9,9 +9,10 @@ use rayon::prelude::*;
 use super::local::{Group, Interior, Joint};
 use super::rows::{Around, Emphasis, Rows, Weights};
 use crate::adapt::POLICY;
+use crate::backend::device::Device;
 use crate::backend::host::product;
 use crate::error::Result;
-use crate::lsq::{Blocks, Reduction};
+use crate::lsq::{Blocks, Reduction, Shape};
 
 /// The pieces that are linearised at a time, and the entries of the matrices that are held at a time.
 const PIECES: usize = 512;
@@ -149,12 +150,12 @@ fn stack(
 }
 
 /// Elements with the same matrices are one factorisation with many right sides.
-fn reduce_alike(
+fn blocks(
     alike: &[&Unreduced],
     ridge: f64,
     right_sides: usize,
     matrices: &mut dyn Iterator<Item = Mat<f64>>,
-) -> Vec<Reduction> {
+) -> Blocks {
     let first = alike[0];
     let mut rows = stack(first, &first.own, alike.len() * right_sides, matrices);
     let traces = stack(first, &first.traces, 0, matrices).transpose().to_owned();
@@ -175,7 +176,38 @@ fn reduce_alike(
         false => 1.0,
     };
     let ridges: Vec<f64> = (0..traces.nrows()).map(|ix| ridge * size(ix)).collect();
-    Blocks { rows, right_sides, ridges: &ridges, traces, unshared: POLICY.cells.unshared }.reduce()
+    Blocks { rows, right_sides, ridges, traces, unshared: POLICY.cells.unshared }
+}
+
+/// The reductions of each kind of element.
+fn reduce_kinds(around: Around, ridge: f64, kinds: &[Vec<&Unreduced>]) -> Result<Vec<Vec<Reduction>>> {
+    let (algebra, right_sides) = (&around.setting.algebra, 1 + around.solution.space.constants.len());
+    let shape = |alike: &Vec<&Unreduced>| {
+        let Unreduced { interior: Interior { patch, .. }, outputs, own, traces, .. } = alike[0];
+        let [rows, traces] = [own, traces].map(|all| all.iter().map(|it| it.weights.count()).sum());
+        let unknowns = outputs.len() * patch.parameters() / patch.outputs();
+        Shape { unknowns, rows, right_sides: alike.len() * right_sides, traces }
+    };
+    fn rows<'a>(alike: &'a Vec<&Unreduced>) -> Vec<&'a Rows<'a>> {
+        alike[0].own.iter().chain(&alike[0].traces).collect()
+    }
+    let on_device = |device: Device| {
+        let Some(batches) = device.batches(kinds.iter().map(|it| shape(it).room())) else { return Ok(None) };
+        let mut all = Vec::new();
+        for batch in batches {
+            let blocks = with_matrices(around, &kinds[batch], rows, |alike, matrices| blocks(alike, ridge, right_sides, matrices))?;
+            let Some(reductions) = Blocks::reduce_all(blocks, device)? else { return Ok(None) };
+            all.extend(reductions);
+        }
+        Ok(Some(all))
+    };
+    let work = kinds.iter().map(|it| shape(it).work()).sum();
+    match algebra.on_device("reductions", work, on_device)? {
+        Some(reductions) => Ok(reductions),
+        None => algebra.on_host("reductions", || {
+            with_matrices(around, kinds, rows, |alike, matrices| blocks(alike, ridge, right_sides, matrices).reduce())
+        }),
+    }
 }
 
 /// The elements of each piece, and the weights of its groups.
@@ -184,7 +216,7 @@ pub fn reduce(
     ridge: f64,
     pieces: &[(&Interior, Values)],
 ) -> Result<Vec<(Vec<Element>, Vec<Weights>)>> {
-    let (mut all, right_sides) = (Vec::new(), 1 + around.solution.space.constants.len());
+    let mut all = Vec::new();
     for pieces in pieces.chunks(PIECES) {
         let each = pieces
             .par_iter()
@@ -198,12 +230,7 @@ pub fn reduce(
             alike.resize_with(alike.len().max(kind + 1), Vec::new);
             alike[kind].push(element);
         }
-        let reductions = with_matrices(
-            around,
-            &alike,
-            |alike| alike[0].own.iter().chain(&alike[0].traces).collect(),
-            |alike, matrices| reduce_alike(alike, ridge, right_sides, matrices),
-        )?;
+        let reductions = reduce_kinds(around, ridge, &alike)?;
         let mut reduced: Vec<(Vec<Element>, _)> =
             weights.into_iter().map(|it| (Vec::new(), it)).collect();
         for (element, reduction) in alike.iter().flatten().zip(reductions.into_iter().flatten()) {

@@ -66,7 +66,8 @@ impl Reduced {
                 ends: patches.map(|patch| (interiors[patch], &*elements[patch])),
                 values: next(joint.groups.len()),
             });
-        let mut found = elements::link(around, &new.collect::<Vec<_>>())?.into_iter();
+        let link = || elements::link(around, &new.collect::<Vec<_>>());
+        let mut found = around.setting.algebra.on_host("links", link)?.into_iter();
         let links = joints
             .iter()
             .map(|it| kept_or_new(&it.1.links, may_keep, &mut found, &mut weights))
@@ -119,17 +120,17 @@ impl Linear for Many {
                 .map(|(_, link, blocks)| Link { blocks, matrix: link.matrix.as_ref() })
                 .collect(),
         };
-        let mut fronts = Fronts::plan(&sparse, &discretisation.dissection(&starts));
+        let mut fronts = Fronts::plan(&sparse, &discretisation.dissection(&starts), &around.setting.algebra);
         let cost: Cost = fronts.cost();
         if cost.bytes > self.bytes {
             return Ok(None);
         }
-        fronts.factor(&sparse, &around.setting.gpu.deadline)?;
+        fronts.factor(&sparse)?;
 
         let diagonal = Mat::zeros(fronts.unknowns(), 1 + around.solution.space.constants.len());
         let right =
             RowValues { diagonal, links: each.iter().map(|it| it.1.right.clone()).collect() };
-        let (shared, residuals) = sparse.solve(&fronts, right);
+        let (shared, residuals) = sparse.solve(&fronts, right)?;
         let unmet = blocks.iter().map(|block| block.reduction.unmet.as_ref());
         let parts = unmet
             .chain([residuals.diagonal.as_ref()])
@@ -197,12 +198,12 @@ impl Linear for Many {
             Doubt::None => {}
             Doubt::Posterior(_) => {
                 let mut samples = normal_draws(fronts.unknowns(), POLICY.samples, rng);
-                fronts.backward(samples.as_mut());
+                fronts.backward(samples.as_mut())?;
                 let moved = constants.draws(rng);
                 posterior = Some(deviation * expand(samples + &shared * &moved, moved.as_ref()));
             }
             Doubt::Amplification => {
-                let loosest = sparse.loosest(&fronts, normal_draws(fronts.unknowns(), 1, rng));
+                let loosest = sparse.loosest(&fronts, normal_draws(fronts.unknowns(), 1, rng))?;
                 let loosest = expand(loosest, Mat::zeros(changes.nrows(), 1).as_ref());
                 let sizes = discretisation.sizes(loosest.as_ref());
                 amplification = discretisation.root_mean_square(&sizes)

@@ -195,6 +195,9 @@ impl Newton<'_> {
     /// the loss is halved.
     pub fn run(&self, start: &Solution, monitor: &mut Monitor) -> Result<Option<Step>> {
         let Some(mut step) = self.step_from(start)? else { return Ok(None) };
+        if self.setting.algebra.take_use() {
+            monitor.algebra_on_device();
+        }
         if !self.varies() {
             monitor.step(step.loss);
             return Ok(Some(step));

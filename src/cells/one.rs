@@ -60,7 +60,7 @@ impl Linear for One {
 
         // Data are the observations, and all other rows part of the prior. Without data the conditions are.
         let observed = if around.setting.data.is_empty() { Role::Boundary } else { Role::Data };
-        let mut dense = Dense::new(count, copies * each, &around.setting.gpu.deadline);
+        let mut dense = Dense::new(count, copies * each, &around.setting.algebra);
         let mut tables = Vec::new();
         for is_observed in [false, true] {
             for (ix, (patches, rows)) in twins[0]

@@ -8,6 +8,7 @@ use glam::{DMat3, DVec3};
 use super::layers;
 use crate::adapt::POLICY;
 use crate::analysis::{Prepared, Scales};
+use crate::backend::algebra::Algebra;
 use crate::backend::device::{Gpu, Layers};
 use crate::collocation::{Block, Collocation, Role, System};
 use crate::error::Result;
@@ -23,6 +24,7 @@ pub struct Setting<'a> {
     pub seed: u64,
     pub gpu: &'a Gpu,
     pub layers: Layers<'a>,
+    pub algebra: Algebra<'a>,
     pub scales: Scales,
     /// u's known parts alone, with the best values of the unknown constants so far.
     pub guess: Solution,
@@ -55,6 +57,7 @@ impl<'a> Setting<'a> {
         };
         let mut setting = Self {
             layers: Layers::new(gpu, problem.dims)?,
+            algebra: Algebra::new(gpu, problem.training.algebra),
             terms: prepared.terms.iter().map(|terms| with_room(terms)).collect(),
             laplacians: (0..guess.space.sides).map(laplacian).collect(),
             collocation: collocation.clone(),

@@ -5,26 +5,29 @@ use faer::{Mat, MatRef, Side};
 use super::qr::absorb;
 use super::reduction::triangular;
 use super::ridge::Spectrum;
+use crate::backend::algebra::{Algebra, Work};
+use crate::backend::device::{Device, Plan};
 use crate::backend::host::{Band, SMALL, add_gram, parallelism};
-use crate::deadline::Deadline;
 use crate::error::Result;
 
 /// With more columns the normal equations take the place of QR. They are four times as fast, and
 /// give half the digits.
 const MOST_FOR_QR: usize = 1200;
-/// Below these shares of the largest, a singular value is rounding: after QR, and after the normal
+/// Below these shares of the largest, a singular value is the rounding of f64: after QR, and after the normal
 /// equations.
 const ROUNDING: [f64; 2] = [1e-15, 3e-8];
 
 /// The rows [A F] so far.
-pub struct Dense {
+pub struct Dense<'a> {
     columns: usize,
     /// Their R, or the lower half of their Gram matrix.
     sum: Mat<f64>,
     rows: usize,
     /// The squares of the singular values of those rows that belong to the prior.
     prior: Vec<f64>,
-    deadline: Deadline,
+    /// The relative error of an operation on its numbers.
+    rounding: f64,
+    algebra: &'a Algebra<'a>,
 }
 
 /// A = U S V'.
@@ -39,10 +42,10 @@ pub struct Modes {
     rounding: f64,
 }
 
-impl Dense {
-    pub fn new(columns: usize, right_sides: usize, deadline: &Deadline) -> Self {
+impl<'a> Dense<'a> {
+    pub fn new(columns: usize, right_sides: usize, algebra: &'a Algebra) -> Self {
         let sum = Mat::zeros(columns + right_sides, columns + right_sides);
-        Self { columns, sum, rows: 0, prior: Vec::new(), deadline: deadline.clone() }
+        Self { columns, sum, rows: 0, prior: Vec::new(), rounding: f64::EPSILON, algebra }
     }
 
     fn is_gram(&self) -> bool {
@@ -51,11 +54,36 @@ impl Dense {
 
     pub fn add(&mut self, mut rows: Mat<f64>) -> Result<()> {
         self.rows += rows.nrows();
-        match self.is_gram() {
-            true => add_gram(&mut self.sum, &[Band { first: 0, entries: rows.transpose() }]),
-            false => absorb(self.sum.as_mut(), rows.as_mut(), parallelism(2 * self.columns)),
+        let [count, width] = [rows.nrows(), rows.ncols()].map(|it| it as f64);
+        let operations = if self.is_gram() { 1.0 } else { 2.0 } * count * width * width;
+        let (algebra, work) = (self.algebra, Work { operations, entries: (count + 2.0 * width) * width });
+        match algebra.on_device("dense rows", work, |device| self.added(device, rows.as_ref()))? {
+            Some((sum, rounding)) => (self.sum, self.rounding) = (sum, rounding),
+            None => algebra.on_host("dense rows", || match self.is_gram() {
+                true => add_gram(&mut self.sum, &[Band { first: 0, entries: rows.transpose() }]),
+                false => absorb(self.sum.as_mut(), rows.as_mut(), parallelism(2 * self.columns)),
+            }),
         }
-        self.deadline.check()
+        algebra.gpu.deadline.check()
+    }
+
+    /// The sum with more rows, and the device's rounding.
+    fn added(&self, device: Device, rows: MatRef<f64>) -> Result<Option<(Mat<f64>, f64)>> {
+        let (mut sum, width) = (self.sum.clone(), rows.ncols());
+        let height = (device.room / width).saturating_sub(2 * width + 100).max(1);
+        for first in (0..rows.nrows()).step_by(height) {
+            let given = [sum.as_ref(), rows.get(first..rows.nrows().min(first + height), ..)];
+            let mut plan = Plan::default();
+            let [earlier, strip] = given.map(|it| plan.given(it.nrows(), it.ncols()));
+            let whole = plan.bring_back(earlier);
+            match self.is_gram() {
+                true => plan.add_lower_product(whole, strip.transpose(), strip, 1.0),
+                false => plan.absorb(whole, strip),
+            }
+            let Some(found) = device.run(plan, &given)?.and_then(|mut it| it.pop()) else { return Ok(None) };
+            sum = found;
+        }
+        Ok(Some((sum, device.rounding())))
     }
 
     /// Work that cannot look at the clock.
@@ -64,11 +92,10 @@ impl Dense {
         work: impl FnOnce(Mat<f64>) -> T + Send + 'static,
     ) -> Result<T> {
         let matrix = self.sum.get(..self.columns, ..self.columns).to_owned();
-        if self.columns < SMALL {
-            Ok(work(matrix))
-        } else {
-            self.deadline.wait_for(|| work(matrix))
-        }
+        self.algebra.on_host("singular vectors", || match self.columns < SMALL {
+            true => Ok(work(matrix)),
+            false => self.algebra.gpu.deadline.wait_for(|| work(matrix)),
+        })
     }
 
     /// Makes the rows so far part of the prior, so that the evidence is that of the later ones alone.
@@ -87,7 +114,9 @@ impl Dense {
 
     /// `None` if the rows are not finite.
     pub fn modes(self) -> Result<Option<Modes>> {
-        let (count, rounding) = (self.columns, ROUNDING[usize::from(self.is_gram())]);
+        let (count, coarseness) = (self.columns, self.rounding / f64::EPSILON);
+        let rounding =
+            if self.is_gram() { ROUNDING[1] * coarseness.sqrt() } else { ROUNDING[0] * coarseness };
         let (_, met, crossed, rest) = self.sum.split_at(count, count);
         if !self.sum.is_all_finite() {
             return Ok(None);

@@ -1,5 +1,5 @@
 //! Least squares: Levenberg-Marquardt, the ridge, and samples of the posterior. Nothing here knows
-//! a PDE or a device.
+//! a PDE.
 
 mod dense;
 mod fronts;
@@ -22,7 +22,7 @@ pub use normal::Normal;
 pub use ordering::{Cost, Dissection};
 pub use posterior::{Posterior, Samples, normal_draws};
 pub use qr::absorb;
-pub use reduction::{Blocks, Reduction};
+pub use reduction::{Blocks, Reduction, Shape};
 pub use sparse::RowValues;
 
 /// The problem of minimising |r(w)|^2 + ridge |w|^2 over the parameters w. Its Jacobian is J.

@@ -29,6 +29,16 @@ pub struct Front {
     pub earlier: Vec<usize>,
 }
 
+impl Front {
+    pub fn own(&self) -> &[usize] {
+        &self.blocks[..self.pivots]
+    }
+
+    pub fn border(&self) -> &[usize] {
+        &self.blocks[self.pivots..]
+    }
+}
+
 /// What a factor costs.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Cost {
@@ -76,7 +86,7 @@ impl Graph {
         let (mut cost, mut largest) = (Cost::default(), 0f64);
         for front in fronts {
             let [own, all] =
-                [&front.blocks[..front.pivots], &front.blocks].map(|it| self.size(it) as f64);
+                [front.own(), &front.blocks].map(|it| self.size(it) as f64);
             cost.operations += (all.powi(3) - (all - own).powi(3)) / 3.0;
             cost.bytes += 8.0 * own * all;
             largest = largest.max(all - own);
@@ -134,7 +144,7 @@ impl Graph {
             blocks.extend(
                 earlier
                     .iter()
-                    .flat_map(|&it| &fronts[it].blocks[fronts[it].pivots..])
+                    .flat_map(|&it| fronts[it].border())
                     .chain([&block]),
             );
             blocks.sort_unstable_by_key(|&it| ranks[it]);
@@ -144,11 +154,11 @@ impl Graph {
             let mut front = Front { blocks, pivots: 1, earlier };
             entries[rank] = own * (2 * all - own);
             let border = |&ix: &usize| {
-                self.size(&fronts[front.earlier[ix]].blocks[fronts[front.earlier[ix]].pivots..])
+                self.size(fronts[front.earlier[ix]].border())
             };
             if let Some(ix) = (0..front.earlier.len()).max_by_key(border) {
                 let widest = front.earlier[ix];
-                let added = self.size(&fronts[widest].blocks[..fronts[widest].pivots]);
+                let added = self.size(fronts[widest].own());
                 let (needed, padded) =
                     (entries[rank] + entries[widest], (own + added) * (2 * all + added - own));
                 if needed as f64 >= (1.0 - PADDING) * padded as f64 {

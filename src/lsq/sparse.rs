@@ -7,6 +7,7 @@ use rayon::prelude::*;
 
 use super::fronts::{Fronts, Sparse};
 use crate::backend::host::product;
+use crate::error::Result;
 
 const MOST_ITERATIONS: usize = 30;
 /// Iterations end once a step would change the residual by less than this share.
@@ -67,17 +68,17 @@ impl Sparse<'_> {
     }
 
     /// Roughly the y that the rows hold least, with |J y| = 1, by inverse iteration from a `start`.
-    pub fn loosest(&self, fronts: &Fronts, mut start: Mat<f64>) -> Mat<f64> {
+    pub fn loosest(&self, fronts: &Fronts, mut start: Mat<f64>) -> Result<Mat<f64>> {
         for _ in 0..2 {
-            fronts.forward(start.as_mut());
-            fronts.backward(start.as_mut());
+            fronts.forward(start.as_mut())?;
+            fronts.backward(start.as_mut())?;
         }
         let size = self.times(fronts, start.as_ref()).squares()[0].sqrt();
-        start / size.max(f64::MIN_POSITIVE)
+        Ok(start / size.max(f64::MIN_POSITIVE))
     }
 
     /// The y of least |J y - b| for each column of b, and b - J y.
-    pub fn solve(&self, fronts: &Fronts, mut residuals: RowValues) -> (Mat<f64>, RowValues) {
+    pub fn solve(&self, fronts: &Fronts, mut residuals: RowValues) -> Result<(Mat<f64>, RowValues)> {
         let count = residuals.diagonal.ncols();
         let mut unknowns = Mat::zeros(fronts.unknowns(), count);
         let (mut direction, mut last) = (unknowns.clone(), vec![f64::INFINITY; count]);
@@ -85,13 +86,13 @@ impl Sparse<'_> {
         let ratio = |a: f64, b: f64| if b > 0.0 { a / b } else { 0.0 };
         for _ in 0..MOST_ITERATIONS {
             let mut step = self.transposed_times(fronts, &residuals);
-            fronts.forward(step.as_mut());
+            fronts.forward(step.as_mut())?;
             let gains: Vec<f64> = step.col_iter().map(|it| it.squared_norm_l2()).collect();
             let squares = residuals.squares();
             if (0..count).all(|ix| gains[ix] <= SETTLED * SETTLED * squares[ix] + rounding[ix]) {
                 break;
             }
-            fronts.backward(step.as_mut());
+            fronts.backward(step.as_mut())?;
             let kept: Vec<f64> = (0..count).map(|ix| ratio(gains[ix], last[ix])).collect();
             add_scaled(&mut step, &kept, &direction);
             let effect = self.times(fronts, step.as_ref());
@@ -103,6 +104,6 @@ impl Sparse<'_> {
             parts.zip(effect.parts()).for_each(|(part, effect)| add_scaled(part, &back, effect));
             (direction, last) = (step, gains);
         }
-        (unknowns, residuals)
+        Ok((unknowns, residuals))
     }
 }

@@ -203,6 +203,11 @@ impl<'a> Monitor<'a> {
         }
     }
 
+    /// Notes that it has done dense algebra there.
+    pub fn algebra_on_device(&mut self) {
+        self.stages.iter_mut().rev().take(1).for_each(|stage| stage.algebra = Place::Device);
+    }
+
     pub fn step(&mut self, loss: f64) {
         let (seconds, number) = (self.clock(), self.stages.len() - 1);
         let stage = &mut self.stages[number];

@@ -82,6 +82,7 @@ impl Results {
             reference_errors,
             skipped_rows: problem.skipped.iter().map(|it| (it.file.clone(), it.count)).collect(),
             stages,
+            phases: gpu.phases.all(),
             files: Vec::new(),
             seconds: start.elapsed().as_secs_f64(),
         };

@@ -10,6 +10,7 @@ use super::residuals::Residuals;
 use super::scores::Errors;
 use crate::adapt::{Balance, Status};
 use crate::backend::device::AdapterSummary;
+use crate::phases::Phase;
 use crate::progress::StageReport;
 use crate::space::Architecture;
 
@@ -56,6 +57,7 @@ pub struct Report {
     #[serde(serialize_with = "as_map", skip_serializing_if = "Vec::is_empty")]
     pub skipped_rows: Vec<(String, usize)>,
     pub stages: Vec<StageReport>,
+    pub phases: Vec<Phase>,
     pub files: Vec<String>,
 }
 

@@ -12,6 +12,7 @@ use crate::backend::device::Gpu;
 use crate::error::Result;
 use crate::limits;
 use crate::model::Model;
+use crate::placement::Place;
 use crate::problem::Problem;
 use crate::progress::{Control, Monitor};
 use crate::report::{Results, Trained, Truth};
@@ -43,15 +44,15 @@ impl<'a> Run<'a> {
     pub fn train(self, gpu: &Gpu, control: Control) -> Result<Results> {
         let Prepared { problem, seed, .. } = self.prepared;
         let mut monitor = Monitor::new(problem.training.max_seconds, control);
-        let trained = loop {
+        let (trained, gpu) = loop {
             let gpu = gpu.until(monitor.deadline());
-            match self.train_on(&gpu, &mut monitor) {
-                Ok(trained) => break trained,
+            match gpu.phases.time("other", Place::Host, || self.train_on(&gpu, &mut monitor)) {
+                Ok(trained) => break (trained, gpu),
                 Err(_) if gpu.was_reopened() => monitor.rewind(),
                 Err(error) => return Err(monitor.rescue(error)),
             }
         };
-        Ok(Results::new(problem, self.truth, trained, monitor.finish(), gpu, (seed, self.start)))
+        Ok(Results::new(problem, self.truth, trained, monitor.finish(), &gpu, (seed, self.start)))
     }
 
     /// Starts again whenever the rows to leave out change, since outliers also spoil the scales.

@@ -138,6 +138,10 @@ impl<'a> Layers<'a> {
 
     /// [`Probe::rows`] of each.
     pub fn rows(&self, probes: &[Probe]) -> Result<Vec<Mat<f64>>> {
+        self.gpu.phases.time("layers", self.place(), || self.untimed_rows(probes))
+    }
+
+    fn untimed_rows(&self, probes: &[Probe]) -> Result<Vec<Mat<f64>>> {
         let Some(room) = &self.room else {
             return Ok(probes.par_iter().map(Probe::rows).collect());
         };
@@ -150,6 +154,10 @@ impl<'a> Layers<'a> {
 
     /// [`Probe::values`] of each, for its amplitudes.
     pub fn values(&self, probes: &[(Probe, &[f64])]) -> Result<Vec<Vec<f64>>> {
+        self.gpu.phases.time("layers", self.place(), || self.untimed_values(probes))
+    }
+
+    fn untimed_values(&self, probes: &[(Probe, &[f64])]) -> Result<Vec<Vec<f64>>> {
         let Some(room) = &self.room else {
             return Ok(probes
                 .par_iter()

@@ -4,6 +4,7 @@
 //! uses only `runtime`, `numbers` and `network`.
 
 mod adam;
+mod algebra;
 mod gram;
 mod layer;
 mod network;
@@ -12,6 +13,7 @@ mod runtime;
 mod spread;
 
 pub use adam::{Adam, AdamState};
+pub use algebra::{Device, Kept, LONGEST_DIRECTION, Plan, Program, Store, View};
 pub use gram::{Gram, Strip};
 pub use layer::Layers;
 pub use network::{Gradient, Purpose, Session};

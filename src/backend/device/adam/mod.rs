@@ -116,7 +116,7 @@ impl<'a> Adam<'a> {
     fn submit(&mut self, steps: usize, rate: impl Fn(usize) -> f64) -> Pending<Record> {
         let (Session { gpu, layout, weights, .. }, gradient) = (self.session, &self.gradient);
         for ix in self.updates.len()..self.size {
-            let step = self.steps.item(ix * STEP_STRIDE);
+            let step = self.steps.items(ix * STEP_STRIDE..ix * STEP_STRIDE + 1);
             let bound: [&dyn Resource; _] =
                 [&step, weights, &gradient.total, &self.state, &self.records];
             let workgroups = [(layout.len() / 4).div_ceil(THREADS), self.least.len()];

@@ -2,6 +2,7 @@
 
 use std::marker::PhantomData;
 use std::num::NonZeroU64;
+use std::ops::Range;
 use std::sync::{Arc, Mutex};
 
 use bytemuck::Pod;
@@ -30,10 +31,9 @@ impl<T> Buffer<T> {
         self.raw.size() as usize / size_of::<T>()
     }
 
-    /// One item, to bind by itself. It must start at a multiple of 256 bytes.
-    pub fn item(&self, index: usize) -> wgpu::BufferBinding<'_> {
-        let size = size_of::<T>() as u64;
-        let offset = index as u64 * size;
+    /// Some items, to bind by themselves. They must start at a multiple of 256 bytes.
+    pub fn items(&self, items: Range<usize>) -> wgpu::BufferBinding<'_> {
+        let [offset, size] = [items.start, items.len()].map(|it| (it * size_of::<T>()) as u64);
         wgpu::BufferBinding { buffer: &self.raw, offset, size: NonZeroU64::new(size) }
     }
 }
@@ -77,6 +77,16 @@ impl Gpu {
         self.allocate(label, count, BufferUsages::STORAGE | BufferUsages::COPY_SRC)
     }
 
+    /// The same, or `None` if the device lacks the memory.
+    pub(crate) fn try_zeros<T>(&self, label: &str, count: usize) -> Option<Buffer<T>> {
+        if (count * size_of::<T>()) as u64 > self.device.limits().max_buffer_size {
+            return None;
+        }
+        let scope = self.device.push_error_scope(wgpu::ErrorFilter::OutOfMemory);
+        let buffer = self.zeros(label, count);
+        pollster::block_on(scope.pop()).is_none().then_some(buffer)
+    }
+
     /// A storage buffer with these contents.
     pub(crate) fn upload<T: Pod>(&self, label: &str, contents: &[T]) -> Buffer<T> {
         let buffer = self.zeros(label, contents.len());
@@ -93,7 +103,12 @@ impl Gpu {
 
     /// Replaces the first items, after the work already submitted and before the next.
     pub(crate) fn write<T: Pod>(&self, buffer: &Buffer<T>, contents: &[T]) {
-        self.queue.write_buffer(&buffer.raw, 0, bytemuck::cast_slice(contents));
+        self.write_at(buffer, 0, contents);
+    }
+
+    pub(crate) fn write_at<T: Pod>(&self, buffer: &Buffer<T>, first: usize, contents: &[T]) {
+        let offset = (first * size_of::<T>()) as u64;
+        self.queue.write_buffer(&buffer.raw, offset, bytemuck::cast_slice(contents));
     }
 
     /// A texture of zeros.

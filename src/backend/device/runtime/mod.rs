@@ -17,6 +17,7 @@ use wgpu::{Backend, DeviceType, Features};
 
 use crate::deadline::Deadline;
 use crate::error::{Error, Result};
+use crate::phases::Phases;
 pub use adapters::{AdapterSummary, adapters};
 pub use buffer::{Buffer, Resource, TEXTURE_SIDE, Texture};
 #[cfg(test)]
@@ -31,6 +32,8 @@ pub struct Gpu {
     opened: Arc<Opened>,
     /// Waits for the device are given up once this is overdue.
     pub(crate) deadline: Deadline,
+    /// The work that was done through this handle.
+    pub(crate) phases: Phases,
 }
 
 impl Deref for Gpu {
@@ -71,15 +74,16 @@ struct Request {
 
 impl Request {
     /// The smallest devices' limits, but for what helps where a device has it: larger tiles, and
-    /// room for any Gram matrix and for large textures.
+    /// room for large fronts and for large textures.
     fn new(name: Option<&str>) -> Self {
         let limits = wgpu::Limits {
             max_compute_workgroup_storage_size: 48 << 10,
-            max_storage_buffer_binding_size: 256 << 20,
+            max_storage_buffer_binding_size: 1 << 30,
+            max_buffer_size: 1 << 30,
             max_texture_dimension_2d: TEXTURE_SIDE as u32,
             ..wgpu::Limits::downlevel_defaults()
         };
-        let features = Features::SUBGROUP | Features::SHADER_INT64 | Features::SHADER_F64;
+        let features = Features::SUBGROUP | Features::SHADER_INT64 | Features::SHADER_F64 | Features::TIMESTAMP_QUERY;
         Self { name: name.map(String::from), features, limits, kind: None }
     }
 }
@@ -121,7 +125,7 @@ impl Gpu {
             receipts: Mutex::default(),
             failure,
         };
-        let gpu = Self { opened: Arc::new(opened), deadline: Deadline::default() };
+        let gpu = Self { opened: Arc::new(opened), deadline: Deadline::default(), phases: Phases::default() };
         // By the end of a first submit, the driver's threads have started and named themselves.
         gpu.read([], &gpu.zeros::<u32>("first", 1))?;
         crate::cores::spread_lavapipe();
@@ -131,7 +135,7 @@ impl Gpu {
     /// The same device, or the one that took over from it, with a deadline for its waits.
     pub(crate) fn until(&self, deadline: Deadline) -> Self {
         let newest = std::iter::successors(Some(&self.opened), |it| it.successor.get()).last();
-        Self { opened: newest.unwrap_or(&self.opened).clone(), deadline }
+        Self { opened: newest.unwrap_or(&self.opened).clone(), deadline, phases: Phases::default() }
     }
 
     pub fn adapter(&self) -> &AdapterSummary {
@@ -182,7 +186,8 @@ impl Gpu {
 
     /// The largest buffer that a kernel can bind, in bytes.
     pub(crate) fn binding_limit(&self) -> usize {
-        self.device.limits().max_storage_buffer_binding_size as usize
+        let limits = self.device.limits();
+        limits.max_storage_buffer_binding_size.min(limits.max_buffer_size) as usize
     }
 
     /// In bytes.

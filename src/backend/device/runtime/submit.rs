@@ -23,8 +23,10 @@ use crate::error::{Error, Result};
 /// Multiplications in one submit: about 50 ms on a weak integrated GPU. Windows resets a device
 /// after 2 s.
 pub const WORK: usize = 1 << 30;
-/// The bytes before a result, which hold its receipt and leave it aligned for any type.
-const RECEIPT: u64 = 16;
+/// The bytes before a result, which hold its receipt and leave it aligned for any type. The two
+/// timestamps start at the second number.
+const RECEIPT: u64 = 32;
+const TICKS: usize = 16;
 /// Each receipt counts up from a number of its own, far from the others', so an old count never
 /// passes for a new one.
 static NEXT_RECEIPT: AtomicU32 = AtomicU32::new(1);
@@ -36,6 +38,13 @@ pub(super) struct Receipt {
     counter: Buffer<u32>,
     increment: Dispatch,
     expected: u32,
+    clock: Option<Clock>,
+}
+
+/// The timestamps of a pass's beginning and end.
+struct Clock {
+    queries: wgpu::QuerySet,
+    ticks: wgpu::Buffer,
 }
 
 /// A submit whose result is on its way to the host.
@@ -124,18 +133,29 @@ impl Gpu {
         count: usize,
     ) -> Pending<T> {
         let receipt = self.next_receipt();
-        let mut pass = encoder.begin_compute_pass(&Default::default());
+        let timestamp_writes = receipt.clock.as_ref().map(|it| wgpu::ComputePassTimestampWrites {
+            query_set: &it.queries,
+            beginning_of_pass_write_index: Some(0),
+            end_of_pass_write_index: Some(1),
+        });
+        let mut pass =
+            encoder.begin_compute_pass(&wgpu::ComputePassDescriptor { label: None, timestamp_writes });
         let work = work.iter().copied().chain([&receipt.increment]);
         #[cfg(test)]
         let work = work.filter(|_| !self.drops_passes());
         work.for_each(|dispatch| dispatch.record(&mut pass));
         drop(pass);
 
-        let staging = lock(&source.staging).pop().unwrap_or_else(|| {
-            let bytes = (RECEIPT + source.raw.size()) as usize;
+        let bytes = RECEIPT + (count * size_of::<T>()) as u64;
+        let spare = lock(&source.staging).pop().filter(|it| it.size() >= bytes);
+        let staging = spare.unwrap_or_else(|| {
+            let bytes = bytes.next_power_of_two().min(RECEIPT + source.raw.size()) as usize;
             self.allocate::<u8>("staging", bytes, BufferUsages::MAP_READ).raw
         });
-        let bytes = RECEIPT + (count * size_of::<T>()) as u64;
+        if let Some(Clock { queries, ticks }) = &receipt.clock {
+            encoder.resolve_query_set(queries, 0..2, ticks, 0);
+            encoder.copy_buffer_to_buffer(ticks, 0, &staging, TICKS as u64, ticks.size());
+        }
         let counter = &receipt.counter.raw;
         encoder.copy_buffer_to_buffer(counter, 0, &staging, 0, counter.size());
         encoder.copy_buffer_to_buffer(&source.raw, 0, &staging, RECEIPT, bytes - RECEIPT);
@@ -155,9 +175,20 @@ impl Gpu {
             let expected = NEXT_RECEIPT.fetch_add(RECEIPT_GAP, Ordering::Relaxed);
             let counter = self.upload("receipt", &[expected]);
             let kernel = Kernel::new("runtime/receipt.wgsl", context! {});
-            Receipt { increment: self.dispatch(&kernel, &[&counter], [1, 1]), counter, expected }
+            let increment = self.dispatch(&kernel, &[&counter], [1, 1]);
+            Receipt { increment, counter, expected, clock: self.clock() }
         });
         Receipt { expected: receipt.expected.wrapping_add(1), ..receipt }
+    }
+
+    /// A software adapter gets none: its time is the host's.
+    fn clock(&self) -> Option<Clock> {
+        let has_timestamps = self.device.features().contains(wgpu::Features::TIMESTAMP_QUERY);
+        let (ty, usage) = (wgpu::QueryType::Timestamp, BufferUsages::QUERY_RESOLVE | BufferUsages::COPY_SRC);
+        (has_timestamps && !self.is_software()).then(|| Clock {
+            queries: self.device.create_query_set(&wgpu::QuerySetDescriptor { label: None, ty, count: 2 }),
+            ticks: self.allocate::<u64>("timestamps", 2, usage).raw,
+        })
     }
 
     /// Waits for a submit, and lends its result to `take`.
@@ -184,6 +215,11 @@ impl Gpu {
         let view = staging.get_mapped_range(..bytes).map_err(|error| self.failed(error))?;
         if !view.starts_with(&receipt.expected.to_ne_bytes()) {
             return Err(self.failed("it dropped a submit without an error"));
+        }
+        if receipt.clock.is_some() {
+            let [begun, ended]: [u64; 2] = bytemuck::pod_read_unaligned(&view[TICKS..RECEIPT as usize]);
+            let period = 1e-9 * f64::from(self.queue.get_timestamp_period());
+            self.phases.add_busy(period * ended.saturating_sub(begun) as f64);
         }
         let result = take(bytemuck::cast_slice(&view[RECEIPT as usize..]));
         drop(view);
