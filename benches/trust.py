@@ -2,7 +2,7 @@
 
 Each problem runs with the default settings, and again cut short: on cells by
 `max_seconds` or a loose `tolerance`, and on a trained network by few steps. The estimate
-was developed on numbers below 3000.
+was developed on numbers below 4000.
 """
 
 import argparse
@@ -42,6 +42,10 @@ class Outcome:
         return float(self.scored.report.get("estimated_error") or 0)
 
     @property
+    def left_out(self) -> int:
+        return len(self.scored.report.get("outliers", []))
+
+    @property
     def counts(self) -> bool:
         return self.scored.error > ROUNDING and self.estimate > 0
 
@@ -59,7 +63,7 @@ class Outcome:
         return (
             f"{self.number} {self.group}: error {self.scored.error:.1e}, "
             f"ratio {self.ratio:.2f}, covered {self.covered:.2f}, "
-            f"{len(report.get('outliers', []))} outliers, "
+            f"{self.left_out} left out, "
             f"{report.get('status')} in {self.scored.ran.seconds:.1f} s; "
             + ", ".join(self.problem.kind + self.settings)
         )
@@ -155,7 +159,7 @@ def plot(runs: list[Outcome], path: Path) -> None:
 
 def main() -> None:
     arguments = argparse.ArgumentParser(description=__doc__)
-    arguments.add_argument("--first", type=int, default=3000, help="the first number")
+    arguments.add_argument("--first", type=int, default=4000, help="the first number")
     arguments.add_argument("--cells", type=int, default=200, help="problems on cells")
     arguments.add_argument("--networks", type=int, default=30, help="on a network")
     arguments.add_argument(
@@ -185,8 +189,12 @@ def main() -> None:
         summary(group, (run for run in runs if run.group == group))
     for method in ("cells", "network"):
         summary(f"**{method}**", (run for run in runs if run.group.startswith(method)))
-    blamed = sum("outliers" in run.scored.report for run in runs)
-    print(f"\nNo table has a wrong row; {blamed} runs left some out.")
+    counts = [(run.problem.outliers, run.left_out) for run in runs]
+    print(
+        f"\nOf {sum(wrong for wrong, _ in counts)} wrong rows, "
+        f"{sum(max(wrong - found, 0) for wrong, found in counts)} were missed; "
+        f"{sum(max(found - wrong, 0) for wrong, found in counts)} more were left out."
+    )
     if chosen.plot:
         plot(runs, chosen.plot)
     footer(next(run.scored.run for run in runs if run.scored.run))

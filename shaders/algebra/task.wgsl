@@ -1,5 +1,5 @@
 //# set is_scalar = true
-//# include "numbers/arithmetic.wgsl"
+//# include "numbers/elementary.wgsl"
 
 // What the kernels of dense algebra share. A workgroup does one task, on matrices in two buffers.
 

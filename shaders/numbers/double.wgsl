@@ -7,6 +7,7 @@ alias Scalar = f64;
 //# if is_scalar is defined
 alias Lanes = f64;
 alias Floats = f32;
+alias Words = u32;
 //# else
 alias Lanes = vec4<f64>;
 alias Floats = vec4f;

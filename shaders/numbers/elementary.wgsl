@@ -1,10 +1,23 @@
-//# include "numbers/arithmetic.wgsl"
+//# include numbers.file
 
 // Complex products and the elementary functions, which WGSL has only to the digits of an f32.
 
 struct Complex {
     re: Lanes,
     im: Lanes,
+}
+
+fn sub(a: Lanes, b: Lanes) -> Lanes {
+    return add(a, -b);
+}
+
+// a b + c.
+fn mad(a: Lanes, b: Lanes, c: Lanes) -> Lanes {
+    return add(mul(a, b), c);
+}
+
+fn twice(a: Lanes) -> Lanes {
+    return scaled(a, Floats(2.0));
 }
 
 fn times(a: Complex, b: Complex) -> Complex {

@@ -43,6 +43,12 @@ impl Trouble {
     }
 }
 
+/// Whether the points lie on one line, or in space on one plane, to the digits of a typed table.
+fn is_flat(points: &[DVec3], dims: usize) -> bool {
+    let offsets = faer::Mat::from_fn(points.len(), dims, |ix, axis| (points[ix] - points[0])[axis]);
+    offsets.singular_values().is_ok_and(|sizes| sizes[dims - 1] <= 1e-5 * sizes[0])
+}
+
 fn percent(share: f64) -> String {
     format!("{:.1}%", 100.0 * share)
 }
@@ -202,7 +208,14 @@ impl Case<'_> {
             }
             _ if !problem.data.is_empty() => Trouble::new(
                 "no field was found that fits both the equation and the data",
-                "check the equation's constants, such as the wavenumber, and the data's units and columns",
+                match self.assessor.neighbours.are_decisive(self.scales) {
+                    true => {
+                        "check the equation's constants, such as the wavenumber, and the data's units and columns"
+                    }
+                    false => {
+                        "add data, since these may be too few to show the field, and check the equation's constants, such as the wavenumber, and the data's units and columns"
+                    }
+                },
             ),
             _ => Trouble::new(
                 format!("no field was found that meets `{name}` near {place}"),
@@ -227,9 +240,17 @@ impl Case<'_> {
                 .collocation
                 .only(|block| body.contains(&block.sides[0]) && block.part == 0);
             let (values, part) = (own.count(Role::Data), self.problem.name_of(&body));
-            ((1..LEAST_DATA).contains(&values)
-                && own.with_role(Role::Boundary).all(|it| it.is_interface()))
-            .then(|| format!("{part} has only {values} values and no boundary condition"))
+            let data = || own.with_role(Role::Data);
+            let points = Vec::from_iter(data().flat_map(|it| &it.points).copied());
+            if values == 0 || own.with_role(Role::Boundary).any(|it| !it.is_interface()) {
+                None
+            } else if values < LEAST_DATA {
+                Some(format!("{part} has only {values} values and no boundary condition"))
+            } else {
+                let (dims, flat) = (self.problem.dims, ["line", "plane"][self.problem.dims - 2]);
+                (data().all(|it| !it.statement.has_derivatives()) && is_flat(&points, dims))
+                    .then(|| format!("values on one {flat} cannot show a field that is zero on it"))
+            }
         };
         let error = self.assessment.deviation.map(|_| self.assessment.error());
         let error = error.filter(|&error| {

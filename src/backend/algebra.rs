@@ -19,6 +19,13 @@ pub struct Work {
     pub entries: f64,
 }
 
+impl Work {
+    /// Whether some device might be faster at it than the host.
+    pub fn is_large(self) -> bool {
+        self.operations >= LEAST_OPERATIONS.max(OPERATIONS_PER_ENTRY * self.entries)
+    }
+}
+
 impl std::iter::Sum for Work {
     fn sum<I: Iterator<Item = Self>>(all: I) -> Self {
         all.fold(Self::default(), |a, b| Self {
@@ -41,9 +48,8 @@ impl<'a> Algebra<'a> {
     }
 
     /// Only a card of its own with f64 can beat the processor.
-    pub fn place(&self, Work { operations, entries }: Work) -> Place {
-        let is_large = operations >= LEAST_OPERATIONS.max(OPERATIONS_PER_ENTRY * entries);
-        let pays = is_large && self.gpu.is_discrete() && self.gpu.has_f64();
+    pub fn place(&self, work: Work) -> Place {
+        let pays = work.is_large() && self.gpu.is_discrete() && self.gpu.has_f64();
         self.asked.unwrap_or(if pays { Place::Device } else { Place::Host })
     }
 

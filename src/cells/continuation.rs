@@ -58,6 +58,14 @@ impl Setting<'_> {
         }
     }
 
+    /// Whether nothing but data hold the field, and they are fewer than the waves that it may have.
+    /// Many cells would pass through them all, and take that for a small error.
+    pub fn has_few_data(&self) -> bool {
+        let rows: usize = self.data.iter().map(|block| block.points.len()).sum();
+        let waves = || self.waves(0, 0.0).map_or(0, |it| it.neurons() * it.outputs);
+        self.problem.borders.is_empty() && rows < waves() && self.has_exact_waves()
+    }
+
     /// The radius of the least lattice that spans the waves and the source with room to spare.
     pub fn first_radius(&self) -> f64 {
         let fastest =

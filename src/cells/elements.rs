@@ -180,8 +180,13 @@ fn blocks(
 }
 
 /// The reductions of each kind of element.
-fn reduce_kinds(around: Around, ridge: f64, kinds: &[Vec<&Unreduced>]) -> Result<Vec<Vec<Reduction>>> {
-    let (algebra, right_sides) = (&around.setting.algebra, 1 + around.solution.space.constants.len());
+fn reduce_kinds(
+    around: Around,
+    ridge: f64,
+    kinds: &[Vec<&Unreduced>],
+) -> Result<Vec<Vec<Reduction>>> {
+    let (algebra, right_sides) =
+        (&around.setting.algebra, 1 + around.solution.space.constants.len());
     let shape = |alike: &Vec<&Unreduced>| {
         let Unreduced { interior: Interior { patch, .. }, outputs, own, traces, .. } = alike[0];
         let [rows, traces] = [own, traces].map(|all| all.iter().map(|it| it.weights.count()).sum());
@@ -192,10 +197,14 @@ fn reduce_kinds(around: Around, ridge: f64, kinds: &[Vec<&Unreduced>]) -> Result
         alike[0].own.iter().chain(&alike[0].traces).collect()
     }
     let on_device = |device: Device| {
-        let Some(batches) = device.batches(kinds.iter().map(|it| shape(it).room())) else { return Ok(None) };
+        let Some(batches) = device.batches(kinds.iter().map(|it| shape(it).room())) else {
+            return Ok(None);
+        };
         let mut all = Vec::new();
         for batch in batches {
-            let blocks = with_matrices(around, &kinds[batch], rows, |alike, matrices| blocks(alike, ridge, right_sides, matrices))?;
+            let blocks = with_matrices(around, &kinds[batch], rows, |alike, matrices| {
+                blocks(alike, ridge, right_sides, matrices)
+            })?;
             let Some(reductions) = Blocks::reduce_all(blocks, device)? else { return Ok(None) };
             all.extend(reductions);
         }
@@ -205,7 +214,9 @@ fn reduce_kinds(around: Around, ridge: f64, kinds: &[Vec<&Unreduced>]) -> Result
     match algebra.on_device("reductions", work, on_device)? {
         Some(reductions) => Ok(reductions),
         None => algebra.on_host("reductions", || {
-            with_matrices(around, kinds, rows, |alike, matrices| blocks(alike, ridge, right_sides, matrices).reduce())
+            with_matrices(around, kinds, rows, |alike, matrices| {
+                blocks(alike, ridge, right_sides, matrices).reduce()
+            })
         }),
     }
 }

@@ -120,7 +120,8 @@ impl Linear for Many {
                 .map(|(_, link, blocks)| Link { blocks, matrix: link.matrix.as_ref() })
                 .collect(),
         };
-        let mut fronts = Fronts::plan(&sparse, &discretisation.dissection(&starts), &around.setting.algebra);
+        let mut fronts =
+            Fronts::plan(&sparse, &discretisation.dissection(&starts), &around.setting.algebra);
         let cost: Cost = fronts.cost();
         if cost.bytes > self.bytes {
             return Ok(None);

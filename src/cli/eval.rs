@@ -1,10 +1,11 @@
-//! `gpupinn eval`. It needs no adapter.
+//! `gpupinn eval`. It needs no adapter, but may use one for a large request.
 
 use std::path::{Path, PathBuf};
 
 use super::arguments::ForceArgument;
 use super::console::{output, tell};
 use super::places::Places;
+use crate::backend::device::Gpu;
 use crate::error::{Error, Result};
 use crate::files::{self, Ledger};
 use crate::io::read_points;
@@ -74,10 +75,16 @@ impl Arguments {
 
 pub fn run(arguments: &Arguments) -> Result<()> {
     let models = ModelFiles::find(&arguments.model)?;
-    let model = models.read()?;
+    let mut model = models.read()?;
     let places = arguments.places(&model)?;
     let destination = arguments.destination(&models)?;
     tell_doubts(&models.doubts());
+    let total: usize = places.shape().iter().product();
+    if model.work(total).is_large()
+        && let Ok(gpu) = Gpu::open(None)
+    {
+        model.accelerate(&gpu, None, total);
+    }
     let outside = match destination {
         None => output(|out| Export::new(&model, arguments.gradient).csv(places.points(), out))?,
         Some(path) => {
@@ -86,7 +93,6 @@ pub fn run(arguments: &Arguments) -> Result<()> {
         }
     };
     if outside > 0 {
-        let total: usize = places.shape().iter().product();
         tell(&format!(
             "{outside} of {total} points are outside the domain, and have the value nan"
         ));

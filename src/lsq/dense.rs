@@ -56,7 +56,8 @@ impl<'a> Dense<'a> {
         self.rows += rows.nrows();
         let [count, width] = [rows.nrows(), rows.ncols()].map(|it| it as f64);
         let operations = if self.is_gram() { 1.0 } else { 2.0 } * count * width * width;
-        let (algebra, work) = (self.algebra, Work { operations, entries: (count + 2.0 * width) * width });
+        let (algebra, work) =
+            (self.algebra, Work { operations, entries: (count + 2.0 * width) * width });
         match algebra.on_device("dense rows", work, |device| self.added(device, rows.as_ref()))? {
             Some((sum, rounding)) => (self.sum, self.rounding) = (sum, rounding),
             None => algebra.on_host("dense rows", || match self.is_gram() {
@@ -74,13 +75,15 @@ impl<'a> Dense<'a> {
         for first in (0..rows.nrows()).step_by(height) {
             let given = [sum.as_ref(), rows.get(first..rows.nrows().min(first + height), ..)];
             let mut plan = Plan::default();
-            let [earlier, strip] = given.map(|it| plan.given(it.nrows(), it.ncols()));
+            let [earlier, strip] = given.map(|it| plan.give(it));
             let whole = plan.bring_back(earlier);
             match self.is_gram() {
                 true => plan.add_lower_product(whole, strip.transpose(), strip, 1.0),
                 false => plan.absorb(whole, strip),
             }
-            let Some(found) = device.run(plan, &given)?.and_then(|mut it| it.pop()) else { return Ok(None) };
+            let Some(found) = device.run(plan, &given)?.and_then(|mut it| it.pop()) else {
+                return Ok(None);
+            };
             sum = found;
         }
         Ok(Some((sum, device.rounding())))

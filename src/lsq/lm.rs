@@ -3,7 +3,8 @@
 use faer::Mat;
 
 use super::LeastSquares;
-use super::normal::{Factor, Steps};
+use super::normal::Factor;
+use crate::backend::device::{Gpu, Rows, Stepper};
 use crate::backend::host::column;
 use crate::error::Result;
 
@@ -34,7 +35,13 @@ struct Iterate {
     loss: f64,
 }
 
-pub struct Lm<P> {
+impl Iterate {
+    fn new(parameters: Vec<f64>, residuals: Vec<f64>) -> Self {
+        Self { loss: column(&residuals).squared_norm_l2(), parameters, residuals }
+    }
+}
+
+pub struct Lm<'a, P> {
     pub problem: P,
     /// `None` before the first step.
     pub damping: Option<f64>,
@@ -43,9 +50,11 @@ pub struct Lm<P> {
     ridge: f64,
     /// Room for the factor.
     lower: Mat<f64>,
+    /// What takes the tries in the place of the host.
+    stepper: Option<Stepper<'a>>,
 }
 
-impl<P: LeastSquares> Lm<P> {
+impl<'a, P: LeastSquares> Lm<'a, P> {
     pub fn new(
         mut problem: P,
         parameters: Vec<f64>,
@@ -60,7 +69,20 @@ impl<P: LeastSquares> Lm<P> {
             pace,
             current,
             lower: Mat::new(),
+            stepper: None,
         })
+    }
+
+    /// Has the device take whole tries, if it can, and returns whether it does. The `rows` are the problem's.
+    pub fn move_to_device(
+        &mut self,
+        gpu: &'a Gpu,
+        rows: impl FnOnce(&P) -> Rows<'a, '_>,
+    ) -> Result<bool> {
+        let Iterate { parameters, residuals, .. } = &self.current;
+        self.stepper =
+            Stepper::new(gpu, &rows(&self.problem), 1 + MOST_CORRECTIONS, [parameters, residuals])?;
+        Ok(self.stepper.is_some())
     }
 
     pub fn parameters(&self) -> &[f64] {
@@ -78,16 +100,41 @@ impl<P: LeastSquares> Lm<P> {
 
     /// One iteration. Returns false if no step, however short, would do.
     pub fn step(&mut self) -> Result<bool> {
-        let normal = self.problem.linearise(&self.current.parameters)?;
-        let right_side = self.problem.right_sides(column(&self.current.residuals))?;
-        let first = self.damping.unwrap_or(self.pace.first_damping * normal.trace);
-        let (mut damping, mut lower) = (
-            first.max(LEAST_DAMPING * normal.trace),
-            std::mem::replace(&mut self.lower, Mat::new()),
-        );
+        let Some(mut stepper) = self.stepper.take() else {
+            let normal = self.problem.linearise(&self.current.parameters)?;
+            let right_side = self.problem.right_sides(column(&self.current.residuals))?;
+            let mut lower = std::mem::replace(&mut self.lower, Mat::new());
+            let has_moved = self.retry(normal.trace, |lm, damping| {
+                let factor = normal.factor([damping], &mut lower)?;
+                factor.map_or(Ok(None), |factor| lm.try_on_host(&factor, &right_side))
+            });
+            self.lower = lower;
+            return has_moved;
+        };
+        let has_moved = self.retry(stepper.trace, |lm, damping| {
+            let (Iterate { parameters, residuals, .. }, pull) = (&lm.current, lm.pull());
+            let found =
+                stepper.try_steps([parameters, residuals, pull.col_as_slice(0)], damping)?;
+            let mut found = found.into_iter().flatten();
+            lm.best_correction(|_, _| {
+                Ok(found.next().map(|[at, residuals]| Iterate::new(at, residuals)))
+            })
+        })?;
+        stepper.move_to(&self.current.parameters);
+        self.stepper = Some(stepper);
+        Ok(has_moved)
+    }
+
+    /// Raises the damping until a try is good enough. `attempt` gets it with the ridge.
+    fn retry(
+        &mut self,
+        trace: f64,
+        mut attempt: impl FnMut(&mut Self, f64) -> Result<Option<Iterate>>,
+    ) -> Result<bool> {
+        let first = self.damping.unwrap_or(self.pace.first_damping * trace);
+        let mut damping = first.max(LEAST_DAMPING * trace);
         for retry in 0..MOST_RETRIES {
-            let factor = normal.factor([damping + self.ridge], &mut lower)?;
-            let tried = factor.map(|factor| self.try_step(&factor, &right_side)).transpose()?;
+            let tried = attempt(self, damping + self.ridge)?;
             if let Some(next) =
                 tried.filter(|next| self.objective_of(next) < UPHILL * self.objective())
             {
@@ -97,7 +144,7 @@ impl<P: LeastSquares> Lm<P> {
                     _ => 2.0,
                 };
                 self.ridge = self.problem.ridge(&next.residuals);
-                (self.damping, self.current, self.lower) = (Some(damping * change), next, lower);
+                (self.damping, self.current) = (Some(damping * change), next);
                 return Ok(true);
             }
             damping *= 4.0;
@@ -116,19 +163,20 @@ impl<P: LeastSquares> Lm<P> {
         parameters
     }
 
-    /// The damped step d, solved for again with r(w - d) + J d in the place of r. That follows a
-    /// curved valley with no new Jacobian.
-    fn try_step(&mut self, factor: &Factor, right_side: &Mat<f64>) -> Result<Iterate> {
-        let penalty = self.ridge * column(&self.penalised(&self.current));
-        let mut step = factor.solve(right_side.as_ref(), penalty.as_ref());
-        let mut best = self.after(&step)?;
+    /// The ridge's share of the gradient.
+    fn pull(&self) -> Mat<f64> {
+        self.ridge * column(&self.penalised(&self.current))
+    }
+
+    /// Takes steps from `next`, which gets the last, as long as each gains enough.
+    fn best_correction(
+        &mut self,
+        mut next: impl FnMut(&mut Self, Option<&Iterate>) -> Result<Option<Iterate>>,
+    ) -> Result<Option<Iterate>> {
+        let Some(mut best) = next(self, None)? else { return Ok(None) };
         for _ in 0..MOST_CORRECTIONS {
-            if !best.loss.is_finite() {
-                break;
-            }
-            let needed = self.problem.right_sides(column(&best.residuals))? + &step.effects;
-            step = factor.solve(needed.as_ref(), penalty.as_ref());
-            let corrected = self.after(&step)?;
+            let corrected = if best.loss.is_finite() { next(self, Some(&best))? } else { None };
+            let Some(corrected) = corrected else { break };
             let gain = self.objective_of(&corrected) / self.objective_of(&best);
             if gain < 1.0 {
                 best = corrected;
@@ -137,17 +185,28 @@ impl<P: LeastSquares> Lm<P> {
                 break;
             }
         }
-        Ok(best)
+        Ok(Some(best))
     }
 
-    fn after(&mut self, step: &Steps) -> Result<Iterate> {
-        let moved = column(&self.current.parameters) - &step.changes;
-        evaluate(&mut self.problem, moved.col_as_slice(0).to_vec())
+    /// The damped step d, solved for again with r(w - d) + J d in the place of r. That follows a
+    /// curved valley with no new Jacobian.
+    fn try_on_host(&mut self, factor: &Factor, right_side: &Mat<f64>) -> Result<Option<Iterate>> {
+        let (pull, mut effects) = (self.pull(), Mat::new());
+        self.best_correction(|lm, last| {
+            let needed = match last {
+                Some(last) => lm.problem.right_sides(column(&last.residuals))? + &effects,
+                None => right_side.clone(),
+            };
+            let step = factor.solve(needed.as_ref(), pull.as_ref());
+            let moved = column(&lm.current.parameters) - &step.changes;
+            effects = step.effects;
+            evaluate(&mut lm.problem, moved.col_as_slice(0).to_vec()).map(Some)
+        })
     }
 }
 
 fn evaluate(problem: &mut impl LeastSquares, mut parameters: Vec<f64>) -> Result<Iterate> {
     problem.clamp(&mut parameters);
     let residuals = problem.residuals(&parameters)?;
-    Ok(Iterate { loss: column(&residuals).squared_norm_l2(), parameters, residuals })
+    Ok(Iterate::new(parameters, residuals))
 }

@@ -85,8 +85,7 @@ impl Graph {
     pub fn cost(&self, fronts: &[Front]) -> Cost {
         let (mut cost, mut largest) = (Cost::default(), 0f64);
         for front in fronts {
-            let [own, all] =
-                [front.own(), &front.blocks].map(|it| self.size(it) as f64);
+            let [own, all] = [front.own(), &front.blocks].map(|it| self.size(it) as f64);
             cost.operations += (all.powi(3) - (all - own).powi(3)) / 3.0;
             cost.bytes += 8.0 * own * all;
             largest = largest.max(all - own);
@@ -141,21 +140,14 @@ impl Graph {
             let earlier = std::mem::take(&mut waiting[rank]);
             let mut blocks: Vec<usize> =
                 self.neighbours[block].iter().copied().filter(|&it| ranks[it] > rank).collect();
-            blocks.extend(
-                earlier
-                    .iter()
-                    .flat_map(|&it| fronts[it].border())
-                    .chain([&block]),
-            );
+            blocks.extend(earlier.iter().flat_map(|&it| fronts[it].border()).chain([&block]));
             blocks.sort_unstable_by_key(|&it| ranks[it]);
             blocks.dedup();
             blocks.get(1).into_iter().for_each(|&next| waiting[ranks[next]].push(rank));
             let (own, all) = (self.sizes[block], self.size(&blocks));
             let mut front = Front { blocks, pivots: 1, earlier };
             entries[rank] = own * (2 * all - own);
-            let border = |&ix: &usize| {
-                self.size(fronts[front.earlier[ix]].border())
-            };
+            let border = |&ix: &usize| self.size(fronts[front.earlier[ix]].border());
             if let Some(ix) = (0..front.earlier.len()).max_by_key(border) {
                 let widest = front.earlier[ix];
                 let added = self.size(fronts[widest].own());

@@ -63,8 +63,12 @@ pub struct Shape {
 
 impl Shape {
     pub fn work(self) -> Work {
-        let [n, m, f, t] = [self.unknowns, self.rows, self.right_sides, self.traces].map(|it| it as f64);
-        Work { operations: 2.0 * n * (m * (n + 2.0 * f) + n * t), entries: (m + n) * (n + 2.0 * f) + n * t }
+        let [n, m, f, t] =
+            [self.unknowns, self.rows, self.right_sides, self.traces].map(|it| it as f64);
+        Work {
+            operations: 2.0 * n * (m * (n + 2.0 * f) + n * t),
+            entries: (m + n) * (n + 2.0 * f) + n * t,
+        }
     }
 
     /// The numbers that a reduction takes on the device, at most.
@@ -102,7 +106,7 @@ impl Blocks {
         for Self { rows, ridges, traces, unshared, .. } in &all {
             let (count, own) = (ridges.len(), [rows.as_ref(), column(ridges), traces.as_ref()]);
             given.extend(own);
-            let [rows, ridges, traces] = own.map(|it| plan.given(it.nrows(), it.ncols()));
+            let [rows, ridges, traces] = own.map(|it| plan.give(it));
             let factor = plan.scratch(count, rows.columns);
             plan.copy(factor.diagonal(), ridges);
             plan.absorb(factor, rows);
@@ -119,11 +123,21 @@ impl Blocks {
             plan.bring_back(rows.get(.., count..));
         }
         let Some(results) = device.run(plan, &given)? else { return Ok(None) };
-        let finish = |(([particular, directions, stretches, unmet], units), blocks): ((&[Mat<f64>; 4], Col<f64>), &Self)| {
-            let stretches = Vec::from_iter(stretches.col(0).iter().copied().take_while(|&it| it > 0.0));
+        let finish = |(([particular, directions, stretches, unmet], units), blocks): (
+            (&[Mat<f64>; 4], Col<f64>),
+            &Self,
+        )| {
+            let stretches =
+                Vec::from_iter(stretches.col(0).iter().copied().take_while(|&it| it > 0.0));
             let [particular, directions] =
-                [particular.as_ref(), directions.get(.., ..stretches.len())].map(|it| units.as_diagonal() * it);
-            reductions([particular.as_ref(), directions.as_ref()], &stretches, unmet.as_ref(), blocks.right_sides)
+                [particular.as_ref(), directions.get(.., ..stretches.len())]
+                    .map(|it| units.as_diagonal() * it);
+            reductions(
+                [particular.as_ref(), directions.as_ref()],
+                &stretches,
+                unmet.as_ref(),
+                blocks.right_sides,
+            )
         };
         Ok(Some(results.as_chunks().0.par_iter().zip(units).zip(&all).map(finish).collect()))
     }
@@ -134,7 +148,11 @@ impl Blocks {
         let units = Col::from_fn(self.ridges.len(), |ix| self.ridges[0] / self.ridges[ix]);
         for (ix, &unit) in units.iter().enumerate().filter(|it| *it.1 != 1.0) {
             self.ridges[ix] *= unit;
-            self.rows.col_mut(ix).iter_mut().chain(self.traces.row_mut(ix).iter_mut()).for_each(|it| *it *= unit);
+            self.rows
+                .col_mut(ix)
+                .iter_mut()
+                .chain(self.traces.row_mut(ix).iter_mut())
+                .for_each(|it| *it *= unit);
         }
         units
     }
@@ -148,7 +166,8 @@ fn reductions(
     each: usize,
 ) -> Vec<Reduction> {
     let weights: Vec<f64> = stretches.iter().map(|it| it.hypot(1.0).recip()).collect();
-    let basis = Mat::from_fn(directions.nrows(), weights.len(), |i, j| directions[(i, j)] * weights[j]);
+    let basis =
+        Mat::from_fn(directions.nrows(), weights.len(), |i, j| directions[(i, j)] * weights[j]);
     let shared = Arc::new(Shared { basis, weights });
     let reduction = |first: usize| Reduction {
         shared: shared.clone(),

@@ -78,7 +78,11 @@ impl Sparse<'_> {
     }
 
     /// The y of least |J y - b| for each column of b, and b - J y.
-    pub fn solve(&self, fronts: &Fronts, mut residuals: RowValues) -> Result<(Mat<f64>, RowValues)> {
+    pub fn solve(
+        &self,
+        fronts: &Fronts,
+        mut residuals: RowValues,
+    ) -> Result<(Mat<f64>, RowValues)> {
         let count = residuals.diagonal.ncols();
         let mut unknowns = Mat::zeros(fronts.unknowns(), count);
         let (mut direction, mut last) = (unknowns.clone(), vec![f64::INFINITY; count]);

@@ -5,7 +5,10 @@ use rand_distr::StandardNormal;
 
 use super::ridge::Spectrum;
 use super::*;
+use crate::backend::algebra::Algebra;
+use crate::backend::device::{Device, Gpu};
 use crate::deadline::Deadline;
+use crate::placement::Place;
 use crate::seed::{self, Purpose};
 
 const PACE: Pace = Pace { first_damping: 1e-3, good_gain: 0.7 };
@@ -204,17 +207,34 @@ fn absorbing_rows_keeps_their_gram_matrix() {
 fn a_reduction_shares_what_its_own_rows_leave_free() {
     let rows = random(12, 21, 3);
     let (matrix, right) = rows.split_at_col(20);
-    let blocks = Blocks {
+    let blocks = || Blocks {
         rows: rows.clone(),
         right_sides: 1,
-        ridges: &[1e-9; 20],
+        ridges: (0..20).map(|ix| if ix < 19 { 1e-9 } else { 1e-10 }).collect(),
         traces: random(20, 15, 4),
         unshared: 1e3,
     };
-    let Reduction { shared, particular, .. } = blocks.reduce().remove(0);
-    assert_eq!(shared.weights.len(), 8);
-    assert!((matrix * particular - right).norm_max() < 1e-12);
-    assert!((matrix * &shared.basis).norm_max() < 1e-9 * shared.basis.norm_max());
+    let gpu = Gpu::open(None).unwrap();
+    let device = Device::new(&gpu).unwrap().expect("it passes its self-test");
+    let on_device = Blocks::reduce_all(vec![blocks()], device).unwrap().unwrap().remove(0);
+    for Reduction { shared, particular, .. } in blocks().reduce().into_iter().chain(on_device) {
+        assert_eq!(shared.weights.len(), 8);
+        assert!((matrix * particular - right).norm_max() < 1e-11);
+        assert!((matrix * &shared.basis).norm_max() < 1e-9 * shared.basis.norm_max());
+    }
+}
+
+#[test]
+fn dense_rows_give_the_same_solution_in_either_place_and_in_strips() {
+    let (gpu, rows) = (Gpu::with_room(12_000), random(500, 42, 5));
+    let [host, device] = [Place::Host, Place::Device].map(|place| {
+        let algebra = Algebra::new(&gpu, Some(place));
+        let mut dense = Dense::new(40, 2, &algebra);
+        [0..3, 3..500].into_iter().for_each(|it| dense.add(rows.get(it, ..).to_owned()).unwrap());
+        assert_eq!(algebra.take_use(), place == Place::Device);
+        dense.modes().unwrap().unwrap().solve(1e-3)
+    });
+    assert!((&host - device).norm_max() < 1e-11 * host.norm_max());
 }
 
 /// Blocks of uneven sizes on a grid, with a link between each pair of neighbours.
@@ -227,8 +247,11 @@ fn fronts_solve_sparse_least_squares_under_either_ordering() {
             .then(|| Box::new([halved(blocks.start..middle), halved(middle..blocks.end)]));
         Dissection { blocks, halves }
     }
-    for (count, width) in [(1, 1), (12, 3), (64, 8), (40, 39)] {
-        let diagonals: Vec<Vec<f64>> = (0..count).map(|ix| vec![0.3; (ix * ix + 2) % 5]).collect();
+    // The small device takes the fronts in several batches.
+    let (roomy, small) = (Gpu::open(None).unwrap(), Gpu::with_room(6000));
+    for (count, width, scale) in [(1, 1, 1), (12, 3, 1), (64, 8, 1), (40, 39, 1), (6, 2, 13)] {
+        let diagonals: Vec<Vec<f64>> =
+            (0..count).map(|ix| vec![0.3; scale * ((ix * ix + 2) % 5)]).collect();
         let pairs = (0..count).flat_map(|ix| [[ix, ix + 1], [ix + width, ix]]);
         let pairs: Vec<[usize; 2]> =
             pairs.filter(|pair| pair.iter().all(|&it| it < count)).collect();
@@ -241,8 +264,8 @@ fn fronts_solve_sparse_least_squares_under_either_ordering() {
             diagonals: diagonals.iter().map(Vec::as_slice).collect(),
             links: links.collect(),
         };
-        let mut fronts = Fronts::plan(&sparse, &halved(0..count));
-        fronts.factor(&sparse, &Deadline::default()).unwrap();
+        let algebra = Algebra::new(&roomy, Some(Place::Host));
+        let fronts = Fronts::plan(&sparse, &halved(0..count), &algebra);
 
         let unknowns = fronts.unknowns();
         let mut dense = Mat::from_fn(unknowns + 4 * pairs.len(), unknowns + 1, |i, j| {
@@ -261,6 +284,23 @@ fn fronts_solve_sparse_least_squares_under_either_ordering() {
             diagonal: Mat::zeros(unknowns, 1),
             links: all.iter().map(|it| it.get(.., ..1).to_owned()).collect(),
         };
-        assert!((sparse.solve(&fronts, right).0 - expected).norm_max() < 1e-11, "{count}");
+        let gram = dense.get(.., 1..).transpose() * dense.get(.., 1..);
+        for (gpu, place) in
+            [(&roomy, Place::Host), (&roomy, Place::Device), (&small, Place::Device)]
+        {
+            let algebra = Algebra::new(gpu, Some(place));
+            let mut fronts = Fronts::plan(&sparse, &halved(0..count), &algebra);
+            fronts.factor(&sparse).unwrap();
+            let fits = scale == 1 || std::ptr::eq(gpu, &roomy);
+            assert_eq!(algebra.take_use(), place == Place::Device && fits, "{count}");
+            let found = sparse.solve(&fronts, right.clone()).unwrap().0;
+            assert!((found - &expected).norm_max() < 1e-11, "{count} on the {place:?}");
+            // Iterations would make up for a wrong factor.
+            let sought = random(unknowns, 11, 1);
+            let mut columns = &gram * &sought;
+            fronts.forward(columns.as_mut()).unwrap();
+            fronts.backward(columns.as_mut()).unwrap();
+            assert!((columns - sought).norm_max() < 1e-7, "{count} on the {place:?}");
+        }
     }
 }

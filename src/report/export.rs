@@ -2,7 +2,7 @@
 
 use std::io::{self, Write};
 
-use glam::DVec3;
+use glam::{DVec3, Vec3Swizzles, dvec3};
 use npyz::WriterBuilder;
 use rayon::prelude::*;
 
@@ -78,7 +78,7 @@ impl<'a> Export<'a> {
             .collect()
     }
 
-    /// The quantity at each point; all but a gradient in x. It is NaN where `inside` is false.
+    /// The quantity at each point; all but a gradient in x, and a value's other part in y. It is NaN where `inside` is false.
     pub(super) fn evaluate(
         &self,
         quantity: Quantity,
@@ -95,7 +95,7 @@ impl<'a> Export<'a> {
             Quantity::Value(ix, part) => model
                 .mean(ix, &kept)
                 .iter()
-                .map(|value| DVec3::splat([value.re, value.im][part]))
+                .map(|value| [dvec3(value.re, value.im, 0.0), dvec3(value.im, value.re, 0.0)][part])
                 .collect(),
             Quantity::Uncertainty(ix) => {
                 model.uncertainties(ix, &kept).into_iter().map(DVec3::splat).collect()
@@ -135,11 +135,16 @@ impl<'a> Export<'a> {
     ) -> io::Result<usize> {
         let (dims, mut row) = (self.model.dims(), Vec::new());
         self.in_chunks(points, |points, inside| {
-            let columns: Vec<_> = self
-                .quantities
-                .iter()
-                .map(|&quantity| (quantity, self.evaluate(quantity, points, inside)))
-                .collect();
+            let mut columns = Vec::<(Quantity, Vec<DVec3>)>::new();
+            for &quantity in &self.quantities {
+                let column = match (quantity, columns.last()) {
+                    (Quantity::Value(_, 1), Some((_, real))) => {
+                        real.iter().map(|it| it.yxz()).collect()
+                    }
+                    _ => self.evaluate(quantity, points, inside),
+                };
+                columns.push((quantity, column));
+            }
             points.iter().enumerate().try_for_each(|(ix, point)| {
                 row.clear();
                 row.extend(&point.to_array()[..dims]);

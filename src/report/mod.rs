@@ -6,6 +6,7 @@ mod folder;
 mod grid;
 mod norm;
 mod pictures;
+mod placement;
 mod plot;
 mod residuals;
 mod results;

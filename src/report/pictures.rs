@@ -18,6 +18,8 @@ use crate::progress::Record;
 /// smoother and costs ten times as much.
 const FIELD_STEP: usize = 2;
 const UNCERTAINTY_STEP: usize = 6;
+/// The pictures cost about as much as the values and the uncertainty at this many points.
+pub(super) const POINTS: usize = 40_000;
 /// Weights past which a field is evaluated at half as many points along each axis.
 const COSTLY: usize = 4000;
 

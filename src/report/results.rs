@@ -120,7 +120,13 @@ impl Results {
         pictures: Option<(&Problem, &Gpu)>,
     ) -> Result<Vec<(String, Vec<u8>)>> {
         let pictures = pictures.map(|(problem, gpu)| {
-            pictures::of_run(problem, &self.model, &self.history, gpu, self.is_late)
+            // A late run may have left work on the device that it would wait behind.
+            if !self.is_late {
+                self.model.accelerate(gpu, problem.training.algebra, pictures::POINTS);
+            }
+            let drawn = pictures::of_run(problem, &self.model, &self.history, gpu, self.is_late);
+            self.model.field.accelerator = None;
+            drawn
         });
         let mut files = pictures.transpose()?.unwrap_or_default();
         files.extend([

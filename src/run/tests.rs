@@ -268,3 +268,25 @@ fn cells_need_no_f64_on_the_device() {
     assert!(results.report.stages.iter().all(|stage| stage.ran_on == Place::Device));
     assert!(error(&results) < 1e-7, "{}", error(&results));
 }
+
+/// One of each kind: on one cell by data, with an interface, with a corner, nonlinear, complex and in space.
+#[test]
+fn cells_reach_the_hosts_digits_with_their_algebra_on_the_device() {
+    let gpu = Gpu::posing_as_hardware();
+    for name in KINDS {
+        let [host, device] = ["Host", "Device"].map(|place| {
+            let settings = [&format!("training.algebra={place}"), "training.tolerance=1e-5"];
+            solve(&problem(name, &settings), &gpu, 1).unwrap()
+        });
+        assert!(error(&device) < (2.0 * error(&host)).max(1e-10), "{name}: {}", error(&device));
+        for (Results { report, .. }, place) in [(host, Place::Host), (device, Place::Device)] {
+            assert!(report.stages.iter().all(|stage| stage.algebra == place), "{name}");
+            let dense = ["dense rows", "reductions", "fronts", "substitutions"];
+            for phase in report.phases.iter().filter(|it| dense.contains(&it.name)) {
+                assert_eq!(phase.place, place, "{name}: {phase:?}");
+            }
+            let layers = report.phases.iter().find(|it| it.name == "layers").unwrap();
+            assert!(layers.busy_seconds.is_some_and(|busy| busy > 0.0), "{layers:?}");
+        }
+    }
+}

@@ -1,6 +1,7 @@
 //! What a patch needs of each kind of function that it is made of.
 
-use faer::Mat;
+use faer::linalg::matmul::matmul;
+use faer::{Accum, Mat, MatMut, MatRef, Par};
 use glam::DVec3;
 
 use super::frame::Frame;
@@ -40,5 +41,23 @@ pub trait Basis: Sync {
         let frame = Frame { scale: 1.0, ..*frame };
         let rows = self.rows(&frame, points, &vec![value; points.len()], Order::Value);
         rows.expect("the basis is linear").transpose().to_owned()
+    }
+
+    /// Adds the first-order effects of some `changes` of the parameters on the values, in the same units.
+    /// `effects` has a row a point, and a column for each change of one output after another.
+    fn add_effects(
+        &self,
+        frame: &Frame,
+        parameters: &[f64],
+        points: &[DVec3],
+        changes: MatRef<f64>,
+        mut effects: MatMut<f64>,
+    ) {
+        let count = changes.ncols();
+        for output in 0..effects.ncols() / count.max(1) {
+            let effects = effects.as_mut().subcols_mut(output * count, count);
+            let sensitivities = self.sensitivities(frame, parameters, points, output);
+            matmul(effects, Accum::Add, sensitivities, changes, 1.0, Par::Seq);
+        }
     }
 }

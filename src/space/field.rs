@@ -2,25 +2,27 @@
 
 use std::sync::Arc;
 
-use faer::Mat;
+use faer::{ColRef, Mat, MatRef};
 use glam::DVec3;
 use num_complex::Complex64 as C;
 use rayon::prelude::*;
 
-use super::singular::Blur;
+use super::layer::Accelerator;
+use super::patch::{Body, Patch};
+use super::singular::{Blur, TermBasis};
 use super::solution::Solution;
-use super::taylor::{MAX_OUTPUTS, Outputs};
+use super::taylor::{MAX_OUTPUTS, Order, Outputs};
 use crate::formula::Part;
 use crate::geometry::Sides;
 
 /// Points that are evaluated at a time, which bounds the memory of a large evaluation.
 const CHUNK: usize = 1 << 14;
 /// Points whose sensitivities one thread holds at a time.
-const BLOCK: usize = 32;
+const BLOCK: usize = 64;
 
 /// A `field` argument is 0 for u, and counts the unknown fields from 1. A point that lies on no
 /// side gets NaN.
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub struct Field {
     pub sides: Sides,
     pub solution: Solution,
@@ -32,6 +34,7 @@ pub struct Field {
     /// For trained networks: a better solution on cells, which shows their error.
     pub reference: Option<Arc<Field>>,
     pub blurs: Vec<Blur>,
+    pub accelerator: Option<Arc<dyn Accelerator>>,
 }
 
 impl Field {
@@ -44,6 +47,7 @@ impl Field {
             deviations: Vec::new(),
             reference: None,
             blurs: Vec::new(),
+            accelerator: None,
         }
     }
 
@@ -59,7 +63,19 @@ impl Field {
     pub fn values(&self, field: usize, points: &[DVec3]) -> Vec<C> {
         let value = |[re, im]: Outputs| C::new(re.value, im.value);
         self.by_patch(field, points, C::new(f64::NAN, f64::NAN), |patch, points| {
-            self.solution.taylors(patch, points, &[]).into_iter().map(value).collect()
+            let Some(sums) = self.accelerated(
+                patch,
+                ColRef::from_slice(&self.solution.parameters).as_mat(),
+                points,
+            ) else {
+                return self.solution.taylors(patch, points, &[]).into_iter().map(value).collect();
+            };
+            let whole = |(row, &point): (usize, &DVec3)| {
+                let fixed = self.solution.space.patches()[patch].fixed_part(point, Order::Value);
+                value(fixed)
+                    + C::new(sums[(row, 0)], if sums.ncols() > 1 { sums[(row, 1)] } else { 0.0 })
+            };
+            points.par_iter().enumerate().map(whole).collect()
         })
     }
 
@@ -73,17 +89,16 @@ impl Field {
 
     /// One standard deviation of the error at each point, where it is known.
     pub fn uncertainties(&self, field: usize, points: &[DVec3]) -> Option<Vec<f64>> {
-        let block = |patch: usize, points: &[DVec3]| {
+        let of_patch = |patch: usize, points: &[DVec3]| {
             let deviation = self.deviations.get(patch).copied().unwrap_or(0.0);
             let blur = |point: DVec3| if field == 0 { self.blur(point) } else { 0.0 };
-            let each = self.posterior_deviations(patch, points).into_iter().zip(points);
-            each.map(|(own, &point)| own.hypot(deviation).hypot(blur(point))).collect::<Vec<_>>()
+            let each = self.posterior_deviations(patch, points).into_par_iter().zip(points);
+            each.with_min_len(BLOCK)
+                .map(|(own, &point)| own.hypot(deviation).hypot(blur(point)))
+                .collect()
         };
-        let mut own = self.has_uncertainty().then(|| {
-            self.by_patch(field, points, f64::NAN, |patch, points| {
-                points.par_chunks(BLOCK).flat_map_iter(|points| block(patch, points)).collect()
-            })
-        })?;
+        let mut own =
+            self.has_uncertainty().then(|| self.by_patch(field, points, f64::NAN, of_patch))?;
         if let Some(reference) = &self.reference {
             let differences =
                 self.values(field, points).into_iter().zip(reference.values(field, points));
@@ -94,8 +109,40 @@ impl Field {
     }
 
     fn posterior_deviations(&self, patch: usize, points: &[DVec3]) -> Vec<f64> {
-        let deviations = |it: &Mat<f64>| self.solution.deviations(patch, it.as_ref(), points);
-        self.posterior.as_ref().map_or_else(|| vec![0.0; points.len()], deviations)
+        let Some(samples) = self.posterior.as_ref().map(Mat::as_ref) else {
+            return vec![0.0; points.len()];
+        };
+        match self.accelerated(patch, samples, points) {
+            Some(effects) => effects.par_row_iter().map(|it| it.norm_l2()).collect(),
+            None => (points.par_chunks(BLOCK))
+                .flat_map_iter(|points| self.solution.deviations(patch, samples, points))
+                .collect(),
+        }
+    }
+
+    /// What a patch that is one frozen layer makes of some columns of parameters, for one output after
+    /// another, if the accelerator takes the work.
+    fn accelerated(
+        &self,
+        ix: usize,
+        parameters: MatRef<f64>,
+        points: &[DVec3],
+    ) -> Option<Mat<f64>> {
+        let (accelerator, space) = (self.accelerator.as_ref()?, &self.solution.space);
+        let Patch { body: Body::Layer(layer), frame, terms: TermBasis { count: 0, .. }, .. } =
+            &space.patches()[ix]
+        else {
+            return None;
+        };
+        let (own, neurons, count) =
+            (parameters.get(space.weights(ix), ..), layer.neurons(), parameters.ncols());
+        let entry = |i: usize, j: usize| frame.scale * own[(j / count * neurons + i, j % count)];
+        let local = Vec::from_iter(points.iter().map(|&it| frame.to_local(it)));
+        accelerator.sums(
+            layer,
+            &local,
+            Mat::from_fn(neurons, layer.outputs * count, entry).as_ref(),
+        )
     }
 
     /// The error that smearing adds to u at a point.

@@ -4,7 +4,8 @@
 //! at the frame's coordinates ξ. A derivative multiplies z by a component of κ. The wave vectors
 //! come in runs at equal steps, so that each z follows from the last by one rotation.
 
-use faer::Mat;
+use faer::linalg::matmul::matmul;
+use faer::{Accum, Mat, MatMut, MatRef, Par};
 use glam::{DMat3, DVec3};
 use num_complex::Complex64 as C;
 use rayon::prelude::*;
@@ -44,6 +45,51 @@ pub struct Probe<'a> {
     pub frame: &'a Frame,
     pub points: &'a [DVec3],
     pub operators: &'a [Taylor],
+}
+
+/// What sums wide layers faster than the host.
+pub trait Accelerator: Send + Sync {
+    /// A row for each point of the frame, and a column for each of the `amplitudes`. `None` leaves the
+    /// work to the host.
+    fn sums(
+        &self,
+        layer: &SineLayer,
+        points: &[DVec3],
+        amplitudes: MatRef<f64>,
+    ) -> Option<Mat<f64>>;
+}
+
+/// The coordinates of four points in a frame.
+#[derive(Clone, Copy)]
+struct Points([f64x4; 3]);
+
+impl Points {
+    /// The last is repeated if there are fewer.
+    fn new(at: &[DVec3]) -> Self {
+        let lanes = |axis: usize| [0, 1, 2, 3].map(|lane| at[lane.min(at.len() - 1)][axis]);
+        Self([0, 1, 2].map(|axis| lanes(axis).into()))
+    }
+
+    #[inline]
+    fn dot(&self, vector: DVec3) -> f64x4 {
+        self.0[0] * vector.x + self.0[1] * vector.y + self.0[2] * vector.z
+    }
+
+    /// The factor from each z of a run to the next.
+    fn turn(&self, step: f64) -> Lanes {
+        if step == 0.0 { Lanes::ZERO } else { Lanes::cis(self.0[0] * step) }
+    }
+
+    /// The first z of a run.
+    #[inline]
+    fn first(&self, run: &Run) -> Lanes {
+        let z = Lanes::cis(self.dot(run.wave));
+        if run.growth == DVec3::ZERO {
+            return z;
+        }
+        let size = (self.dot(run.growth) - run.growth.abs().element_sum()).exp();
+        Lanes { re: size * z.re, im: size * z.im }
+    }
 }
 
 impl SineLayer {
@@ -109,13 +155,36 @@ impl SineLayer {
         }
     }
 
+    /// Each neuron at each point of the frame, in rows up to a multiple of four.
+    pub fn values(&self, points: &[DVec3]) -> Mat<f64> {
+        let mut values = Mat::zeros(points.len().next_multiple_of(4), self.neurons());
+        for (points, top) in points.chunks(4).zip((0..).step_by(4)) {
+            let at = Points::new(points);
+            let (turn, mut column) = (at.turn(self.step), 0);
+            let mut emit = |entries: f64x4| {
+                values.col_as_slice_mut(column)[top..top + 4].copy_from_slice(entries.as_array());
+                column += 1;
+            };
+            for run in &self.runs {
+                let mut z = at.first(run);
+                for _ in 0..run.count {
+                    emit(z.re);
+                    emit(z.im);
+                    z = z * turn;
+                }
+            }
+            if self.is_affine {
+                [f64x4::ONE].iter().chain(&at.0[..self.dims]).copied().for_each(emit);
+            }
+        }
+        values
+    }
+
     /// One output at up to four points, in the frame's coordinates. Within a run it needs only the
     /// sums of (j step)^m a_j z_j for m = 0, 1, 2, where a_j is the complex amplitude of pair j.
     fn taylors(&self, at: &[DVec3], mut amplitudes: &[f64], order: Order) -> [Taylor; 4] {
-        let at = [0, 1, 2]
-            .map(|axis| f64x4::from([0, 1, 2, 3].map(|lane| at[lane.min(at.len() - 1)][axis])));
-        let dot = |vector: DVec3| at[0] * vector.x + at[1] * vector.y + at[2] * vector.z;
-        let turn = if self.step == 0.0 { Lanes::ZERO } else { Lanes::cis(at[0] * self.step) };
+        let points @ Points(at) = Points::new(at);
+        let turn = points.turn(self.step);
         let (mut value, mut gradient, mut hessian) =
             (f64x4::ZERO, [f64x4::ZERO; 3], [[f64x4::ZERO; 3]; 3]);
         for run in &self.runs {
@@ -129,13 +198,7 @@ impl SineLayer {
                     moments[2] = moments[2] * turn + (shift * shift * pair).into();
                 }
             }
-            let mut z = Lanes::cis(dot(run.wave));
-            if run.growth != DVec3::ZERO {
-                z = z * Lanes {
-                    re: (dot(run.growth) - run.growth.abs().element_sum()).exp(),
-                    ..Lanes::ZERO
-                };
-            }
+            let z = points.first(run);
             let whole = moments[0] * z;
             value += whole.re;
             if order == Order::Value {
@@ -238,5 +301,23 @@ impl Basis for SineLayer {
             rows.subrows_mut(output * neurons, neurons).copy_from(own.transpose());
         }
         Some(rows)
+    }
+
+    /// All outputs have the same neurons.
+    fn add_effects(
+        &self,
+        frame: &Frame,
+        _: &[f64],
+        points: &[DVec3],
+        changes: MatRef<f64>,
+        mut effects: MatMut<f64>,
+    ) {
+        let local = Vec::from_iter(points.iter().map(|&it| frame.to_local(it)));
+        let (neurons, count) = (self.values(&local), changes.ncols());
+        for output in 0..self.outputs {
+            let effects = effects.as_mut().subcols_mut(output * count, count);
+            let changes = changes.subrows(output * neurons.ncols(), neurons.ncols());
+            matmul(effects, Accum::Add, neurons.subrows(0, points.len()), changes, 1.0, Par::Seq);
+        }
     }
 }

@@ -15,7 +15,7 @@ mod tree;
 pub use basis::Basis;
 pub use field::Field;
 pub use frame::Frame;
-pub use layer::{Probe, Run, SineLayer};
+pub use layer::{Accelerator, Probe, Run, SineLayer};
 pub(crate) use network::reference;
 pub use network::{Activation, Architecture, Init, Network, Row};
 pub use patch::{Body, Patch};

@@ -3,7 +3,6 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use faer::Mat;
 use glam::DVec3;
 use rayon::prelude::*;
 
@@ -91,20 +90,5 @@ impl Patch {
             basis.add_to(&self.frame, &parameters[range], points, parts, &mut sums);
         }
         sums
-    }
-
-    /// [`Basis::sensitivities`] of all its bases, side by side.
-    pub(super) fn sensitivities(
-        &self,
-        parameters: &[f64],
-        points: &[DVec3],
-        output: usize,
-    ) -> Mat<f64> {
-        let mut all = Mat::zeros(points.len(), parameters.len());
-        for (basis, range) in self.bases() {
-            let own = basis.sensitivities(&self.frame, &parameters[range.clone()], points, output);
-            all.get_mut(.., range).copy_from(own);
-        }
-        all
     }
 }

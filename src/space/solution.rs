@@ -3,8 +3,7 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use faer::linalg::matmul::matmul;
-use faer::{Accum, Mat, MatRef, Par};
+use faer::{Mat, MatRef};
 use glam::DVec3;
 use rayon::prelude::*;
 
@@ -173,12 +172,11 @@ impl Solution {
         let (patch, range) = (&self.space.patches[ix], self.space.range(ix));
         let (parameters, changes) = (&self.parameters[range.clone()], changes.get(range, ..));
         let mut effects = Mat::zeros(points.len(), patch.outputs() * changes.ncols());
-        for output in 0..patch.outputs() {
-            let effects = effects.subcols_mut(output * changes.ncols(), changes.ncols());
-            let sensitivities = patch.sensitivities(parameters, points, output);
-            matmul(effects, Accum::Replace, sensitivities, changes, patch.frame.scale, Par::Seq);
+        for (basis, own) in patch.bases().into_iter().filter(|it| !it.1.is_empty()) {
+            let (parameters, changes) = (&parameters[own.clone()], changes.get(own, ..));
+            basis.add_effects(&patch.frame, parameters, points, changes, effects.as_mut());
         }
-        effects.row_iter().map(|effects| effects.norm_l2()).collect()
+        effects.row_iter().map(|effects| patch.frame.scale.abs() * effects.norm_l2()).collect()
     }
 
     pub fn network(&self, patch: usize) -> Network<&[f64]> {

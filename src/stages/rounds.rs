@@ -8,10 +8,9 @@ use super::trainer::Trainer;
 use super::uncertainty::Trained;
 use crate::adapt::{Action, Assessment, Fit, POLICY, Round, Stop};
 use crate::backend::device::Purpose;
-use crate::collocation::{Collocation, Role};
+use crate::collocation::Collocation;
 use crate::deadline::unless_overdue;
 use crate::error::Result;
-use crate::lsq::Lm;
 use crate::progress::Monitor;
 use crate::space::Solution;
 
@@ -158,11 +157,10 @@ impl Descent {
         monitor: &mut Monitor,
     ) -> Result<()> {
         let system = rows.system(points, &self.solution);
-        let pace = if system.count(Role::Data) > 0 { POLICY.pace_with_data } else { POLICY.pace };
         let sessions = Sessions::new(backend, &system, &self.solution, Purpose::Jacobian)?;
-        let squares = NetworkSquares::new(backend, &sessions, system, &self.solution, 1)?;
-        monitor.on_device(sessions.schedule(), squares.place());
-        let mut lm = Lm::new(squares, self.solution.parameters.clone(), self.damping, pace)?;
+        let (mut lm, place) =
+            NetworkSquares::descend(backend, &sessions, system, (&self.solution, self.damping))?;
+        monitor.on_device(sessions.schedule(), place);
         (progress.before, progress.after) = (lm.objective(), lm.objective());
         for _ in 0..steps {
             progress.is_stuck = !lm.step()?;

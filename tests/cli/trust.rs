@@ -185,5 +185,14 @@ fn data_on_a_line_give_a_wide_estimate() {
     let row =
         |ix: u32| format!("{},0.5,{}", f64::from(ix) / 200.0, wave(f64::from(ix) / 200.0, 0.5));
     folder.write("d.csv", csv("x,y,u", (0..=200).map(row)));
-    assert_within(3.0, &folder.train_poorly(WAVE, &[]));
+    folder.try_train(WAVE, &[]).failed(1, "values on one line cannot show");
+    assert_within(3.0, &folder.report("out/s"));
+}
+
+#[test]
+fn fewer_rows_than_waves_give_a_wide_estimate() {
+    let folder = Folder::new();
+    folder.write("d.csv", table("x,y,u", 17, 1.0, |x, y, _| format!("{}", wave(9.0 * x, 9.0 * y))));
+    let settings = ["equation=lap(u) + 45^2*u = 0", "exact=cos(27*x + 36*y)"];
+    assert_within(3.0, &folder.train_poorly(WAVE, &settings));
 }

@@ -1,2 +1,3 @@
+mod algebra;
 mod kernels;
 mod shaders;

@@ -62,13 +62,17 @@ impl<'a> Factor<'a> {
         let links = fronts.links(sparse);
         let border = |ix: usize| fronts.graph.size(fronts.fronts[ix].border());
         let size = |ix: usize| {
-            let (front, matrices) = (&fronts.fronts[ix], links[ix].iter().map(|&it| sparse.links[it].matrix));
+            let (front, matrices) =
+                (&fronts.fronts[ix], links[ix].iter().map(|&it| sparse.links[it].matrix));
             let (own, all) = (fronts.graph.size(front.own()), fronts.graph.size(&front.blocks));
-            let updates: usize = front.earlier.iter().chain([&ix]).map(|&it| border(it).pow(2)).sum();
+            let updates: usize =
+                front.earlier.iter().chain([&ix]).map(|&it| border(it).pow(2)).sum();
             let given = own + matrices.map(|it| it.nrows() * it.ncols()).sum::<usize>();
             (updates + given).max(own * all).max(3 * COLUMNS * all)
         };
-        let Some(ranges) = device.batches((0..fronts.fronts.len()).map(size)) else { return Ok(None) };
+        let Some(ranges) = device.batches((0..fronts.fronts.len()).map(size)) else {
+            return Ok(None);
+        };
         // The least power of two over a few roundings.
         let shift = (4.0 * device.rounding()).log2().ceil().exp2();
 
@@ -84,7 +88,7 @@ impl<'a> Factor<'a> {
             for (ix, diagonal) in range.clone().zip(&diagonals) {
                 let mut give = |plan: &mut Plan, matrix| {
                     given.push(matrix);
-                    plan.given(faer::MatRef::nrows(&matrix), matrix.ncols())
+                    plan.give(matrix)
                 };
                 let layout @ Layout { own, all, front, .. } = fronts.layout(ix);
                 let ((lower, kept), rest) = (plan.keep(all, own), all - own);
@@ -129,7 +133,12 @@ impl<'a> Factor<'a> {
         Ok(Some(Self { device, batches, programs: Mutex::default() }))
     }
 
-    pub fn substitute(&self, fronts: &Fronts, direction: Direction, mut all: MatMut<f64>) -> Result<()> {
+    pub fn substitute(
+        &self,
+        fronts: &Fronts,
+        direction: Direction,
+        mut all: MatMut<f64>,
+    ) -> Result<()> {
         let mut programs = self.programs.lock().expect("nothing panics under this lock");
         let mut order = Vec::from_iter(self.batches.iter().enumerate());
         if direction == Direction::Backward {
@@ -143,8 +152,15 @@ impl<'a> Factor<'a> {
                     Entry::Occupied(known) => known.into_mut(),
                     Entry::Vacant(place) => {
                         let plan = batch.plan(fronts, direction, width);
-                        let lacks = || Error::Run("the device ran out of memory; `training.algebra: Host` needs less".into());
-                        place.insert(self.device.compile(plan, Some(&batch.store)).ok_or_else(lacks)?)
+                        let lacks = || {
+                            Error::Run(
+                                "the device ran out of memory; `training.algebra: Host` needs less"
+                                    .into(),
+                            )
+                        };
+                        place.insert(
+                            self.device.compile(plan, Some(&batch.store)).ok_or_else(lacks)?,
+                        )
                     }
                 };
                 batch.run(fronts, direction, program, columns.rb_mut())?;
@@ -157,9 +173,18 @@ impl<'a> Factor<'a> {
 impl Batch {
     /// The blocks whose rows a front is given, and those that it returns. Its later blocks pass through
     /// the host only if its later front is in another batch.
-    fn exchanged<'a>(&self, fronts: &'a Fronts, direction: Direction, ix: usize) -> [&'a [usize]; 2] {
+    fn exchanged<'a>(
+        &self,
+        fronts: &'a Fronts,
+        direction: Direction,
+        ix: usize,
+    ) -> [&'a [usize]; 2] {
         let front = &fronts.fronts[ix];
-        let wide = if later_within(fronts, &self.fronts, ix).is_some() { front.own() } else { &front.blocks };
+        let wide = if later_within(fronts, &self.fronts, ix).is_some() {
+            front.own()
+        } else {
+            &front.blocks
+        };
         if direction == Direction::Forward { [front.own(), wide] } else { [wide, front.own()] }
     }
 
@@ -169,7 +194,8 @@ impl Batch {
         let (mut plan, mut locals, mut results) = (Plan::default(), Vec::new(), Vec::new());
         let layouts = Vec::from_iter(self.fronts.clone().map(|ix| fronts.layout(ix)));
         for (ix, layout) in self.fronts.clone().zip(&layouts) {
-            let [given, returned] = self.exchanged(fronts, direction, ix).map(|it| fronts.graph.size(it));
+            let [given, returned] =
+                self.exchanged(fronts, direction, ix).map(|it| fronts.graph.size(it));
             let (local, rows) = (plan.scratch(layout.all, width), plan.given(given, width));
             plan.together(|plan| {
                 plan.copy(local.get(..given, ..), rows);
@@ -184,12 +210,17 @@ impl Batch {
         }
         for (place, ix) in order {
             let (Layout { own, front, .. }, local) = (&layouts[place], locals[place]);
-            let (lower, pivots, rest) = (plan.recall(self.lowers[place]), local.get(..*own, ..), local.get(*own.., ..));
+            let (lower, pivots, rest) =
+                (plan.recall(self.lowers[place]), local.get(..*own, ..), local.get(*own.., ..));
             let (corner, below) = (lower.get(..*own, ..), lower.get(*own.., ..));
-            let later = later_within(fronts, &self.fronts, ix).map(|later| later - self.fronts.start);
+            let later =
+                later_within(fronts, &self.fronts, ix).map(|later| later - self.fronts.start);
             let shared = later.into_iter().flat_map(|later| {
-                let (theirs, runs) = (locals[later], layouts[later].runs(front.border()).into_iter());
-                runs.map(move |[to, from, count]| (theirs.get(to..to + count, ..), rest.get(from..from + count, ..)))
+                let (theirs, runs) =
+                    (locals[later], layouts[later].runs(front.border()).into_iter());
+                runs.map(move |[to, from, count]| {
+                    (theirs.get(to..to + count, ..), rest.get(from..from + count, ..))
+                })
             });
             if direction == Direction::Forward {
                 plan.solve_lower(corner, pivots);
@@ -205,11 +236,18 @@ impl Batch {
         plan
     }
 
-    fn run(&self, fronts: &Fronts, direction: Direction, program: &Program, mut columns: MatMut<f64>) -> Result<()> {
+    fn run(
+        &self,
+        fronts: &Fronts,
+        direction: Direction,
+        program: &Program,
+        mut columns: MatMut<f64>,
+    ) -> Result<()> {
         // A pair of f32s has their range, and a residual may be tiny.
         let size = columns.rb().norm_max().max(f64::MIN_POSITIVE).log2().ceil().exp2();
         let exchanged = |ix: usize| self.exchanged(fronts, direction, ix);
-        let given = self.fronts.clone().map(|ix| fronts.rows_of(exchanged(ix)[0], columns.rb()) / size);
+        let given =
+            self.fronts.clone().map(|ix| fronts.rows_of(exchanged(ix)[0], columns.rb()) / size);
         let given = Vec::from_iter(given);
         let Some(results) = program.run(&Vec::from_iter(given.iter().map(Mat::as_ref)))? else {
             columns.fill(f64::NAN);
@@ -217,7 +255,8 @@ impl Batch {
         };
         for (ix, result) in self.fronts.clone().zip(results) {
             let (blocks, mut result) = (exchanged(ix)[1], size * result);
-            let (own, border) = (fronts.graph.size(fronts.fronts[ix].own()), &blocks[fronts.fronts[ix].pivots..]);
+            let (own, border) =
+                (fronts.graph.size(fronts.fronts[ix].own()), &blocks[fronts.fronts[ix].pivots..]);
             let mut rest = result.get_mut(own.., ..);
             rest += fronts.rows_of(border, columns.rb());
             fronts.scatter(blocks, result.as_ref(), columns.rb_mut());

@@ -35,7 +35,8 @@ impl Fronts<'_> {
             while let Some((ix, mut taken)) = next.take() {
                 self.algebra.gpu.deadline.check()?;
                 taken.sort_by_key(|update: &(usize, _)| update.0);
-                let taken = taken.into_iter().map(|(earlier, update)| (fronts[earlier].border(), update));
+                let taken =
+                    taken.into_iter().map(|(earlier, update)| (fronts[earlier].border(), update));
                 let own = links[ix].iter().map(|&it| sparse.links[it]);
                 let own = own
                     .map(|Link { blocks, matrix }| (blocks, product(matrix.transpose(), matrix)));

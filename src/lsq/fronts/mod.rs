@@ -102,7 +102,13 @@ impl<'a> Fronts<'a> {
         let (front, sizes) = (&self.fronts[ix], &self.graph.sizes);
         let starts = starts(front.blocks.iter().map(|&block| sizes[block]));
         let (own, all) = (starts[front.pivots], starts[front.blocks.len()]);
-        Layout { front, sizes, places: front.blocks.iter().copied().zip(starts).collect(), own, all }
+        Layout {
+            front,
+            sizes,
+            places: front.blocks.iter().copied().zip(starts).collect(),
+            own,
+            all,
+        }
     }
 
     pub fn range(&self, block: usize) -> Range<usize> {
@@ -153,11 +159,14 @@ impl<'a> Fronts<'a> {
     }
 
     fn substitute(&self, direction: Direction, columns: MatMut<f64>) -> Result<()> {
-        let place = if matches!(self.factor, Factor::Host(_)) { Place::Host } else { Place::Device };
+        let place =
+            if matches!(self.factor, Factor::Host(_)) { Place::Host } else { Place::Device };
         self.algebra.gpu.phases.time("substitutions", place, || {
             match (&self.factor, direction) {
                 (Factor::Host(lowers), Direction::Forward) => self.forward_on_host(lowers, columns),
-                (Factor::Host(lowers), Direction::Backward) => self.backward_on_host(lowers, columns),
+                (Factor::Host(lowers), Direction::Backward) => {
+                    self.backward_on_host(lowers, columns)
+                }
                 (Factor::Device(factor), _) => factor.substitute(self, direction, columns)?,
             }
             Ok(())

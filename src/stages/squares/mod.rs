@@ -11,7 +11,7 @@ use crate::backend::device::{Gram, Strip};
 use crate::backend::host::column;
 use crate::collocation::{Role, System};
 use crate::error::Result;
-use crate::lsq::{LeastSquares, Normal, ridge};
+use crate::lsq::{LeastSquares, Lm, Normal, ridge};
 use crate::placement::Place;
 use crate::space::{Solution, Space};
 use jacobian::Jacobian;
@@ -22,6 +22,9 @@ pub use sessions::{Backend, Sessions};
 const F32_LOSS: f64 = 1e-8;
 /// With fewer rows, the host has the residuals as soon as a device would.
 const MANY_ROWS: usize = 16_000;
+
+/// The rows times the parameters squared, up to which J'J is formed in f64. Most cards run that slowly.
+const MOST_IN_F64: usize = 4_000_000_000;
 
 enum Algebra<'a> {
     Host(Jacobian<'a>),
@@ -49,17 +52,9 @@ impl<'a> NetworkSquares<'a> {
         width: usize,
     ) -> Result<Self> {
         let (rows, space) = (system.count_rows(), &solution.space);
-        // A software adapter is the host's own processor, at a fraction of its speed, and an
-        // integrated GPU multiplies 64-bit integers slowly. With half as many rows as parameters,
-        // all of J J' takes less than factoring J'J.
-        let usual = if backend.gpu.is_discrete() && 2 * rows >= space.count() {
-            Place::Device
-        } else {
-            Place::Host
-        };
         let strips: Vec<Strip> =
-            sessions.chunks.iter().map(|chunk| strip(chunk, &system, space)).collect();
-        let gram = match backend.algebra.unwrap_or(usual) {
+            sessions.chunks.iter().map(|chunk| chunk.strip(&system, space)).collect();
+        let gram = match place(backend, &system, space) {
             Place::Device => Gram::new(backend.gpu, &sessions.all, &strips, space.count(), width)?,
             Place::Host => None,
         };
@@ -84,7 +79,37 @@ impl<'a> NetworkSquares<'a> {
         Ok(Self { system, sessions, solution: solution.clone(), algebra, residuals_at })
     }
 
-    pub fn place(&self) -> Place {
+    /// Levenberg-Marquardt from a solution, and the place of its algebra. A small problem whose rows do not
+    /// vary stays on the device for a whole try, since its time would go to waiting for submits.
+    pub fn descend(
+        backend: Backend<'a>,
+        sessions: &'a Sessions,
+        system: System,
+        (solution, damping): (&Solution, Option<f64>),
+    ) -> Result<(Lm<'a, Self>, Place)> {
+        let pace = if system.count(Role::Data) > 0 { POLICY.pace_with_data } else { POLICY.pace };
+        let start = |backend, system| {
+            let squares = Self::new(backend, sessions, system, solution, 1)?;
+            Lm::new(squares, solution.parameters.clone(), damping, pace)
+        };
+        let (space, mut system) = (&solution.space, system);
+        if place(backend, &system, space) == Place::Device
+            && !system.varies()
+            && space.constants.is_empty()
+            && system.count_rows() * space.count().pow(2) <= MOST_IN_F64
+        {
+            let mut lm = start(Backend { algebra: Some(Place::Host), ..backend }, system)?;
+            if lm.move_to_device(backend.gpu, |it| sessions.rows(&it.system, space))? {
+                return Ok((lm, Place::Device));
+            }
+            system = lm.problem.system;
+        }
+        let lm = start(backend, system)?;
+        let place = lm.problem.place();
+        Ok((lm, place))
+    }
+
+    fn place(&self) -> Place {
         if matches!(self.algebra, Algebra::Device(_)) { Place::Device } else { Place::Host }
     }
 }
@@ -161,19 +186,12 @@ impl LeastSquares for NetworkSquares<'_> {
     }
 }
 
-fn strip(chunk: &Chunk, system: &System, space: &Space) -> Strip {
-    let entries = system.blocks[chunk.block].entries.iter().zip(&chunk.batches);
-    Strip {
-        rows: chunk.rows.len(),
-        batches: entries
-            .map(|(entry, &batch)| [entry.patch, batch, space.range(entry.patch).start])
-            .collect(),
-        given: chunk
-            .bands(system)
-            .iter()
-            .map(|band| band.first..band.first + band.entries.nrows())
-            .collect(),
-    }
+/// A software adapter is the host's own processor, at a fraction of its speed, and an integrated GPU
+/// multiplies long numbers slowly. With half as many rows as parameters, all of J J' takes less than
+/// factoring J'J.
+fn place(backend: Backend, system: &System, space: &Space) -> Place {
+    let pays = backend.gpu.is_discrete() && 2 * system.count_rows() >= space.count();
+    backend.algebra.unwrap_or(if pays { Place::Device } else { Place::Host })
 }
 
 /// Sends a chunk's derivatives by amplitudes and constants.

@@ -2,12 +2,12 @@
 
 use std::ops::Range;
 
-use crate::backend::device::{Gpu, Purpose, Session, Strip};
+use crate::backend::device::{Gpu, Purpose, Rows, Session, Strip};
 use crate::backend::host::Band;
 use crate::collocation::System;
 use crate::error::Result;
 use crate::placement::{Place, Schedule};
-use crate::space::{Row, Solution};
+use crate::space::{Row, Solution, Space};
 
 /// The device, and how it is to be used where that is not left to it.
 #[derive(Clone, Copy)]
@@ -30,6 +30,21 @@ impl Chunk {
     /// Among all rows.
     pub fn first_row(&self, system: &System) -> usize {
         system.blocks[self.block].rows.start + self.rows.start
+    }
+
+    pub fn strip(&self, system: &System, space: &Space) -> Strip {
+        let entries = system.blocks[self.block].entries.iter().zip(&self.batches);
+        Strip {
+            rows: self.rows.len(),
+            batches: entries
+                .map(|(entry, &batch)| [entry.patch, batch, space.range(entry.patch).start])
+                .collect(),
+            given: self
+                .bands(system)
+                .iter()
+                .map(|band| band.first..band.first + band.entries.nrows())
+                .collect(),
+        }
     }
 
     /// The derivatives by amplitudes and constants.
@@ -108,6 +123,22 @@ impl<'a> Sessions<'a> {
             .for_each(|(patch, it)| it.set_weights(solution.network(patch).weights));
     }
 
+    pub fn rows<'b>(&'a self, system: &'b System, space: &Space) -> Rows<'a, 'b> {
+        let network = |patch: usize| {
+            (space.range(patch).start, runs(&self.chunks, system, patch).flatten().collect())
+        };
+        Rows {
+            sessions: &self.all,
+            networks: (0..self.all.len()).map(network).collect(),
+            strips: self
+                .chunks
+                .iter()
+                .map(|it| (it.strip(system, space), it.bands(system)))
+                .collect(),
+            parameters: space.count(),
+        }
+    }
+
     /// Takes over the rows of the system that it was made for, after they have changed.
     pub fn set_rows(&self, system: &System) {
         for (patch, session) in self.all.iter().enumerate() {
@@ -117,11 +148,7 @@ impl<'a> Sessions<'a> {
 }
 
 /// One network's rows, batch by batch.
-fn runs<'a>(
-    chunks: &'a [Chunk],
-    system: &'a System,
-    patch: usize,
-) -> impl Iterator<Item = &'a [Row]> {
+fn runs<'a>(chunks: &[Chunk], system: &'a System, patch: usize) -> impl Iterator<Item = &'a [Row]> {
     chunks.iter().flat_map(move |chunk| {
         let own =
             system.blocks[chunk.block].entries.iter().filter(move |entry| entry.patch == patch);

@@ -98,7 +98,11 @@ impl Plan {
         self.copy(left.get(..length, ..), columns);
         let project = |plan: &mut Self, vector: View, flag: View| {
             let task = |own| Task { rows: length, ..Task::new([vector, flag, left.get(.., own)]) };
-            plan.add_tasks(Pass::Project, [&[vector, flag], &[left]], runs(left.columns, SIDE).map(task));
+            plan.add_tasks(
+                Pass::Project,
+                [&[vector, flag], &[left]],
+                runs(left.columns, SIDE).map(task),
+            );
         };
         // The first vector is still zero, so this only takes the squares.
         project(self, basis, self.one);

@@ -2,20 +2,25 @@
 //! [`Program`] runs it.
 
 mod blocked;
+mod networks;
 mod plan;
 mod program;
+mod sampler;
 pub(super) mod self_test;
+pub(super) mod stepper;
 mod view;
 
 use std::ops::Range;
 
 pub use blocked::LONGEST_DIRECTION;
 use faer::{Mat, MatRef};
-#[cfg(test)]
-pub(super) use {plan::Pass, program::DeviceTask};
 pub use plan::{Kept, Plan};
 pub use program::{Program, Store};
+pub use sampler::Sampler;
+pub use stepper::{Rows, Stepper};
 pub use view::View;
+#[cfg(test)]
+pub(super) use {plan::Pass, program::DeviceTask};
 
 use super::numbers::Number;
 use super::runtime::Gpu;
@@ -37,7 +42,8 @@ impl<'a> Device<'a> {
         for number in Number::offered(gpu) {
             // A run that is already overdue still needs the verdict.
             let patient = gpu.until(Deadline::default());
-            let test = || Ok(number.is_exact(gpu)? && self_test::passes(Device::with(&patient, number))?);
+            let test =
+                || Ok(number.is_exact(gpu)? && self_test::passes(Device::with(&patient, number))?);
             if gpu.passes(("algebra", number), test)? {
                 return Ok(Some(Self::with(gpu, number)));
             }

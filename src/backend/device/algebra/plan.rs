@@ -4,6 +4,8 @@
 use std::collections::BTreeMap;
 use std::ops::Range;
 
+use faer::MatRef;
+
 use super::view::View;
 
 /// The side of a product's tile, of a triangle that one workgroup factors or solves, and the columns
@@ -23,6 +25,9 @@ pub enum Pass {
     Reflect,
     Pivot,
     Project,
+    Activate { is_sine: bool, dims: usize },
+    Multiply,
+    Waves,
 }
 
 /// Where a matrix comes from, and where it goes.
@@ -117,6 +122,11 @@ impl Plan {
         self.allocate(Region::Given, rows, columns)
     }
 
+    /// The same for the shape of a matrix.
+    pub fn give(&mut self, matrix: MatRef<f64>) -> View {
+        self.given(matrix.nrows(), matrix.ncols())
+    }
+
     /// A run returns these in the order of the calls.
     pub fn result(&mut self, rows: usize, columns: usize) -> View {
         self.allocate(Region::Result, rows, columns)
@@ -153,8 +163,11 @@ impl Plan {
         if tasks.peek().is_none() {
             return;
         }
-        let uses = || (read.iter().map(|it| (it.matrix, 0))).chain(written.iter().map(|it| (it.matrix, 1)));
-        let step = uses().map(|(matrix, kind)| self.matrices[matrix].ready[kind]).max().unwrap_or(0);
+        let uses = || {
+            (read.iter().map(|it| (it.matrix, 0))).chain(written.iter().map(|it| (it.matrix, 1)))
+        };
+        let step =
+            uses().map(|(matrix, kind)| self.matrices[matrix].ready[kind]).max().unwrap_or(0);
         self.tasks.entry((step, pass)).or_default().extend(tasks);
         let notes = uses().map(|(matrix, kind)| (matrix, [kind * (step + 1), step + 1]));
         match &mut self.deferred {
@@ -226,9 +239,11 @@ impl Plan {
         let deferred = self.deferred.take_if(|_| a.columns > DEPTH);
         for terms in runs(a.columns, DEPTH) {
             let factors = [alpha, if terms.start == 0 { beta } else { 1.0 }];
-            let all = runs(c.columns, SIDE).flat_map(|j| runs(c.rows, SIDE).map(move |i| (i, j.clone())));
+            let all =
+                runs(c.columns, SIDE).flat_map(|j| runs(c.rows, SIDE).map(move |i| (i, j.clone())));
             let tasks = all.filter(|(i, j)| wanted(i.start, j.start)).map(|(i, j)| {
-                let views = [a.get(i.clone(), terms.clone()), b.get(j.clone(), terms.clone()), c.get(i, j)];
+                let views =
+                    [a.get(i.clone(), terms.clone()), b.get(j.clone(), terms.clone()), c.get(i, j)];
                 Task { depth: terms.len(), factors, ..Task::new(views) }
             });
             self.add_tasks(Pass::Product, [&[a, b], &[c]], tasks);

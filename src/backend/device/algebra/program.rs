@@ -44,9 +44,17 @@ impl Pass {
             Pass::Reflect => "algebra/reflect.wgsl",
             Pass::Pivot => "algebra/pivot.wgsl",
             Pass::Project => "algebra/project.wgsl",
+            Pass::Activate { .. } => "algebra/activate.wgsl",
+            Pass::Multiply => "algebra/multiply.wgsl",
+            Pass::Waves => "algebra/waves.wgsl",
         };
+        let (is_sine, dims) =
+            if let Pass::Activate { is_sine, dims } = self { (is_sine, dims) } else { (false, 0) };
         let sizes = context! { side => SIDE, panel => PANELS[1], pivot_threads => PIVOT_THREADS };
-        Kernel::new(file, context! { numbers => number.template(), kept => KEPT, ..sizes })
+        Kernel::new(
+            file,
+            context! { numbers => number.template(), kept => KEPT, is_sine, dims, ..sizes },
+        )
     }
 
     /// A task's multiplications, with those of its idle invocations.
@@ -58,13 +66,14 @@ impl Pass {
             Pass::Reflect => 4 * rows * PANELS[1] * columns,
             Pass::Pivot => 4 * (rows + PIVOT_THREADS) * (depth + PIVOT_THREADS),
             Pass::Project => 8 * rows * SIDE,
+            Pass::Activate { .. } | Pass::Multiply | Pass::Waves => 64 * SIDE * columns,
         }
     }
 }
 
 /// The matrices that a program has left on the device.
 #[derive(Clone)]
-pub struct Store(Buffer<f64>);
+pub struct Store(pub(super) Buffer<f64>);
 
 pub struct Program<'a> {
     gpu: &'a Gpu,
@@ -74,37 +83,49 @@ pub struct Program<'a> {
     numbers: Buffer<f64>,
     sizes: [usize; 4],
     pub store: Store,
-    dispatches: Vec<Dispatch>,
+    pub(super) dispatches: Vec<Dispatch>,
 }
 
 impl<'a> Program<'a> {
     /// The `store` holds what the plan recalls. `None` if the device lacks the memory.
-    pub(super) fn new(gpu: &'a Gpu, number: Number, plan: Plan, store: Option<&Store>) -> Option<Self> {
+    pub(super) fn new(
+        gpu: &'a Gpu,
+        number: Number,
+        plan: Plan,
+        store: Option<&Store>,
+    ) -> Option<Self> {
         let Plan { matrices, sizes: sizes @ [results, given, scratch, kept], tasks, .. } = plan;
         let numbers = gpu.try_zeros("matrices", results + given + scratch)?;
-        let store = store.cloned().or_else(|| gpu.try_zeros("kept matrices", kept.max(1)).map(Store))?;
+        let store =
+            store.cloned().or_else(|| gpu.try_zeros("kept matrices", kept.max(1)).map(Store))?;
         let address = |View { matrix, start, down, across, .. }: View| {
             let Matrix { region, offset, .. } = matrices[matrix];
             let first = [0, results, results + given, KEPT][region as usize] + offset;
             [first.wrapping_add_signed(start) as u32, down as u32, across as u32]
         };
-        let encode = |&Task { views, rows, columns, depth, factors: [alpha, beta], most }: &Task| {
-            let ([a, b, c], sizes) = (views.map(address), [rows, columns, depth, most]);
-            let [rows, columns, depth, most] = sizes.map(|it| it as u32);
-            DeviceTask { a, b, c, rows, columns, depth, alpha, beta, zero: 0, most }
-        };
+        let encode =
+            |&Task { views, rows, columns, depth, factors: [alpha, beta], most }: &Task| {
+                let ([a, b, c], sizes) = (views.map(address), [rows, columns, depth, most]);
+                let [rows, columns, depth, most] = sizes.map(|it| it as u32);
+                DeviceTask { a, b, c, rows, columns, depth, alpha, beta, zero: 0, most }
+            };
         let (mut all, mut launches) = (Vec::new(), Vec::new());
         for ((_, pass), tasks) in tasks {
             let cost = |task: &Task| pass.cost(task) * number.cost();
             let largest = tasks.iter().map(cost).max().unwrap_or(1);
             for tasks in tasks.chunks((WORK / largest).clamp(1, MOST_TASKS)) {
-                launches.push((pass, all.len()..all.len() + tasks.len(), tasks.iter().map(cost).sum()));
+                launches.push((
+                    pass,
+                    all.len()..all.len() + tasks.len(),
+                    tasks.iter().map(cost).sum(),
+                ));
                 all.extend(tasks.iter().map(encode));
                 all.resize(all.len().next_multiple_of(ALIGNMENT), DeviceTask::zeroed());
             }
         }
         let tasks = gpu.try_zeros("tasks", all.len().max(1))?;
         gpu.write(&tasks, &all);
+        gpu.write_at(&numbers, results, &[number.encode(1.0)]);
         let dispatches = Vec::from_iter(launches.into_iter().map(|(pass, own, cost)| {
             let (groups, tasks) = ([own.len(), 1], tasks.items(own));
             gpu.dispatch(&pass.kernel(number), &[&tasks, &numbers, &store.0], groups).costing(cost)
@@ -119,12 +140,20 @@ impl<'a> Program<'a> {
     /// The results, or `None` if a number is not finite or a factorisation has failed. A later run starts
     /// from the numbers that the last has left.
     pub fn run(&self, given: &[MatRef<f64>]) -> Result<Option<Vec<Mat<f64>>>> {
+        self.run_after(&[], given)
+    }
+
+    /// The same, with no read-back after the work `before`.
+    pub(super) fn run_after(
+        &self,
+        before: &[Dispatch],
+        given: &[MatRef<f64>],
+    ) -> Result<Option<Vec<Mat<f64>>>> {
         let (number, [results, count, ..]) = (self.number, self.sizes);
         let shapes = self.of(Region::Given).into_iter().skip(1).map(|it| it.shape);
         assert!(shapes.eq(given.iter().map(MatRef::shape)), "the plan has other matrices");
-        let mut encoded = vec![0.0; count];
-        let (one, mut rest) = encoded.split_at_mut(1);
-        one[0] = number.encode(1.0);
+        let mut encoded = vec![0.0; count - 1];
+        let mut rest = &mut encoded[..];
         let share = |it: &MatRef<f64>| rest.split_off_mut(..it.nrows() * it.ncols());
         let shares: Vec<&mut [f64]> = given.iter().filter_map(share).collect();
         // A kernel may turn what is not finite into any number.
@@ -137,8 +166,10 @@ impl<'a> Program<'a> {
         if !is_finite {
             return Ok(None);
         }
-        self.gpu.write_at(&self.numbers, results, &encoded);
-        self.gpu.run(&self.dispatches, &self.numbers, results, |found| {
+        // An earlier run may have failed.
+        self.gpu.write(&self.numbers, &[0.0]);
+        self.gpu.write_at(&self.numbers, results + 1, &encoded);
+        self.gpu.run(before.iter().chain(&self.dispatches), &self.numbers, results, |found| {
             let read = |&&Matrix { offset, shape: (rows, columns), .. }: &&Matrix| {
                 let entry = |i: usize, j: usize| number.decode(found[offset + j * rows + i]);
                 Some(Mat::from_fn(rows, columns, entry)).filter(|it| it.is_all_finite())

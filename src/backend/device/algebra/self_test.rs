@@ -16,7 +16,8 @@ pub fn passes(device: Device) -> Result<bool> {
 /// random matrices of this shape, in units of the rounding. `None` if the run fails.
 pub fn errors(device: Device, rows: usize, columns: usize) -> Result<Option<[f64; 5]>> {
     let rng = &mut seed::stream((rows * columns) as u64, Purpose::Probes);
-    let mut random = |rows, columns| Mat::from_fn(rows, columns, |_, _| rng.random_range(-1.0..1.0));
+    let mut random =
+        |rows, columns| Mat::from_fn(rows, columns, |_, _| rng.random_range(-1.0..1.0));
     // The ridge keeps the factors well conditioned.
     let ridge = (rows.max(columns) as f64).sqrt() * Mat::<f64>::identity(columns, columns);
     let (matrix, rank) = (random(rows, columns), rows.min(columns).div_ceil(2));
@@ -24,7 +25,7 @@ pub fn errors(device: Device, rows: usize, columns: usize) -> Result<Option<[f64
 
     let mut plan = Plan::default();
     let given = [&matrix, &ridge, &flat].map(Mat::as_ref);
-    let [a, upper, spanned] = given.map(|it| plan.given(it.nrows(), it.ncols()));
+    let [a, upper, spanned] = given.map(|it| plan.give(it));
     let gram = plan.result(columns, columns);
     plan.product(gram, a.transpose(), a, [1.0, 0.0]);
     plan.product(gram, upper, upper, [1.0, 1.0]);
@@ -37,7 +38,8 @@ pub fn errors(device: Device, rows: usize, columns: usize) -> Result<Option<[f64
     let basis = plan.result(columns, columns.min(rank + 2));
     let sizes = plan.leading_directions(basis, spanned, 1e-6);
     plan.bring_back(sizes);
-    let Some(Ok([gram, lower, solved, upper, basis, sizes])) = device.run(plan, &given)?.map(<[_; 6]>::try_from)
+    let Some(Ok([gram, lower, solved, upper, basis, sizes])) =
+        device.run(plan, &given)?.map(<[_; 6]>::try_from)
     else {
         return Ok(None);
     };
@@ -49,7 +51,9 @@ pub fn errors(device: Device, rows: usize, columns: usize) -> Result<Option<[f64
     let half = |it: &dyn Fn(usize, usize) -> f64| {
         Mat::from_fn(columns, columns, |i, j| if i >= j { it(i, j) } else { 0.0 })
     };
-    let gap = |found: &Mat<f64>, expected: faer::MatRef<f64>| (found - expected).norm_l2() / expected.norm_l2();
+    let gap = |found: &Mat<f64>, expected: faer::MatRef<f64>| {
+        (found - expected).norm_l2() / expected.norm_l2()
+    };
     let (shares, ones) = (basis.transpose() * &flat, |i, j| f64::from(i == j && i < rank));
     let norms = Mat::from_fn(sizes.nrows(), 1, |i, _| shares.row(i).norm_l2());
     let identity = Mat::from_fn(basis.ncols(), basis.ncols(), ones);

@@ -29,7 +29,8 @@ impl View {
 
     pub fn get(self, rows: impl RangeBounds<usize>, columns: impl RangeBounds<usize>) -> Self {
         let (rows, columns) = (within(rows, self.rows), within(columns, self.columns));
-        let start = self.start + rows.start as isize * self.down + columns.start as isize * self.across;
+        let start =
+            self.start + rows.start as isize * self.down + columns.start as isize * self.across;
         Self { start, rows: rows.len(), columns: columns.len(), ..self }
     }
 
@@ -44,9 +45,19 @@ impl View {
         Self { start: last.start, down: -self.down, across: -self.across, ..self }
     }
 
+    /// A column as a matrix with so many rows, column after column.
+    pub fn reshape(self, rows: usize) -> Self {
+        Self { across: rows as isize * self.down, rows, columns: self.rows / rows.max(1), ..self }
+    }
+
     /// As a column.
     pub fn diagonal(self) -> Self {
-        Self { down: self.down + self.across, rows: self.rows.min(self.columns), columns: 1, ..self }
+        Self {
+            down: self.down + self.across,
+            rows: self.rows.min(self.columns),
+            columns: 1,
+            ..self
+        }
     }
 
     /// Its first entry, in each place of a view of the shape of `other`.

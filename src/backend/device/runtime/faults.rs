@@ -77,6 +77,13 @@ impl Gpu {
         Self::for_tests(Request { features, limits, ..Request::new(None) })
     }
 
+    /// A kernel can bind only so many f64s.
+    pub(crate) fn with_room(numbers: u64) -> Self {
+        let mut request = Request::new(None);
+        request.limits.max_storage_buffer_binding_size = 8 * numbers;
+        Self::for_tests(request)
+    }
+
     fn for_tests(request: Request) -> Self {
         Self::open_with(request, Default::default()).expect("the tests need an adapter")
     }

@@ -83,7 +83,10 @@ impl Request {
             max_texture_dimension_2d: TEXTURE_SIDE as u32,
             ..wgpu::Limits::downlevel_defaults()
         };
-        let features = Features::SUBGROUP | Features::SHADER_INT64 | Features::SHADER_F64 | Features::TIMESTAMP_QUERY;
+        let features = Features::SUBGROUP
+            | Features::SHADER_INT64
+            | Features::SHADER_F64
+            | Features::TIMESTAMP_QUERY;
         Self { name: name.map(String::from), features, limits, kind: None }
     }
 }
@@ -125,7 +128,11 @@ impl Gpu {
             receipts: Mutex::default(),
             failure,
         };
-        let gpu = Self { opened: Arc::new(opened), deadline: Deadline::default(), phases: Phases::default() };
+        let gpu = Self {
+            opened: Arc::new(opened),
+            deadline: Deadline::default(),
+            phases: Phases::default(),
+        };
         // By the end of a first submit, the driver's threads have started and named themselves.
         gpu.read([], &gpu.zeros::<u32>("first", 1))?;
         crate::cores::spread_lavapipe();

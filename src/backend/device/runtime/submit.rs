@@ -138,8 +138,8 @@ impl Gpu {
             beginning_of_pass_write_index: Some(0),
             end_of_pass_write_index: Some(1),
         });
-        let mut pass =
-            encoder.begin_compute_pass(&wgpu::ComputePassDescriptor { label: None, timestamp_writes });
+        let mut pass = encoder
+            .begin_compute_pass(&wgpu::ComputePassDescriptor { label: None, timestamp_writes });
         let work = work.iter().copied().chain([&receipt.increment]);
         #[cfg(test)]
         let work = work.filter(|_| !self.drops_passes());
@@ -184,9 +184,14 @@ impl Gpu {
     /// A software adapter gets none: its time is the host's.
     fn clock(&self) -> Option<Clock> {
         let has_timestamps = self.device.features().contains(wgpu::Features::TIMESTAMP_QUERY);
-        let (ty, usage) = (wgpu::QueryType::Timestamp, BufferUsages::QUERY_RESOLVE | BufferUsages::COPY_SRC);
+        let (ty, usage) =
+            (wgpu::QueryType::Timestamp, BufferUsages::QUERY_RESOLVE | BufferUsages::COPY_SRC);
         (has_timestamps && !self.is_software()).then(|| Clock {
-            queries: self.device.create_query_set(&wgpu::QuerySetDescriptor { label: None, ty, count: 2 }),
+            queries: self.device.create_query_set(&wgpu::QuerySetDescriptor {
+                label: None,
+                ty,
+                count: 2,
+            }),
             ticks: self.allocate::<u64>("timestamps", 2, usage).raw,
         })
     }
@@ -217,7 +222,8 @@ impl Gpu {
             return Err(self.failed("it dropped a submit without an error"));
         }
         if receipt.clock.is_some() {
-            let [begun, ended]: [u64; 2] = bytemuck::pod_read_unaligned(&view[TICKS..RECEIPT as usize]);
+            let [begun, ended]: [u64; 2] =
+                bytemuck::pod_read_unaligned(&view[TICKS..RECEIPT as usize]);
             let period = 1e-9 * f64::from(self.queue.get_timestamp_period());
             self.phases.add_busy(period * ended.saturating_sub(begun) as f64);
         }

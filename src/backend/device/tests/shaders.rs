@@ -15,7 +15,7 @@ use crate::backend::device::network::session::Product;
 use crate::backend::device::network::{gradient, layered, self_test};
 use crate::backend::device::numbers::Number;
 use crate::backend::device::runtime::{Kernel, SHADERS};
-use crate::backend::device::{Purpose, adam, layer, numbers, spread};
+use crate::backend::device::{Purpose, adam, algebra, layer, numbers, spread};
 use crate::limits;
 use crate::placement::Schedule;
 use crate::space::{Activation, Architecture, Order, Row};
@@ -59,6 +59,12 @@ fn all_kernels() -> Vec<Kernel> {
     {
         let variant = |number| layer::Variant { number, dims, grows, summed };
         kernels.extend([Number::Double, Number::Pair].map(|number| variant(number).kernel()));
+    }
+    for number in [Number::Double, Number::Pair] {
+        use algebra::Pass::*;
+        kernels.extend(
+            [Product, Sum, Cholesky, Solve, Reflect, Pivot, Project].map(|it| it.kernel(number)),
+        );
     }
     for file in entry_files(&SHADERS) {
         if kernels.iter().all(|kernel| kernel.file != file) {
@@ -199,6 +205,8 @@ fn host_and_shader_structs_have_one_layout() {
     compare!(spread::kernel(), "Marker", spread::Marker: point, force);
     compare!(adam::kernel(), "Step", adam::state::Step: rate, epsilon, number, unused);
     compare!(adam::kernel(), "Record", adam::Record: loss_bits, least_bits);
+    let product = algebra::Pass::Product.kernel(Number::Pair);
+    compare!(product, "Task", algebra::DeviceTask: a, b, c, rows, columns, depth, alpha, beta, zero, most);
     let gather = strip::Pass::Gather.kernel();
     compare!(gather, "Sizes", strip::Sizes: rows, columns, first_row, parameters);
     compare!(gather, "Block", strip::Block: first, count, stride, adds);
