@@ -84,9 +84,12 @@ impl Review<'_> {
     /// The error that is left, if the change since the last round went with the fall of the indicator.
     /// A check may miss what an unstable problem amplifies.
     fn drift(&self, field: &Field, assessment: &Assessment, indicator: f64) -> f64 {
-        let is_unstable = assessment.solvability.amplification > POLICY.cells.stable
-            || self.setting.problem.is_continuation();
-        self.last.filter(|_| is_unstable).map_or(0.0, |(reached, round)| {
+        let amplification = assessment.solvability.amplification;
+        let is_unstable =
+            amplification > POLICY.cells.stable || self.setting.problem.is_continuation();
+        // If the problem may be singular, the whole first field may be amplified residuals.
+        let first = f64::from(amplification > POLICY.singular[0]) * assessment.yardstick();
+        self.last.filter(|_| is_unstable).map_or(first, |(reached, round)| {
             let removed = (round.indicator - indicator).max(indicator).max(f64::MIN_POSITIVE);
             self.assessor.distance(&reached.solved.field(self.setting), field) * indicator / removed
         })

@@ -146,11 +146,12 @@ fn a_header_too_long_for_the_metadata_is_stored_as_a_tensor() {
     assert!(crate::Model::from_bytes(&long).unwrap().to_bytes().unwrap() == short);
 }
 
-/// With two sides and fixed terms, with terms whose columns change, and with an unknown constant.
+/// With two sides and fixed terms, in space and with complex values, a whole try stays on the device. With
+/// terms whose columns change, or with an unknown constant, only J'J does.
 #[test]
 fn the_device_and_the_host_take_the_same_steps() {
     let gpu = Gpu::open(None).unwrap();
-    for name in ["ib4_disc", "bratu", "unknown_k"] {
+    for name in ["ib4_disc", "sphere_interface", "duct", "bratu", "unknown_k"] {
         let [(host, _), (device, place)] = ["Host", "Device"].map(|place| {
             let training =
                 format!("training=(stages: [Lm(steps: 4)], points: 100, algebra: {place})");
@@ -166,7 +167,7 @@ fn the_device_and_the_host_take_the_same_steps() {
 #[test]
 fn a_wrong_gram_matrix_gives_way_to_the_host() {
     let problem = problem(
-        "ib1_square",
+        "bratu",
         &[
             "training.stages=[Lm(steps: 2)]",
             "training.algebra=Device",
@@ -273,7 +274,7 @@ fn cells_need_no_f64_on_the_device() {
 #[test]
 fn cells_reach_the_hosts_digits_with_their_algebra_on_the_device() {
     let gpu = Gpu::posing_as_hardware();
-    for name in KINDS {
+    for name in ["k5_n5_convex", "ib1_disc", "l_shape", "bratu", "duct", "sphere_interface"] {
         let [host, device] = ["Host", "Device"].map(|place| {
             let settings = [&format!("training.algebra={place}"), "training.tolerance=1e-5"];
             solve(&problem(name, &settings), &gpu, 1).unwrap()
@@ -289,4 +290,33 @@ fn cells_reach_the_hosts_digits_with_their_algebra_on_the_device() {
             assert!(layers.busy_seconds.is_some_and(|busy| busy > 0.0), "{layers:?}");
         }
     }
+}
+
+#[test]
+fn a_whole_try_needs_no_gram_kernel_and_gives_way_if_its_residuals_are_wrong() {
+    for activation in ["Sin", "Tanh"] {
+        let network = format!("network=(depth: 2, width: 8, activation: {activation})");
+        let training = "training=(stages: [Lm(steps: 3)], points: 100, algebra: Device)";
+        let problem = problem("ib1_square", &[training, &network]);
+        let ran = |slip| solve(&problem, &faulty(Fault::Miscompiled("", slip)), 1).unwrap().report;
+        let (whole, partly) = (ran(["+= sum", "= sum"]), ran(["mul(curvature, square)", "square"]));
+        assert_eq!(whole.stages[0].algebra == Place::Device, Gpu::open(None).unwrap().has_f64());
+        assert!((whole.loss / partly.loss - 1.0).abs() < 1e-4, "{whole} and {partly}");
+    }
+}
+
+#[test]
+fn a_device_evaluates_a_wide_layer_as_the_host_does() {
+    let gpu = Gpu::open(None).unwrap();
+    let mut model = solve(&problem("k20_bessel", &[]), &gpu, 1).unwrap().model;
+    let place = |ix: usize| glam::dvec3(crate::seed::golden(ix), ix as f64 / 12_000.0, 0.0);
+    let points = Vec::from_iter((0..12_000).map(place));
+    let (values, deviations) = (model.mean(0, &points), model.uncertainties(0, &points));
+    model.accelerate(&gpu, None, points.len());
+    assert!(model.field.accelerator.is_none() && model.work(4_000_000).is_large());
+    model.accelerate(&gpu, Some(Place::Device), points.len());
+    let (found, spread) = (model.mean(0, &points), model.uncertainties(0, &points));
+    assert!(found != values && spread != deviations, "the device was not used");
+    assert!(found.iter().zip(values).all(|(a, b)| (a - b).norm() < 1e-9));
+    assert!(spread.iter().zip(deviations).all(|(a, b)| (a / b - 1.0).abs() < 1e-3));
 }

@@ -95,6 +95,18 @@ fn a_resonance_is_named_and_a_problem_beside_it_is_solved() {
     assert!(l2(&folder.train(scenario, &["k=2.40482"])) < 1e-6);
 }
 
+/// dn(u) is oblique for this operator, so the corners have fields that meet all statements without sources.
+#[test]
+fn a_first_field_of_amplified_residuals_meets_no_tolerance() {
+    let scenario = r#"(domain: Polygon([(0.686, 0.18), (0.429, 0.561), (-0.446, 0.839), (-0.918, 0.231),
+            (-0.678, -0.338), (-0.34, -0.656), (0.314, -0.57)]),
+        equation: "lap(u - exact) + 1.43*dx(dx(u - exact)) + 0.8*dx(dy(u - exact)) = 0",
+        boundary: [(holds: "dn(u) + 0.0682*u = dn(exact) + 0.0682*exact")],
+        exact: "tanh(8.3 * (0.64*y - 0.77*x - 0.667))", training: (tolerance: 0.0215))"#;
+    let report = Folder::new().train_poorly(scenario, &[]);
+    assert!(report["status"] != "converged" || l2(&report) < 0.1, "{report:#}");
+}
+
 #[test]
 fn outliers_are_named_by_their_lines_and_left_out() {
     let (folder, noisy) =

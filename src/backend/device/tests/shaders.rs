@@ -62,10 +62,11 @@ fn all_kernels() -> Vec<Kernel> {
     }
     for number in [Number::Double, Number::Pair] {
         use algebra::Pass::*;
-        kernels.extend(
-            [Product, Sum, Cholesky, Solve, Reflect, Pivot, Project].map(|it| it.kernel(number)),
-        );
+        let activations = [(true, 2), (false, 3)].map(|(is_sine, dims)| Activate { is_sine, dims });
+        let passes = [Product, Sum, Cholesky, Solve, Reflect, Pivot, Project, Multiply, Waves];
+        kernels.extend(passes.into_iter().chain(activations).map(|it| it.kernel(number)));
     }
+    kernels.push(algebra::stepper::widen_kernel());
     for file in entry_files(&SHADERS) {
         if kernels.iter().all(|kernel| kernel.file != file) {
             kernels.push(Kernel::new(file, context! {}));
@@ -207,6 +208,7 @@ fn host_and_shader_structs_have_one_layout() {
     compare!(adam::kernel(), "Record", adam::Record: loss_bits, least_bits);
     let product = algebra::Pass::Product.kernel(Number::Pair);
     compare!(product, "Task", algebra::DeviceTask: a, b, c, rows, columns, depth, alpha, beta, zero, most);
+    compare!(algebra::stepper::widen_kernel(), "Part", algebra::stepper::Part: start, pitch, stride, adds);
     let gather = strip::Pass::Gather.kernel();
     compare!(gather, "Sizes", strip::Sizes: rows, columns, first_row, parameters);
     compare!(gather, "Block", strip::Block: first, count, stride, adds);
