@@ -143,7 +143,8 @@ impl Assessment {
     pub fn estimate(&self) -> Option<f64> {
         let error = self.deviation?.hypot(self.blur).max(LEAST_ESTIMATE * self.size);
         // A zero field that misses its statements is all error.
-        self.relative(if self.size == 0.0 { self.score() } else { error })
+        let is_blind = self.size == 0.0 && self.true_size.is_none_or(|it| it == 0.0);
+        self.relative(if is_blind { self.score() } else { error })
     }
 
     /// An error as a share of the true field. Unless that is known, it is taken to be as large as the fit

@@ -73,6 +73,8 @@ impl Case<'_> {
         };
         self.coarse_smearing()
             .or_else(|| self.steered(stop))
+            // Constants that the data cannot tell apart send Gauss-Newton astray.
+            .or_else(|| self.assessment.solvability.has_diverged.then(|| self.loose_unknown())?)
             .or_else(poor_fit)
             .or_else(|| self.silent_resonance())
             .or_else(|| self.unknown_error(stop))

@@ -180,10 +180,10 @@ fn blocks(
 }
 
 /// The reductions of each kind of element.
-fn reduce_kinds(
+fn reduce_kinds<'a>(
     around: Around,
     ridge: f64,
-    kinds: &[Vec<&Unreduced>],
+    kinds: &'a [Vec<&'a Unreduced>],
 ) -> Result<Vec<Vec<Reduction>>> {
     let (algebra, right_sides) =
         (&around.setting.algebra, 1 + around.solution.space.constants.len());
@@ -193,9 +193,7 @@ fn reduce_kinds(
         let unknowns = outputs.len() * patch.parameters() / patch.outputs();
         Shape { unknowns, rows, right_sides: alike.len() * right_sides, traces }
     };
-    fn rows<'a>(alike: &'a Vec<&Unreduced>) -> Vec<&'a Rows<'a>> {
-        alike[0].own.iter().chain(&alike[0].traces).collect()
-    }
+    let rows = |alike: &'a Vec<&Unreduced>| alike[0].own.iter().chain(&alike[0].traces).collect();
     let on_device = |device: Device| {
         let Some(batches) = device.batches(kinds.iter().map(|it| shape(it).room())) else {
             return Ok(None);

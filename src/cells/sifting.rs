@@ -26,6 +26,8 @@ struct Sifted {
     suspects: usize,
     /// The misfit of most rows.
     usual: f64,
+    /// The root mean square of its uncertainty.
+    deviation: f64,
 }
 
 impl Continuation<'_, '_> {
@@ -51,11 +53,13 @@ impl Continuation<'_, '_> {
         {
             return Ok(sifted.outliers);
         }
-        // A row that the field passes through does harm only if it is off by more than the field is.
-        let harm = POLICY.outlying[0] * self.assessor.deviation(&best.field, 0).unwrap_or(0.0);
-        let Some(Sifted { mut outliers, .. }) = self.sift(&tables, best, lonely, monitor)? else {
+        let Some(Sifted { mut outliers, deviation, .. }) =
+            self.sift(&tables, best, lonely, monitor)?
+        else {
             return Ok(plain);
         };
+        // A row that the field passes through does harm only if it is off by more than the field is.
+        let harm = POLICY.outlying[0] * deviation;
         outliers.retain(|it| own.binary_search(&it.row).is_ok() || it.misfit.abs() > harm);
         Ok(outliers)
     }
@@ -85,11 +89,11 @@ impl Continuation<'_, '_> {
             let misfits = Misfits::new(tables, &field, &self.setting.scales);
             let suspects = misfits.suspects().0;
             if step == STEPS || suspects.iter().all(|it| apart.binary_search(it).is_ok()) {
-                let (outliers, suspects) = (misfits.outliers(&apart), suspects.len());
                 return Ok(misfits.usual_of_all().map(|usual| Sifted {
-                    outliers,
-                    suspects,
+                    outliers: misfits.outliers(&apart),
+                    suspects: suspects.len(),
                     usual,
+                    deviation: self.assessor.deviation(&field, 0).unwrap_or(0.0),
                 }));
             }
             apart = suspects;

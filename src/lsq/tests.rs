@@ -226,11 +226,11 @@ fn a_reduction_shares_what_its_own_rows_leave_free() {
 
 #[test]
 fn dense_rows_give_the_same_solution_in_either_place_and_in_strips() {
-    let (gpu, rows) = (Gpu::with_room(12_000), random(500, 42, 5));
+    let (gpu, rows) = (Gpu::with_room(30_000), random(1200, 42, 5));
     let [host, device] = [Place::Host, Place::Device].map(|place| {
         let algebra = Algebra::new(&gpu, Some(place));
         let mut dense = Dense::new(40, 2, &algebra);
-        [0..3, 3..500].into_iter().for_each(|it| dense.add(rows.get(it, ..).to_owned()).unwrap());
+        [0..3, 3..1200].into_iter().for_each(|it| dense.add(rows.get(it, ..).to_owned()).unwrap());
         assert_eq!(algebra.take_use(), place == Place::Device);
         dense.modes().unwrap().unwrap().solve(1e-3)
     });
@@ -247,9 +247,9 @@ fn fronts_solve_sparse_least_squares_under_either_ordering() {
             .then(|| Box::new([halved(blocks.start..middle), halved(middle..blocks.end)]));
         Dissection { blocks, halves }
     }
-    // The small device takes the fronts in several batches.
-    let (roomy, small) = (Gpu::open(None).unwrap(), Gpu::with_room(6000));
-    for (count, width, scale) in [(1, 1, 1), (12, 3, 1), (64, 8, 1), (40, 39, 1), (6, 2, 13)] {
+    // The small device takes the fronts in several batches, and leaves the largest to the host.
+    let (roomy, small) = (Gpu::open(None).unwrap(), Gpu::with_room(30_000));
+    for (count, width, scale) in [(1, 1, 1), (12, 3, 1), (100, 10, 2), (40, 39, 1), (6, 2, 45)] {
         let diagonals: Vec<Vec<f64>> =
             (0..count).map(|ix| vec![0.3; scale * ((ix * ix + 2) % 5)]).collect();
         let pairs = (0..count).flat_map(|ix| [[ix, ix + 1], [ix + width, ix]]);
@@ -291,7 +291,7 @@ fn fronts_solve_sparse_least_squares_under_either_ordering() {
             let algebra = Algebra::new(gpu, Some(place));
             let mut fronts = Fronts::plan(&sparse, &halved(0..count), &algebra);
             fronts.factor(&sparse).unwrap();
-            let fits = scale == 1 || std::ptr::eq(gpu, &roomy);
+            let fits = scale < 45 || std::ptr::eq(gpu, &roomy);
             assert_eq!(algebra.take_use(), place == Place::Device && fits, "{count}");
             let found = sparse.solve(&fronts, right.clone()).unwrap().0;
             assert!((found - &expected).norm_max() < 1e-11, "{count} on the {place:?}");

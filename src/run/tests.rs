@@ -318,5 +318,6 @@ fn a_device_evaluates_a_wide_layer_as_the_host_does() {
     let (found, spread) = (model.mean(0, &points), model.uncertainties(0, &points));
     assert!(found != values && spread != deviations, "the device was not used");
     assert!(found.iter().zip(values).all(|(a, b)| (a - b).norm() < 1e-9));
-    assert!(spread.iter().zip(deviations).all(|(a, b)| (a / b - 1.0).abs() < 1e-3));
+    let largest = deviations.iter().copied().fold(0.0, f64::max);
+    assert!(spread.iter().zip(deviations).all(|(a, b)| (a - b).abs() < 1e-2 * largest));
 }

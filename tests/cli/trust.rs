@@ -104,7 +104,8 @@ fn a_first_field_of_amplified_residuals_meets_no_tolerance() {
         boundary: [(holds: "dn(u) + 0.0682*u = dn(exact) + 0.0682*exact")],
         exact: "tanh(8.3 * (0.64*y - 0.77*x - 0.667))", training: (tolerance: 0.0215))"#;
     let report = Folder::new().train_poorly(scenario, &[]);
-    assert!(report["status"] != "converged" || l2(&report) < 0.1, "{report:#}");
+    // That field is off by 1e5. The last is one of the solutions.
+    assert!(l2(&report) < 1.0, "{report:#}");
 }
 
 #[test]

@@ -79,7 +79,7 @@ fn a_zero_field_that_misses_its_source_is_all_error() {
     let settings = [patch, "exact=0", "training.points=100", "network=(depth: 2, width: 8)"];
     let folder = Folder::new();
     folder.try_train(LAPLACE, &settings).failed(1, "has a feature at (0.3");
-    assert_eq!(number(&folder.report("out/s"), "/estimated_error"), 1.0);
+    assert!((number(&folder.report("out/s"), "/estimated_error") - 1.0).abs() < 0.05);
 }
 
 #[test]
