@@ -53,6 +53,13 @@ impl<'a> Algebra<'a> {
         self.asked.unwrap_or(if pays { Place::Device } else { Place::Host })
     }
 
+    /// The device, if that is the place of the work and it passes its self-test. Pairs of f32s are slow,
+    /// so they serve only if it was asked for.
+    pub fn device(&self, work: Work) -> Result<Option<Device<'a>>> {
+        let device = (self.place(work) == Place::Device).then(|| Device::new(self.gpu));
+        Ok(device.transpose()?.flatten().filter(|it| self.asked.is_some() || it.has_f64()))
+    }
+
     /// Does the work on the device if that is its place. `None` leaves it to the host: so does the
     /// `attempt`, if the device lacks the room or the digits.
     pub fn on_device<T>(
@@ -64,7 +71,7 @@ impl<'a> Algebra<'a> {
         if self.place(work) == Place::Host {
             return Ok(None);
         }
-        let attempt = || Device::new(self.gpu)?.map_or(Ok(None), attempt);
+        let attempt = || self.device(work)?.map_or(Ok(None), attempt);
         let found = self.gpu.phases.time(phase, Place::Device, attempt)?;
         self.has_used_device.fetch_or(found.is_some(), Ordering::Relaxed);
         Ok(found)

@@ -26,8 +26,8 @@ impl Model {
 
     /// Gives that work to the device, if that is its place. The host stands in for one that fails.
     pub(crate) fn accelerate(&mut self, gpu: &Gpu, asked: Option<Place>, points: usize) {
-        if Algebra::new(gpu, asked).place(self.work(points)) == Place::Device
-            && let Ok(Some(sampler)) = Sampler::new(gpu)
+        if let Ok(Some(device)) = Algebra::new(gpu, asked).device(self.work(points))
+            && let Ok(Some(sampler)) = Sampler::new(device)
         {
             let sampler = Arc::new(sampler);
             for field in [&mut self.field].into_iter().chain(&mut self.others) {

@@ -25,6 +25,8 @@ const MANY_ROWS: usize = 16_000;
 
 /// The rows times the parameters squared, up to which J'J is formed in f64. Most cards run that slowly.
 const MOST_IN_F64: usize = 4_000_000_000;
+/// A sum over the rows takes one dispatch after another, each of few workgroups.
+const MOST_ROWS_IN_F64: usize = 32_768;
 
 enum Algebra<'a> {
     Host(Jacobian<'a>),
@@ -96,6 +98,7 @@ impl<'a> NetworkSquares<'a> {
         if place(backend, &system, space) == Place::Device
             && !system.varies()
             && space.constants.is_empty()
+            && system.count_rows() <= MOST_ROWS_IN_F64
             && system.count_rows() * space.count().pow(2) <= MOST_IN_F64
         {
             let mut lm = start(Backend { algebra: Some(Place::Host), ..backend }, system)?;

@@ -56,6 +56,10 @@ impl<'a> Device<'a> {
         Self { gpu, number, room: gpu.binding_limit() / size_of::<f64>() - 64 }
     }
 
+    pub fn has_f64(&self) -> bool {
+        self.number == Number::Double
+    }
+
     /// The relative error of one operation.
     pub fn rounding(&self) -> f64 {
         self.number.rounding()

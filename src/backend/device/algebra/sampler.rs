@@ -17,12 +17,10 @@ const LEAST_ENTRIES: usize = 1 << 20;
 pub struct Sampler(Gpu);
 
 impl Sampler {
-    /// `None` if the device fails a self-test.
-    pub fn new(gpu: &Gpu) -> Result<Option<Self>> {
-        let sampler = Self(gpu.until(Deadline::default()));
-        let Some(device) = Device::new(&sampler.0)? else { return Ok(None) };
-        let passes = gpu.passes("sampler", || self_test(device))?;
-        Ok(passes.then_some(sampler))
+    /// `None` if the device fails its self-test.
+    pub fn new(device: Device) -> Result<Option<Self>> {
+        let passes = device.gpu.passes("sampler", || self_test(device))?;
+        Ok(passes.then(|| Self(device.gpu.until(Deadline::default()))))
     }
 }
 

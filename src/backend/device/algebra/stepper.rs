@@ -7,7 +7,6 @@ use minijinja::context;
 
 use super::networks::row_matrices;
 use super::{Device, Kept, Plan, Program, View};
-use crate::backend::device::numbers::Number;
 use crate::backend::device::runtime::{Dispatch, Gpu, Kernel};
 use crate::backend::device::{Session, Strip};
 use crate::backend::host::{Band, column};
@@ -68,7 +67,7 @@ impl<'a> Stepper<'a> {
         [parameters, residuals]: [&[f64]; 2],
     ) -> Result<Option<Self>> {
         let device = gpu.has_f64().then(|| Device::new(gpu)).transpose()?.flatten();
-        let Some(device) = device.filter(|it| it.number == Number::Double) else { return Ok(None) };
+        let Some(device) = device.filter(Device::has_f64) else { return Ok(None) };
         let build = || {
             let Some((stepper, found)) = Self::build(device, rows, steps, parameters)? else {
                 return Ok(None);

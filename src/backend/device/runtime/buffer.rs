@@ -77,13 +77,14 @@ impl Gpu {
         self.allocate(label, count, BufferUsages::STORAGE | BufferUsages::COPY_SRC)
     }
 
-    /// The same, or `None` if the device lacks the memory.
+    /// The same, or `None` unless the device has the memory for it twice. What is left serves the
+    /// allocations that may not fail, of this run and of those that share the device.
     pub(crate) fn try_zeros<T>(&self, label: &str, count: usize) -> Option<Buffer<T>> {
         if (count * size_of::<T>()) as u64 > self.device.limits().max_buffer_size {
             return None;
         }
         let scope = self.device.push_error_scope(wgpu::ErrorFilter::OutOfMemory);
-        let buffer = self.zeros(label, count);
+        let [buffer, _spare] = [(); 2].map(|()| self.zeros(label, count));
         pollster::block_on(scope.pop()).is_none().then_some(buffer)
     }
 

@@ -181,19 +181,22 @@ impl Gpu {
         Receipt { expected: receipt.expected.wrapping_add(1), ..receipt }
     }
 
-    /// A software adapter gets none: its time is the host's.
+    /// A software adapter gets none: its time is the host's. Metal allows a process only 32, and loses
+    /// the device at the next.
     fn clock(&self) -> Option<Clock> {
         let has_timestamps = self.device.features().contains(wgpu::Features::TIMESTAMP_QUERY);
         let (ty, usage) =
             (wgpu::QueryType::Timestamp, BufferUsages::QUERY_RESOLVE | BufferUsages::COPY_SRC);
-        (has_timestamps && !self.is_software()).then(|| Clock {
-            queries: self.device.create_query_set(&wgpu::QuerySetDescriptor {
-                label: None,
-                ty,
-                count: 2,
-            }),
-            ticks: self.allocate::<u64>("timestamps", 2, usage).raw,
-        })
+        (has_timestamps && !self.is_software() && self.info.backend != wgpu::Backend::Metal).then(
+            || Clock {
+                queries: self.device.create_query_set(&wgpu::QuerySetDescriptor {
+                    label: None,
+                    ty,
+                    count: 2,
+                }),
+                ticks: self.allocate::<u64>("timestamps", 2, usage).raw,
+            },
+        )
     }
 
     /// Waits for a submit, and lends its result to `take`.
