@@ -132,8 +132,8 @@ impl<'a> Misfits<'a> {
 
     /// Whether some row stands out from its neighbours. Many such rows widen the field's uncertainty
     /// until none is an outlier.
-    pub fn has_spikes(&self) -> bool {
-        self.of_tables().any(|rows| !self.spikes(rows, &[]).is_empty())
+    pub fn has_spikes(&self, apart: &[TableRow]) -> bool {
+        self.of_tables().any(|rows| !self.spikes(rows, apart).is_empty())
     }
 
     /// The rows that stand out from their neighbours, and miss the field by far more than its uncertainty.

@@ -10,7 +10,8 @@ use crate::error::Result;
 use crate::progress::Monitor;
 use crate::space::Field;
 
-/// Rows hide others behind them, which a fit without them shows. It is repeated this often at most.
+/// Rows hide others behind them, which a fit without them shows. It is repeated this often at most, while
+/// the usual misfit falls and some rows stand out.
 const STEPS: usize = 5;
 /// A plainer layer serves as well as the best if its usual misfit is within this factor.
 const AS_WELL: f64 = 2.0;
@@ -74,10 +75,11 @@ impl Continuation<'_, '_> {
     ) -> Result<Option<Sifted>> {
         let misfits = Misfits::new(tables, &field, &self.setting.scales);
         let (mut apart, share) = misfits.suspects();
-        if share < 0.5 && lonely.is_empty() && !misfits.has_spikes() {
+        if share < 0.5 && lonely.is_empty() && !misfits.has_spikes(&[]) {
             return Ok(None);
         }
         apart.extend(lonely);
+        let mut before = misfits.usual_of_all();
         for step in 1.. {
             apart.sort_unstable();
             let all = self.setting.collocation.clone();
@@ -88,15 +90,19 @@ impl Continuation<'_, '_> {
             field = solved.field(self.setting);
             let misfits = Misfits::new(tables, &field, &self.setting.scales);
             let suspects = misfits.suspects().0;
-            if step == STEPS || suspects.iter().all(|it| apart.binary_search(it).is_ok()) {
-                return Ok(misfits.usual_of_all().map(|usual| Sifted {
+            let usual = misfits.usual_of_all();
+            let is_slow = usual.zip(before).is_none_or(|(now, then)| now > POLICY.slow_gain * then);
+            let is_settled = suspects.iter().all(|it| apart.binary_search(it).is_ok());
+            if step == STEPS || is_slow || is_settled || !misfits.has_spikes(&apart) {
+                return Ok(usual.map(|usual| Sifted {
                     outliers: misfits.outliers(&apart),
                     suspects: suspects.len(),
                     usual,
-                    deviation: self.assessor.deviation(&field, 0).unwrap_or(0.0),
+                    deviation: solved.step.surprise.excess
+                        * self.assessor.deviation(&field, 0).unwrap_or(0.0),
                 }));
             }
-            apart = suspects;
+            (apart, before) = (suspects, usual);
         }
         Ok(None)
     }
