@@ -2,7 +2,7 @@
 
 Each problem runs with the default settings, and again cut short: on cells by
 `max_seconds` or a loose `tolerance`, and on a trained network by few steps. The estimate
-was developed on numbers below 5000.
+was developed on numbers below 6000.
 """
 
 import argparse
@@ -159,7 +159,7 @@ def plot(runs: list[Outcome], path: Path) -> None:
 
 def main() -> None:
     arguments = argparse.ArgumentParser(description=__doc__)
-    arguments.add_argument("--first", type=int, default=5000, help="the first number")
+    arguments.add_argument("--first", type=int, default=6000, help="the first number")
     arguments.add_argument("--cells", type=int, default=200, help="problems on cells")
     arguments.add_argument("--networks", type=int, default=30, help="on a network")
     arguments.add_argument(
