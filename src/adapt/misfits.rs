@@ -206,13 +206,15 @@ impl<'a> Misfits<'a> {
                 && apart.binary_search(&rows.block.origins[*row]).is_ok()
         };
         let (runs, others) = (0..points.len()).partition(is_in_run);
-        let (runs, others, all) = (tree(runs), tree(others), tree((0..points.len()).collect()));
+        let (runs, others) = (tree(runs), tree(others));
+        let with_runs = (runs.size() > 0).then(|| tree((0..points.len()).collect()));
+        let all = with_runs.as_ref().unwrap_or(&others);
         let end_of_run = |row: usize| {
             let outside = others.nearest_neighbor(points[row].to_array())?;
             Some(runs.nearest_neighbor(*outside.geom())?.data)
         };
         let is_spike = |&row: &usize| {
-            stands_out(&all, row)
+            stands_out(all, row)
                 || (is_in_run(&row) && end_of_run(row).is_some_and(|end| stands_out(&others, end)))
         };
         large.par_iter().copied().filter(is_spike).collect()

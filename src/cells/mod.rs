@@ -112,7 +112,7 @@ impl Solver for Cells<'_> {
             let stop = POLICY
                 .after_one_cell(&fit.assessment, tolerance)
                 .or(rival.is_some_and(is_better).then_some(Stop::Enough))
-                .or(setting.has_few_data().then_some(Stop::Unstable))
+                .or_else(|| setting.has_few_data().then_some(Stop::Unstable))
                 .or(monitor.out_of_time().then_some(Stop::Time));
             if let Some(stop) = stop {
                 return Ok((fit.clone(), stop));

@@ -217,9 +217,11 @@ fn a_reduction_shares_what_its_own_rows_leave_free() {
     let gpu = Gpu::open(None).unwrap();
     let device = Device::new(&gpu).unwrap().expect("it passes its self-test");
     let on_device = Blocks::reduce_all(vec![blocks()], device).unwrap().unwrap().remove(0);
-    for Reduction { shared, particular, .. } in blocks().reduce().into_iter().chain(on_device) {
+    // A device may have only pairs of f32s.
+    for (mut all, bound) in [(blocks().reduce(), 1e-12), (on_device, 1e-11)] {
+        let Reduction { shared, particular, .. } = all.remove(0);
         assert_eq!(shared.weights.len(), 8);
-        assert!((matrix * particular - right).norm_max() < 1e-11);
+        assert!((matrix * particular - right).norm_max() < bound);
         assert!((matrix * &shared.basis).norm_max() < 1e-9 * shared.basis.norm_max());
     }
 }

@@ -198,18 +198,15 @@ impl<'b> Rows<'_, 'b> {
 
     /// The dispatches that write the networks' columns of J.
     fn filling(&self, gpu: &Gpu, loaded: &Program) -> Vec<Dispatch> {
-        let places = |it: &Session| {
-            gpu.upload("places", &Vec::from_iter(it.places().iter().map(|&it| it as u32)))
-        };
-        let (places, mut dispatches) =
-            (Vec::from_iter(self.sessions.iter().map(places)), Vec::new());
+        let places = Vec::from_iter(self.sessions.iter().map(Session::upload_places));
+        let mut dispatches = Vec::new();
         for (top, (strip, _)) in self.with_tops() {
             for (ix, &[session, batch, first]) in strip.batches.iter().enumerate() {
                 let (own, places) = (&self.sessions[session], &places[session]);
                 let [start, pitch, stride] =
                     [top * self.parameters + first, self.parameters, own.layout.len()]
                         .map(|it| it as u32);
-                let adds = strip.batches[..ix].iter().any(|earlier| earlier[0] == session).into();
+                let adds = strip.adds(ix).into();
                 let (part, source) = (
                     gpu.uniform("part", &[Part { start, pitch, stride, adds }]),
                     own.jacobian_output(),

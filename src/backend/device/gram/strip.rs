@@ -80,6 +80,11 @@ impl Strip {
         TILING_GAIN * WORK / columns.pow(2)
     }
 
+    /// Whether an earlier one of its batches has set the columns of this one.
+    pub fn adds(&self, batch: usize) -> bool {
+        self.batches[..batch].iter().any(|earlier| earlier[0] == self.batches[batch][0])
+    }
+
     /// The parameter of each of its columns, in rising order.
     fn parameters(&self, sessions: &[Session]) -> Vec<u32> {
         let own =
@@ -112,10 +117,7 @@ pub(super) fn load(
     all: &Buffers,
     kept_bytes: usize,
 ) -> Vec<Loaded> {
-    let places = |session: &Session| {
-        gpu.upload("places", &Vec::from_iter(session.places().iter().map(|&place| place as u32)))
-    };
-    let places: Vec<_> = sessions.iter().map(places).collect();
+    let places: Vec<_> = sessions.iter().map(Session::upload_places).collect();
     let in_order = gpu.upload("places", &Vec::from_iter(0..all.shape.parameters as u32));
     let strips: Vec<_> = strips.iter().map(|strip| (strip, strip.parameters(sessions))).collect();
     let largest = strips.iter().map(|(strip, own)| strip.rows * own.len()).fold(0, usize::max);
@@ -142,7 +144,7 @@ pub(super) fn load(
         let (mut fill, mut given) = (Vec::new(), Vec::new());
         for (ix, &[session, batch, first]) in strip.batches.iter().enumerate() {
             let (jacobian, places) = (sessions[session].jacobian_output(), &places[session]);
-            let adds = strip.batches[..ix].iter().any(|earlier| earlier[0] == session).into();
+            let adds = strip.adds(ix).into();
             let stride = sessions[session].layout.len() as u32;
             let block = Block { stride, adds, ..target.block(first..first + places.len()) };
             fill.push(jacobian.batches[batch].clone());

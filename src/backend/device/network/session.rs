@@ -112,6 +112,11 @@ impl<'a> Session<'a> {
         &self.places
     }
 
+    /// The same, for a kernel.
+    pub(in crate::backend) fn upload_places(&self) -> Buffer<u32> {
+        self.gpu.upload("places", &Vec::from_iter(self.places.iter().map(|&place| place as u32)))
+    }
+
     pub fn set_weights(&self, weights: &[f64]) {
         self.gpu.write(&self.weights, &self.scatter(weights));
     }
